@@ -1,0 +1,1 @@
+"""What the person has chosen: settings, and secrets."""

@@ -1,0 +1,71 @@
+"""Where each secret comes from: the environment, this run's memory, or the keyring."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum, StrEnum
+
+from mcp_host.config.api_key import clean_api_key
+from mcp_host.config.os_keyring import OsKeyring
+from mcp_host.redaction import keep_secret
+
+
+class Secret(Enum):
+    """The values name keyring entries that people have stored, so they never change."""
+
+    API_KEY = "api-key"
+    PROXY_PASSWORD = "proxy-password"
+
+
+VARIABLES = {Secret.API_KEY: "PERPLEXITY_API_KEY"}
+
+
+class Origin(StrEnum):
+    ENVIRONMENT = "environment"
+    THIS_RUN = "this run"
+    KEYRING = "keyring"
+
+
+@dataclass(frozen=True)
+class Credential:
+    value: str = field(repr=False)
+    origin: Origin
+
+    def __post_init__(self) -> None:
+        keep_secret(self.value)
+
+
+class Credentials:
+    def __init__(self, keyring: OsKeyring) -> None:
+        self._keyring = keyring
+        self._for_this_run: dict[Secret, str] = {}
+        self._read: dict[Secret, str | None] = {}
+
+    async def find(self, secret: Secret, environment: Mapping[str, str]) -> Credential | None:
+        """Raises MalformedKey or KeyringUnavailable."""
+        variable = VARIABLES.get(secret, "")
+        if variable in environment:
+            return Credential(clean_api_key(environment[variable], variable), Origin.ENVIRONMENT)
+        if secret in self._for_this_run:
+            return Credential(self._for_this_run[secret], Origin.THIS_RUN)
+        if secret not in self._read:
+            self._read[secret] = await self._keyring.read(secret.value)
+        stored = self._read[secret]
+        return Credential(stored, Origin.KEYRING) if stored else None
+
+    async def store(self, secret: Secret, value: str, *, this_run_only: bool = False) -> None:
+        keep_secret(value)
+        if this_run_only:
+            self._for_this_run[secret] = value
+            return
+        await self._keyring.write(secret.value, value)
+        self._for_this_run.pop(secret, None)
+        self._read[secret] = value
+
+    async def remove(self, secret: Secret) -> None:
+        """Remove the value in use: this run's if there is one, or else the stored one."""
+        if self._for_this_run.pop(secret, None) is None:
+            await self._keyring.delete(secret.value)
+            self._read[secret] = None
+
+    def forget_what_was_read(self) -> None:
+        self._read.clear()

@@ -1,0 +1,62 @@
+"""Reads and edits settings.toml, leaving the person's comments and layout alone."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from mcp_host.errors import SettingsError
+from mcp_host.files import write_atomically
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_bytes().decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise SettingsError(f"{path} is not UTF-8 text.", "Save it again as UTF-8.") from None
+    except OSError as error:
+        raise SettingsError(
+            f"Could not read {path}: {error.strerror}.", "Check the path and its permissions."
+        ) from None
+
+
+def _parse(path: Path) -> tomlkit.TOMLDocument:
+    try:
+        return tomlkit.parse(read_text(path) if path.exists() else "")
+    except TOMLKitError as error:
+        raise SettingsError(
+            f"{path} is not valid TOML: {error}.",
+            "Correct that line (text values need quotes), or delete the file to start afresh.",
+        ) from None
+
+
+def _setting_name(key: str) -> str:
+    return key.lower().replace("-", "_")
+
+
+def read_values(path: Path) -> dict[str, object]:
+    return {_setting_name(key): value for key, value in _parse(path).unwrap().items()}
+
+
+def line_of(path: Path, name: str) -> int | None:
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if _setting_name(line.partition("=")[0].strip(" \t\"'")) == name:
+            return number
+    return None
+
+
+def write_values(path: Path, changes: Mapping[str, object]) -> None:
+    """Set the given keys, and remove those given as None. A broken file is never overwritten."""
+    document = _parse(path)
+    uses_crlf = "\r\n" in document.as_string()
+    spelling = {_setting_name(key): key for key in document}
+    for name, value in changes.items():
+        if value is None:
+            document.pop(spelling.get(name, name), None)
+        else:
+            document[spelling.get(name, name)] = value
+    text = document.as_string()
+    if uses_crlf:
+        text = text.replace("\r\n", "\n").replace("\n", "\r\n")
+    write_atomically(path, text.encode())

@@ -1,0 +1,69 @@
+"""One running app per home folder: its lock, and its record for other processes."""
+
+import json
+import os
+import secrets
+import time
+from pathlib import Path
+from typing import Self
+
+import filelock
+
+from mcp_host import paths
+from mcp_host.endpoint import Endpoint, endpoint_file, read_endpoint
+from mcp_host.errors import AlreadyRunning
+from mcp_host.files import make_private_folder, write_atomically
+
+
+def show_request_file() -> Path:
+    """The tray app raises its window whenever this file changes."""
+    return paths.run_folder() / "show-window"
+
+
+def ask_to_show_window() -> None:
+    show_request_file().write_text(str(time.time_ns()), encoding="ascii")
+
+
+class Instance:
+    """The right to be the running app. Raises AlreadyRunning if another process has it."""
+
+    def __init__(self, *, has_window: bool) -> None:
+        make_private_folder(paths.run_folder())
+        self._lock = filelock.FileLock(paths.run_folder() / "lock", thread_local=False)
+        try:
+            self._lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise _already_running() from None
+        self.proof_key = secrets.token_hex(32)
+        self._idle = Endpoint(os.getpid(), has_window, self.proof_key)
+        self._publish(self._idle)
+
+    def announce_listening(self, host: str, port: int, token: str) -> None:
+        self._publish(self._idle._replace(host=host, port=port, token=token))
+
+    def announce_stopped(self) -> None:
+        self._publish(self._idle._replace(stopped=True))
+
+    def _publish(self, endpoint: Endpoint) -> None:
+        write_atomically(endpoint_file(), json.dumps(endpoint._asdict()).encode())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # No record means "quit on purpose" to a bridge, which then does not start us again.
+        endpoint_file().unlink(missing_ok=True)
+        show_request_file().unlink(missing_ok=True)
+        self._lock.release()
+
+
+def _already_running() -> AlreadyRunning:
+    other = read_endpoint()
+    where = ""
+    if other:
+        port = f", port {other.port}" if other.port else ""
+        where = f"{'' if other.has_window else ' without a window'} (process {other.pid}{port})"
+    return AlreadyRunning(
+        f"Perplexity Tray is already running{where}.",
+        f"Use that one, quit it first, or give this one its own {paths.HOME_VARIABLE}.",
+    )

@@ -1,0 +1,20 @@
+"""Keeps secrets out of errors and logs, even when another program echoes one back to us."""
+
+import re
+
+# Masking a shorter secret would garble ordinary words, and so give it away.
+_SHORTEST_MASKED = 8
+_SECRET_SHAPES = re.compile(r"pplx-[A-Za-z0-9]{8,}|(?<=://)[^\s/@:]{0,200}:\S{1,500}(?=@)")
+_known_secrets: set[str] = set()
+
+
+def keep_secret(value: str) -> None:
+    """Mask this value from now on."""
+    if len(value) >= _SHORTEST_MASKED:
+        _known_secrets.add(value)
+
+
+def redact(text: str) -> str:
+    for secret in sorted(_known_secrets, key=len, reverse=True):
+        text = text.replace(secret, "***")
+    return _SECRET_SHAPES.sub("***", text)

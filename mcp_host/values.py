@@ -1,0 +1,40 @@
+"""Values as people type them and models send them, for both settings and tool arguments."""
+
+import json
+import re
+
+from pydantic import BeforeValidator
+from pydantic_core import ErrorDetails
+
+
+def _lowered(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _listed(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    if value.lstrip().startswith("["):
+        try:
+            return json.loads(value)
+        except (ValueError, RecursionError):
+            if not value.lstrip().startswith("[::"):  # an IPv6 address also opens with a bracket
+                raise ValueError("is not a valid JSON list") from None
+    return re.findall(r"[^\s,;]+", value)
+
+
+ANY_CASE = BeforeValidator(_lowered)
+# A list may also come as JSON text, or as words between commas.
+LIST_OR_TEXT = BeforeValidator(_listed)
+
+
+def complaint(detail: ErrorDetails) -> str:
+    """Why pydantic refused a value, worded to follow the value's name. Never quotes the value."""
+    if detail["type"] == "missing":
+        return "is required"
+    if detail["type"] in ("model_type", "dict_type"):
+        return "should be an object"
+    if detail["type"] in ("tuple_type", "list_type"):
+        return "should be a list"
+    message = re.sub(r"^(Value error,|Input|String|List|Tuple|Value) ", "", detail["msg"])
+    return re.sub(r" after validation|, unable to .*", "", message)
