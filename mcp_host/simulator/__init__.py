@@ -1,0 +1,1 @@
+"""A stand-in for the Perplexity API, behind `--demo` and the tests."""

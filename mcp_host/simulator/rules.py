@@ -1,0 +1,69 @@
+"""The requests that the real API refuses, so that the simulator refuses them too."""
+
+import re
+
+from mcp_host.upstream.wire import Json, as_list, as_object, as_objects, as_text
+
+EFFORTS = ("fast", "low", "medium", "high", "xhigh")
+_RUN_FIELDS = {
+    *("input", "effort", "preset", "model", "models", "profile", "instructions", "tools"),
+    *("tool_choice", "stream", "background", "store", "previous_response_id", "max_steps"),
+    *("max_output_tokens", "reasoning", "response_format", "language_preference", "temperature"),
+    *("top_p", "service_tier", "prompt_cache_key", "skills", "step_budget_reminder", "metadata"),
+    *("stream_options", "max_tool_calls", "parallel_tool_calls", "truncation"),
+}
+_WEB_SEARCH_FIELDS = {
+    *("type", "filters", "search_context_size", "search_type", "max_tokens", "max_results"),
+    *("max_tokens_per_page", "user_location"),
+}
+_DATE_FILTERS = {
+    *("search_after_date_filter", "search_before_date_filter"),
+    *("last_updated_after_filter", "last_updated_before_filter"),
+}
+
+
+class ApiError(Exception):
+    def __init__(self, status: int, kind: str, message: str, param: str | None = None) -> None:
+        self.status = status
+        error = {"message": message, "type": kind, "code": status}
+        self.body = {"error": {**error, "param": param} if param else error}
+
+
+def _require(holds: object, param: str, kind: str = "invalid_request") -> None:
+    if not holds:
+        raise ApiError(400, kind, f"invalid value for {param}", param)
+
+
+def _only(fields: Json, known: set[str]) -> None:
+    for name in fields.keys() - known:
+        raise ApiError(400, "invalid_request", f"unknown field {name}", name)
+
+
+def check_run(body: Json) -> None:
+    _only(body, _RUN_FIELDS)
+    _require(body.get("input"), "input")
+    level = as_text(body.get("effort") or body.get("preset")).partition("@")[0]
+    _require(level in EFFORTS or (not level and body.get("model")), "effort")
+    _only(as_object(body.get("reasoning")), {"effort"})
+    for message in as_objects(body["input"]):
+        _only(message, {"type", "role", "content"})
+        _require(message.get("role") in ("user", "assistant", "system", "developer"), "role")
+    for tool in as_objects(body.get("tools")):
+        if tool.get("type") == "web_search":
+            _only(tool, _WEB_SEARCH_FIELDS)
+            known = {"search_domain_filter", "search_recency_filter", *_DATE_FILTERS}
+            _only(as_object(tool.get("filters")), known)
+
+
+def check_search(body: Json) -> None:
+    _require(body.get("query") and len(body["query"]) <= 8192, "query")
+    _require(body.get("max_results", 10) in range(1, 21), "max_results")
+    country = as_text(body.get("country", "US"))
+    _require(re.fullmatch(r"[A-Z]{2}", country), "country", "invalid_country_code")
+    for code in map(as_text, as_list(body.get("search_language_filter"))):
+        _require(re.fullmatch(r"[a-z]{2}", code), "search_language_filter", "invalid_language_code")
+    domains = as_list(body.get("search_domain_filter"))
+    _require(len(domains) <= 20 and "://" not in str(domains), "search_domain_filter")
+    for name in _DATE_FILTERS & body.keys():
+        _require(re.fullmatch(r"\d\d?/\d\d?/\d{4}", as_text(body[name])), name)
+        _require("search_recency_filter" not in body, "search_recency_filter")

@@ -1,0 +1,1 @@
+"""Talks to Perplexity, and knows nothing of MCP."""

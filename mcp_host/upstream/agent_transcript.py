@@ -1,0 +1,113 @@
+"""What an Agent run has said so far, gathered from its events and snapshots."""
+
+from mcp_host.errors import EmptyAnswer, RunFailed, ServerFault, shorten
+from mcp_host.upstream.models import Answer, Mode, Source
+from mcp_host.upstream.reply_errors import quoted_message
+from mcp_host.upstream.wire import (
+    Json,
+    as_list,
+    as_object,
+    as_objects,
+    as_text,
+    read_source,
+    whole_characters,
+)
+
+_FINAL_STATUSES = ("completed", "incomplete", "failed", "cancelled")
+
+
+class Transcript:
+    def __init__(self, mode: Mode) -> None:
+        self.mode = mode
+        self.run_id = ""
+        self.sequence: int | None = None
+        self.final: Json | None = None
+        self._deltas: list[str] = []
+        self._results: list[Json] = []
+
+    def add(self, event: Json) -> str | None:
+        """Take in an event or a snapshot, and return what the run is now doing, if that is news."""
+        sequence = event.get("sequence_number")
+        if isinstance(sequence, int):
+            if self.sequence is not None and sequence <= self.sequence and "delta" in event:
+                return None  # a resumed stream repeating itself
+            self.sequence = max(sequence, self.sequence or 0)
+        kind = as_text(event.get("type")).removeprefix("response.")
+        snapshot = as_object(event.get("response")) if kind else event
+        self.run_id = self.run_id or as_text(snapshot.get("id"))
+        if snapshot.get("status") in _FINAL_STATUSES:
+            self.final = {**snapshot, "error": snapshot.get("error") or event.get("error")}
+        elif kind in _FINAL_STATUSES:
+            self.final = {"error": event.get("error"), **snapshot, "status": kind}
+        elif kind == "error":
+            self.final = {"status": "failed", "error": event.get("error") or event}
+        elif kind == "output_text.delta":
+            self._deltas.append(as_text(event.get("delta")))
+            return "Writing the answer"
+        elif kind == "reasoning.search_results":
+            results = as_objects(event.get("results"))
+            self._results += results
+            return f"Reading {len(results)} results"
+        elif kind == "reasoning.search_queries":
+            queries = "; ".join(map(as_text, as_list(event.get("queries"))))
+            return shorten(whole_characters(f"Searching: {queries}"), 200)
+        elif kind == "reasoning.fetch_url_queries":
+            return "Reading pages"
+        elif kind == "paused" or snapshot.get("paused"):
+            return "Paused by the account's token limit; it resumes by itself"
+        return None
+
+    def so_far(self) -> Answer:
+        output = as_objects((self.final or {}).get("output"))
+        text = "".join(
+            as_text(part.get("text"))
+            for item in output
+            if item.get("type") == "message"
+            for part in as_objects(item.get("content"))
+            if part.get("type") == "output_text"
+        )
+        results = [
+            result
+            for item in output
+            if item.get("type") == "search_results"
+            for result in as_objects(item.get("results"))
+        ]
+        text = whole_characters(text or "".join(self._deltas))
+        return Answer(self.mode, text, _numbered(results or self._results))
+
+    def outcome(self) -> Answer:
+        """The finished run's answer. Raises if it has no text."""
+        final, answer = self.final or {}, self.so_far()
+        status, error = final.get("status"), as_object(final.get("error"))
+        if status == "completed":
+            if answer.text.strip():
+                return answer
+            raise EmptyAnswer(
+                "Perplexity's answer was empty.", "Ask again, or reword the question."
+            )
+        if status == "incomplete":
+            reason = as_text(as_object(final.get("incomplete_details")).get("reason"))
+            cause = f"Perplexity stopped early ({shorten(reason or 'no reason given', 80)})."
+        elif status == "cancelled":
+            cause = "The run was cancelled."
+        else:
+            cause = f"The run failed at Perplexity.{quoted_message(error)}"
+        if answer.text.strip():
+            return answer.cut_short(cause)
+        if status == "incomplete":
+            raise EmptyAnswer(f"{cause} The answer was empty.", "Ask a narrower question.")
+        if error.get("type") in ("internal_error", "server_error", "bad_gateway", "overloaded"):
+            raise ServerFault(cause, "Such faults pass; try again in a minute.")
+        raise RunFailed(cause, "Reword the question, or ask it again later.")
+
+
+def _numbered(results: list[Json]) -> tuple[Source, ...]:
+    """Sources under the ids that the text cites. If those are missing or clash, counted from 1."""
+    results = [result for result in results if as_text(result.get("url"))]
+    by_id: dict[int, Json] = {}
+    for result in results:
+        cited_as = result.get("id")
+        if type(cited_as) is not int or by_id.setdefault(cited_as, result)["url"] != result["url"]:
+            by_id = dict(enumerate({result["url"]: result for result in results}.values(), 1))
+            break
+    return tuple(read_source(*entry) for entry in by_id.items())

@@ -1,0 +1,146 @@
+"""Sends one API request with the key, the pacing and the retries, and reads its reply."""
+
+import asyncio
+import json
+import logging
+from collections import Counter
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from contextlib import aclosing, asynccontextmanager, suppress
+from dataclasses import dataclass, field
+
+import httpx
+from httpx_sse import EventSource
+
+from mcp_host.errors import RateLimited, TrayError
+from mcp_host.upstream.connection import Connection
+from mcp_host.upstream.limiter import Limiter
+from mcp_host.upstream.models import Report
+from mcp_host.upstream.network_errors import NETWORK_FAILURES, network_error
+from mcp_host.upstream.reply_errors import reply_error, unexpected_reply
+from mcp_host.upstream.retry import LONGEST_RATE_LIMIT_WAIT_SECONDS, retry_delay
+from mcp_host.upstream.wire import Json, parse_object
+
+log = logging.getLogger(__name__)
+
+_CONNECT_SECONDS = 10
+_ERROR_BODY_BYTES = 64 * 1024
+_DRAIN_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    path: str
+    body: Json | None = None
+    paced: bool = False  # counts against the Agent API's limit
+    faults_are_free: bool = False  # a 5xx is not billed, so it may be repeated
+    retried: bool = True
+    silence_seconds: float | None = None  # a longer pause in the reply counts as a lost connection
+
+
+@dataclass(frozen=True)
+class Client:
+    """One caller's view of the API. It raises only TrayError, and callers set the deadline."""
+
+    connection: Connection
+    limiter: Limiter
+    headers: Mapping[str, str] = field(repr=False)
+    report: Report = lambda _: None
+
+    async def fetch(self, request: Request) -> Json:
+        async with self._reply(request) as response:
+            return await self._read_object(response)
+
+    @asynccontextmanager
+    async def stream(self, request: Request) -> AsyncIterator[AsyncIterator[Json]]:
+        """The reply's events. A plain JSON reply comes as a single one."""
+        async with self._reply(request) as response, aclosing(self._events(response)) as events:
+            yield events
+            # Reading to the end lets the connection be used again.
+            with suppress(TimeoutError, *NETWORK_FAILURES):
+                async with asyncio.timeout(_DRAIN_SECONDS):
+                    async for _ in events:
+                        pass
+
+    async def _events(self, response: httpx.Response) -> AsyncGenerator[Json]:
+        if "text/event-stream" not in response.headers.get("content-type", ""):
+            yield await self._read_object(response)
+            return
+        response.encoding = "utf-8-sig"  # the only encoding that event streams have
+        async with aclosing(EventSource(response).aiter_sse()) as events:
+            async for event in events:
+                if (data := parse_object(event.data)) is not None:
+                    yield {"type": event.event, **data}
+
+    async def _read_object(self, response: httpx.Response) -> Json:
+        reply = parse_object(await response.aread())
+        if reply is None:
+            raise unexpected_reply(self.connection.route, response.status_code)
+        return reply
+
+    @asynccontextmanager
+    async def _reply(self, request: Request) -> AsyncIterator[httpx.Response]:
+        response = await self._send_with_retries(request)
+        try:
+            yield response
+        except NETWORK_FAILURES as error:
+            raise network_error(error, self.connection.route) from error
+        finally:
+            await response.aclose()
+
+    async def _send_with_retries(self, request: Request) -> httpx.Response:
+        failures: Counter[str] = Counter()
+        while True:
+            try:
+                return await self._send(request)
+            except TrayError as error:
+                free = request.faults_are_free
+                delay = retry_delay(error, failures[error.code], faults_are_free=free)
+                if delay is None or not request.retried:
+                    raise
+                failures[error.code] += 1
+                log.info("%s Trying again in %g s.", error.what, delay)
+                self.report(f"{error.what} Trying again")
+                await asyncio.sleep(delay)
+
+    async def _send(self, request: Request) -> httpx.Response:
+        http, route = self.connection.http, self.connection.route
+        has_body = request.body is not None
+        prepared = http.build_request(
+            request.method,
+            request.path,
+            content=json.dumps(request.body).encode() if has_body else None,
+            headers={**self.headers, **({"Content-Type": "application/json"} if has_body else {})},
+            timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS, read=request.silence_seconds),
+        )
+        if request.paced:
+            await self.limiter.wait_for_turn()
+        try:
+            response = await http.send(prepared, stream=True)
+        except NETWORK_FAILURES as error:
+            raise network_error(error, route) from error
+        log.debug("%s %s: %d", request.method, request.path, response.status_code)
+        if request.paced:
+            self.limiter.learn(response.headers.get("x-ratelimit-limit", ""))
+        if response.is_success:
+            return response
+        refusal = reply_error(
+            response.status_code, response.headers, await _start_of_body(response), route
+        )
+        if request.paced and type(refusal) is RateLimited:
+            pause = refusal.retry_after_seconds
+            self.limiter.pause(pause if pause <= LONGEST_RATE_LIMIT_WAIT_SECONDS else 0)
+        raise refusal
+
+
+async def _start_of_body(response: httpx.Response) -> bytes:
+    body = b""
+    try:
+        with suppress(*NETWORK_FAILURES):  # the status alone still says enough
+            async for chunk in response.aiter_bytes():
+                body += chunk
+                if len(body) > _ERROR_BODY_BYTES:
+                    break
+    finally:
+        await response.aclose()
+    return body

@@ -1,0 +1,74 @@
+"""The pool of HTTP connections along one route."""
+
+import asyncio
+import ssl
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager
+from typing import Any
+
+import httpx
+import truststore
+
+from mcp_host import __version__
+from mcp_host.upstream.route import Route
+
+_FAREWELL_SECONDS = 3
+
+
+class Connection:
+    def __init__(self, route: Route) -> None:
+        self.route = route
+        self.http = httpx.AsyncClient(
+            base_url=route.base_url,
+            headers={"User-Agent": f"perplexity-tray/{__version__}"},
+            verify=_system_trust(route),
+            proxy=_proxy(route),
+            trust_env=False,  # httpx misreads common NO_PROXY values; proxy.py has decided
+            limits=httpx.Limits(max_connections=None, keepalive_expiry=60),
+        )
+        self._users = 0
+        self._retired = False
+        self._errands: set[asyncio.Task[None]] = set()
+
+    @asynccontextmanager
+    async def in_use(self) -> AsyncIterator[None]:
+        self._users += 1
+        try:
+            yield
+        finally:
+            self._users -= 1
+            if self._retired and not self._users:
+                await self.close()
+
+    def run_errand(self, errand: Coroutine[Any, Any, None]) -> None:
+        """Finish a last request, such as a cancel, that its caller cannot wait for."""
+        task = asyncio.create_task(errand)
+        self._errands.add(task)
+        task.add_done_callback(self._errands.discard)
+
+    async def retire(self) -> None:
+        """Close once the calls that are under way have ended."""
+        self._retired = True
+        if not self._users:
+            await self.close()
+
+    async def close(self) -> None:
+        if self._errands:
+            await asyncio.wait(self._errands, timeout=_FAREWELL_SECONDS)
+        for errand in self._errands:
+            errand.cancel()
+        await self.http.aclose()
+
+
+def _system_trust(route: Route) -> ssl.SSLContext:
+    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+def _proxy(route: Route) -> httpx.Proxy | None:
+    if (proxy := route.proxy) is None:
+        return None
+    return httpx.Proxy(
+        proxy.server,
+        auth=(proxy.user, proxy.password) if proxy.user else None,
+        ssl_context=_system_trust(route) if proxy.server.startswith("https:") else None,
+    )

@@ -1,0 +1,44 @@
+"""Paces Agent requests, polls and cancels included, to the account's limit."""
+
+import asyncio
+import time
+from collections import deque
+from contextlib import suppress
+
+# The API counts per rolling second; the extra allows for requests that overtake each other.
+_WINDOW_SECONDS = 1.1
+
+
+class Limiter:
+    def __init__(self) -> None:
+        self._per_second = 1  # what a new account gets
+        self._sent: deque[float] = deque()
+        self._paused_until = 0.0
+        self._queue = asyncio.Lock()
+        self._limit_changed = asyncio.Event()
+
+    async def wait_for_turn(self) -> None:
+        async with self._queue:
+            while (delay := self._delay()) > 0:
+                self._limit_changed.clear()
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(delay):
+                        await self._limit_changed.wait()
+            self._sent.append(time.monotonic())
+
+    def learn(self, limit_header: str) -> None:
+        if limit_header.isdecimal() and int(limit_header) not in (0, self._per_second):
+            self._per_second = int(limit_header)
+            self._limit_changed.set()
+
+    def pause(self, seconds: float) -> None:
+        """After a 429 everyone waits: the limit is shared, so the rest would be refused too."""
+        self._paused_until = max(self._paused_until, time.monotonic() + seconds)
+
+    def _delay(self) -> float:
+        now = time.monotonic()
+        while self._sent and self._sent[0] + _WINDOW_SECONDS <= now:
+            self._sent.popleft()
+        full = len(self._sent) >= self._per_second
+        free_at = self._sent[-self._per_second] + _WINDOW_SECONDS if full else now
+        return max(free_at, self._paused_until) - now

@@ -1,0 +1,87 @@
+"""Turns a failure of the connection itself into what happened and what to do."""
+
+import re
+import socket
+import ssl
+from typing import TypeVar
+
+import httpx
+import socksio
+
+from mcp_host import errors
+from mcp_host.config.proxy_address import ProxyAddress
+from mcp_host.upstream.route import Route
+
+E = TypeVar("E", bound=BaseException)
+
+# httpx lets the last two through untranslated.
+NETWORK_FAILURES = (httpx.HTTPError, socksio.SOCKSError, ssl.SSLError)
+_CHECK_PROXY = "Check the proxy on the Network page."
+
+
+def proxy_login_error(proxy: ProxyAddress) -> errors.ProxyRefused:
+    fault = "rejected the user name or password" if proxy.user else "needs a user name and password"
+    return errors.ProxyRefused(
+        f"The proxy {proxy.server} {fault}.",
+        "Enter them on the Network page, or in the proxy's address as user:password@host.",
+    )
+
+
+def network_error(error: Exception, route: Route) -> errors.TrayError:
+    if route.proxy and isinstance(error, httpx.ProxyError | socksio.SOCKSError):
+        return _proxy_error(error, route.proxy, route)
+    if not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.PoolTimeout):
+        return errors.ConnectionLost(
+            f"The connection to {route.name} broke before the answer had arrived.",
+            "Check the network and ask again. The first attempt may have been billed.",
+        )
+    if untrusted := _cause(error, ssl.SSLCertVerificationError):
+        reason = getattr(untrusted, "verify_message", "unknown issuer")
+        return errors.UntrustedCertificate(
+            f"The certificate offered on the way to {route.location} is not trusted ({reason}).",
+            "If your company inspects traffic, add its root certificate to the system, or name "
+            "it in the `ca_file` setting. Otherwise check this computer's clock.",
+        )
+    reason = _connect_failure(error)
+    if route.proxy:
+        return errors.Unreachable(
+            f"Could not connect through the proxy {route.proxy.server}: {reason}.", _CHECK_PROXY
+        )
+    return errors.Unreachable(
+        f"Could not reach {route.name} at {route.location}: {reason}.",
+        "Check the internet connection. If this network needs a proxy, set it on the Network page.",
+    )
+
+
+def _proxy_error(error: Exception, proxy: ProxyAddress, route: Route) -> errors.Unreachable:
+    said = errors.shorten(str(error).rstrip("."), 120)
+    if re.search(r"^40[17]\b|username/password|^Requested ", said):
+        return proxy_login_error(proxy)
+    if isinstance(error, socksio.SOCKSError):
+        return errors.ProxyRefused(f"{proxy.server} is not a SOCKS5 proxy.", _CHECK_PROXY)
+    kind = errors.ProxyRefused if said.startswith("4") else errors.Unreachable
+    return kind(
+        f"The proxy {proxy.server} would not connect to {route.location} ({said}).",
+        f"{_CHECK_PROXY} Its administrator may have to allow that address.",
+    )
+
+
+def _connect_failure(error: Exception) -> str:
+    if isinstance(error, httpx.TimeoutException):
+        return "there was no reply"
+    if _cause(error, socket.gaierror):
+        return "its name could not be looked up (DNS)"
+    if _cause(error, ssl.SSLError):
+        return "a secure connection (TLS) could not be set up"
+    if _cause(error, ConnectionRefusedError):
+        return "the connection was refused"
+    return "the connection failed"
+
+
+def _cause(error: BaseException | None, kind: type[E]) -> E | None:
+    while error is not None and not isinstance(error, kind):
+        if isinstance(error, BaseExceptionGroup):  # one failure for each address tried
+            error = error.exceptions[0]
+        else:
+            error = error.__cause__ or error.__context__
+    return error

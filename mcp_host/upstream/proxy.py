@@ -1,0 +1,65 @@
+"""Decides which proxy, if any, a request goes through."""
+
+import ipaddress
+import re
+import sys
+import urllib.request
+from collections.abc import Mapping
+from urllib.parse import urlsplit
+
+from mcp_host.config.proxy_address import ProxyAddress
+from mcp_host.errors import SettingsError
+from mcp_host.redaction import keep_secret
+
+
+def choose_proxy(setting: str, url: str, environment: Mapping[str, str]) -> ProxyAddress | None:
+    """May block: on macOS the system's bypass list can cost a DNS lookup."""
+    target = urlsplit(url)
+    host = target.hostname or ""
+    port = target.port or (443 if target.scheme == "https" else 80)
+    if setting == "none" or _is_excluded(host, port, environment.get("NO_PROXY", "")):
+        return None
+    if setting != "system":
+        return ProxyAddress.parse(setting)
+    if is_loopback(host):
+        return None
+    for name in ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"):
+        if name in environment:
+            return _parse_system_proxy(name, environment[name])
+    if sys.platform in ("darwin", "win32") and not urllib.request.proxy_bypass(host):
+        found = urllib.request.getproxies()
+        if address := found.get("https") or found.get("http"):
+            return _parse_system_proxy("The system's proxy", address)
+        if address := found.get("socks"):  # macOS reports it as http://
+            return _parse_system_proxy("The system's proxy", re.sub(r"^\w+:", "socks5:", address))
+    return None
+
+
+def is_loopback(host: str) -> bool:
+    return host == "localhost" or _is_within(host, "127.0.0.0/8") or _is_within(host, "::1")
+
+
+def _parse_system_proxy(name: str, text: str) -> ProxyAddress:
+    try:
+        proxy = ProxyAddress.parse(text)
+    except ValueError as error:
+        raise SettingsError(
+            f"{name} {error}.", "Correct it, or choose a proxy on the Network page."
+        ) from None
+    keep_secret(proxy.password)
+    return proxy
+
+
+def _is_excluded(host: str, port: int, no_proxy: str) -> bool:
+    for entry in re.findall(r"[^\s,;]+", no_proxy.lower()):
+        name = re.sub(rf"(?<!:):{port}$", "", entry).strip("[]").lstrip("*.")
+        if entry == "*" or f".{host}".endswith(f".{name}") or _is_within(host, name):
+            return True
+    return False
+
+
+def _is_within(host: str, network: str) -> bool:
+    try:
+        return ipaddress.ip_address(host) in ipaddress.ip_network(network, strict=False)
+    except ValueError:
+        return False

@@ -1,0 +1,144 @@
+"""Turns an error reply into what happened and what to do."""
+
+import math
+import re
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+
+from mcp_host import errors
+from mcp_host.config.api_key import KEYS_URL
+from mcp_host.redaction import redact
+from mcp_host.upstream.network_errors import proxy_login_error
+from mcp_host.upstream.route import Route
+from mcp_host.upstream.wire import Json, as_object, as_text, parse_object, whole_characters
+
+_BUY_CREDIT = (
+    "Buy API credit under Billing at https://console.perplexity.ai. "
+    "A Pro or Max plan does not include it."
+)
+_CHECK_ROUTE = "Check `base_url` and the proxy; on public Wi-Fi, sign in with a browser first."
+
+
+def quoted_message(error: Json) -> str:
+    """The other side's own words: short, on one line, and never markup."""
+    message = redact(as_text(error.get("message"))[:2000])
+    if re.search(r"<(!doctype|/?html|/?body|/?head|/?div)", message, re.IGNORECASE):
+        return ""
+    message = errors.shorten(" ".join(whole_characters(message).split()), 280)
+    return f' It said: "{message}"' if message else ""
+
+
+def reply_error(
+    status: int, headers: Mapping[str, str], body: bytes, route: Route
+) -> errors.TrayError:
+    reply = parse_object(body)
+    if reply is None or status == 407:
+        return _page_error(status, headers, route)
+    error = as_object(reply.get("error")) or {"message": reply.get("error") or reply.get("detail")}
+    kind, said, name = as_text(error.get("type")), quoted_message(error), route.name
+    # The type comes first: an empty account gets the same 401 as a wrong key.
+    if kind == "insufficient_quota" or status == 402:
+        return errors.NoCredit("The key works, but its account has no API credit.", _BUY_CREDIT)
+    if kind == "restricted_api_key":
+        return errors.NoCredit(
+            "The key works, but answers need API credit that was bought; "
+            "sign-up credit does not count.",
+            _BUY_CREDIT,
+        )
+    if status == 401:
+        return errors.KeyRejected(f"{name} rejected the API key.", _replace_key(route))
+    if status == 429:
+        return _rate_limited(kind, headers, name)
+    if status < 500 and (kind == "invalid_model" or error.get("param") in ("effort", "model")):
+        return errors.LevelUnavailable(
+            f"{name} does not offer this effort level or model.{said}",
+            "Choose another in the settings, or use another tool.",
+        )
+    if status == 403:
+        return errors.Forbidden(
+            f"{name} does not allow this call (HTTP 403).{said}",
+            "Check the key and the organisation's settings at https://console.perplexity.ai.",
+        )
+    if status == 404:
+        return errors.NotFound(f"{name} answered 404, not found.{said}", "Check `base_url`.")
+    if status >= 500:
+        return _server_fault(status, name, said)
+    return errors.BadRequest(
+        f"{name} refused the request (HTTP {status}).{said}",
+        "Change the request and send it again.",
+    )
+
+
+def unexpected_reply(route: Route, status: int = 200) -> errors.UnexpectedReply:
+    return errors.UnexpectedReply(
+        f"{route.location} sent something other than an API reply (HTTP {status}), "
+        "such as a sign-in page.",
+        _CHECK_ROUTE,
+    )
+
+
+def _page_error(status: int, headers: Mapping[str, str], route: Route) -> errors.TrayError:
+    """The reply is not the API's JSON, so it probably comes from something on the way."""
+    if route.proxy and route.proxy_relays_plain_http:
+        challenge = headers.get("proxy-authenticate") or headers.get("www-authenticate", "")
+        if status == 407 or (status == 401 and challenge.lower().startswith("basic")):
+            return proxy_login_error(route.proxy)
+    if status == 407:
+        return errors.ProxyRefused(
+            "A proxy on this network wants a user name and password (HTTP 407).",
+            "Enter the proxy and its login on the Network page.",
+        )
+    if status == 401:
+        return errors.KeyRejected(
+            f"{route.location} answered HTTP 401 with a web page. "
+            "Most likely the API key is wrong or was revoked.",
+            _replace_key(route),
+        )
+    if status == 403:
+        return errors.Forbidden(
+            f"{route.location} answered HTTP 403 with a web page. "
+            "Most likely a firewall or proxy blocked the request.",
+            "Try another network, or turn off the VPN, or ask your network's administrator.",
+        )
+    if status == 429:
+        return _rate_limited("", headers, route.name)
+    if status >= 500:
+        return _server_fault(status, f"{route.name}, or a gateway in front of it,", "")
+    if status == 413:
+        return errors.BadRequest("The request is too large (HTTP 413).", "Send less text.")
+    return unexpected_reply(route, status)
+
+
+def _replace_key(route: Route) -> str:
+    return (
+        f"Make a new key at {KEYS_URL} and save it on Perplexity Tray's API key page "
+        "(or run `perplexity-tray key set`)."
+    )
+
+
+def _server_fault(status: int, name: str, said: str) -> errors.ServerFault:
+    return errors.ServerFault(
+        f"{name} had a fault (HTTP {status}).{said}", "Such faults pass; try again in a minute."
+    )
+
+
+def _rate_limited(kind: str, headers: Mapping[str, str], name: str) -> errors.RateLimited:
+    seconds = _retry_after_seconds(headers.get("retry-after", ""))
+    wait = f"Nothing was billed. Try again in {math.ceil(seconds)} s."
+    if kind == "overloaded":
+        return errors.Overloaded(f"{name} has no capacity at this level just now.", wait, seconds)
+    return errors.RateLimited(
+        f"{name} says that the account's rate limit is reached (HTTP 429).",
+        f"{wait} The limit rises with the credit that the account has bought.",
+        seconds,
+    )
+
+
+def _retry_after_seconds(header: str) -> float:
+    if re.fullmatch(r"\d{1,9}(\.\d+)?", header):
+        return float(header)
+    try:
+        return max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
+    except ValueError:
+        return 1.0

@@ -1,0 +1,43 @@
+"""The Search API: ranked pages, with no answer written."""
+
+from datetime import date
+
+from mcp_host.upstream.client import Client, Request
+from mcp_host.upstream.models import Answer, Filters, Mode, Question
+from mcp_host.upstream.reply_errors import unexpected_reply
+from mcp_host.upstream.wire import Json, as_objects, as_text, read_source, without_blanks
+
+
+def filter_fields(filters: Filters) -> Json:
+    """The filters under the names that all of Perplexity's APIs share."""
+    return without_blanks(
+        {
+            "search_recency_filter": filters.recency,
+            "search_domain_filter": filters.domains,
+            "search_language_filter": filters.languages,
+            "search_after_date_filter": _american(filters.published_after),
+            "search_before_date_filter": _american(filters.published_before),
+            "last_updated_after_filter": _american(filters.updated_after),
+            "last_updated_before_filter": _american(filters.updated_before),
+        }
+    )
+
+
+def _american(day: date | None) -> str | None:
+    return f"{day.month:02}/{day.day:02}/{day.year:04}" if day else None
+
+
+async def search(client: Client, question: Question) -> Answer:
+    body = {
+        "query": question.text,
+        "max_results": question.max_results,
+        "max_tokens_per_page": question.max_tokens_per_page,
+        **without_blanks({"country": question.filters.country}),
+        **filter_fields(question.filters),
+    }
+    client.report("Searching")
+    reply = await client.fetch(Request("POST", "/search", body, faults_are_free=True))
+    if "results" not in reply and "id" not in reply:
+        raise unexpected_reply(client.connection.route)
+    results = [result for result in as_objects(reply.get("results")) if as_text(result.get("url"))]
+    return Answer(Mode.SEARCH, "", tuple(read_source(*hit) for hit in enumerate(results, 1)))

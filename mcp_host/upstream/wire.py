@@ -1,0 +1,46 @@
+"""Reads API JSON, in which any field may be missing, null or of another type."""
+
+import json
+from typing import Any
+
+from mcp_host.upstream.models import Source
+
+Json = dict[str, Any]
+
+
+def parse_object(raw: str | bytes) -> Json | None:
+    try:
+        value = json.loads(raw)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def as_object(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: object) -> list[object]:
+    return value if isinstance(value, list) else []
+
+
+def as_objects(value: object) -> list[Json]:
+    return [item for item in as_list(value) if isinstance(item, dict)]
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def whole_characters(text: str) -> str:
+    """JSON may carry half of a surrogate pair, which UTF-8 cannot."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def read_source(source_id: int, result: Json) -> Source:
+    fields = (as_text(result.get(name)) for name in ("url", "title", "snippet", "date"))
+    return Source(source_id, *map(whole_characters, fields))
+
+
+def without_blanks(fields: Json) -> Json:
+    return {name: value for name, value in fields.items() if value}
