@@ -1,0 +1,1 @@
+"""Serves the tools over HTTP and stdio."""

@@ -1,0 +1,55 @@
+"""The HTTP routes."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from mcp_host.endpoint import CHALLENGE_HEADER, MAX_MESSAGE_BYTES, PROOF_HEADER, proof
+from mcp_host.server.cancel import LabelClients
+from mcp_host.server.guard import Access, Guard
+from mcp_host.server.protocol import McpServer
+
+
+@dataclass(frozen=True)
+class Host:
+    """What the routes need from the program that serves them."""
+
+    access: Callable[[], Access]
+    status: Callable[[], Awaitable[dict[str, object]]]
+    reload: Callable[[], Awaitable[None]]
+    proof_key: str
+
+
+def build_app(server: McpServer, host: Host) -> Starlette:
+    """An app can be served once only."""
+
+    async def health(request: Request) -> Response:
+        response = JSONResponse({"status": "ok", "service": "perplexity-mcp-server"})
+        if challenge := request.headers.get(CHALLENGE_HEADER):
+            port = request.scope["server"][1]
+            response.headers[PROOF_HEADER] = proof(host.proof_key, challenge, port)
+        return response
+
+    async def status(_: Request) -> Response:
+        return JSONResponse(await host.status())
+
+    async def reload(_: Request) -> Response:
+        await host.reload()
+        return Response(status_code=204)
+
+    app = server.streamable_http_app(
+        stateless_http=True,  # so that clients carry on after we restart
+        max_request_body_size=MAX_MESSAGE_BYTES,
+        # The SDK's check covers /mcp alone; the guard covers every route.
+        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+    )
+    app.add_route("/health", health)
+    app.add_route("/status", status)
+    app.add_route("/reload", reload, methods=["POST"])
+    app.add_middleware(LabelClients)
+    app.add_middleware(Guard, access=host.access)
+    return app

@@ -1,0 +1,104 @@
+"""Keeps the HTTP server on the port that the settings name, or on one nearby."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from mcp_host import __version__
+from mcp_host.config.token import local_token
+from mcp_host.core import Core
+from mcp_host.errors import ServerStopped, TrayError, as_tray_error
+from mcp_host.health.status import Check, Status, Subject
+from mcp_host.instance import Instance
+from mcp_host.listener import Listener, bind
+from mcp_host.server.app import Host, build_app
+from mcp_host.server.guard import Access
+from mcp_host.server.protocol import McpServer
+from mcp_host.tools.toolbox import Toolbox
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Serving:
+    listener: Listener
+    server: McpServer
+    wanted: tuple[str, int]
+
+
+class Hosting:
+    def __init__(
+        self, core: Core, instance: Instance, reload: Callable[[], Awaitable[None]]
+    ) -> None:
+        self._core = core
+        self._instance = instance
+        self._host = Host(self._access, self._status, reload, instance.proof_key)
+        self._current: _Serving | None = None
+        self._draining: list[_Serving] = []
+        self._turn = asyncio.Lock()
+        self.wanted = True  # false after the person stops the server
+        self.token = ""
+
+    @property
+    def url(self) -> str | None:
+        return f"{self._current.listener.url}/mcp" if self._current else None
+
+    async def start(self) -> None:
+        """Listen as the settings now say. Calls on an earlier port run to their end."""
+        async with self._turn:
+            self.wanted = True
+            try:
+                await self._listen()
+            except (TrayError, OSError) as error:
+                failure = as_tray_error(error)
+                self._instance.announce_stopped()
+                self._core.monitor.report(Check.failed(Subject.SERVER, failure))
+                raise failure from None
+
+    async def stop(self) -> None:
+        async with self._turn:
+            self.wanted = False
+            self._instance.announce_stopped()
+            self._retire()
+            servings, self._draining = self._draining, []
+            for serving in servings:
+                serving.server.interrupt_calls()
+            stopped = ServerStopped("The server is stopped.", "Choose Start server.")
+            self._core.monitor.report(Check.failed(Subject.SERVER, stopped))
+            await asyncio.gather(*(serving.listener.stop() for serving in servings))
+
+    async def _listen(self) -> None:
+        configuration = self._core.configuration
+        host, port = wanted = configuration.settings.host, configuration.settings.port
+        self.token = await asyncio.to_thread(local_token, configuration.environment)
+        if not self._current or self._current.wanted != wanted:
+            self._retire()
+            # Whoever gives `serve` a port has something else pointing at exactly that port.
+            exact = self._core.sources.serving and "port" in configuration.overrides
+            listening = bind(host, port, or_nearby=not exact)
+            server = McpServer(Toolbox(self._core))
+            listener = await Listener.start(build_app(server, self._host), listening)
+            self._current = _Serving(listener, server, wanted)
+        listener = self._current.listener
+        self._instance.announce_listening(listener.address, listener.port, self.token)
+        detail, remedy = f"Listening at {self.url}", ""
+        if port not in (0, listener.port):
+            detail = f"Port {port} is in use by another program, so the server is at {self.url}"
+            remedy = "Connected clients follow by themselves; update any that were given the URL."
+            log.warning("%s", detail)
+        self._core.monitor.report(Check(Subject.SERVER, Status.WORKING, detail, remedy))
+
+    def _retire(self) -> None:
+        self._draining = [serving for serving in self._draining if not serving.listener.finished]
+        if self._current:
+            self._current.listener.retire()
+            self._draining.append(self._current)
+            self._current = None
+
+    def _access(self) -> Access:
+        return Access(self.token)
+
+    async def _status(self) -> dict[str, object]:
+        health = await self._core.monitor.settled()
+        return {**health.as_json(), "version": __version__, "demo": self._core.sources.demo}

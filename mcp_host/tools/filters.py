@@ -1,0 +1,91 @@
+"""Search filters as models send them, checked before anything is spent."""
+
+import re
+from datetime import date
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from mcp_host.values import ANY_CASE, LIST_OR_TEXT
+
+_DOMAIN = re.compile(
+    r"(-?) *(?:https?://)?(?:\*\.)?([\w.-]+?)\.?(?::\d+)?(/[^\s?#]*)?([?#]\S*)?", re.I
+)
+
+
+def _domain(text: str) -> str:
+    match = _DOMAIN.fullmatch(text.strip()) if len(text) <= 253 else None
+    if not match or not match[2].strip("-."):
+        raise ValueError("should be a domain such as example.org, or -example.org to leave it out")
+    return match[1] + match[2].lower() + (match[3] or "").rstrip("/")
+
+
+def _covers(outer: str, inner: str) -> bool:
+    outer_host, _, outer_path = outer.partition("/")
+    inner_host, _, inner_path = inner.partition("/")
+    same_site = f".{inner_host}".endswith(f".{outer_host.lstrip('.')}")
+    return same_site and (not outer_path or f"{inner_path}/".startswith(f"{outer_path}/"))
+
+
+def _allow_or_deny(domains: tuple[str, ...]) -> tuple[str, ...]:
+    """The API ignores denials beside an allow list, so accept only a harmless mix."""
+    unique = tuple(dict.fromkeys(domains))
+    allowed = tuple(domain for domain in unique if not domain.startswith("-"))
+    denied = [domain[1:] for domain in unique if domain.startswith("-")]
+    for allow in allowed:
+        for deny in denied:
+            if _covers(allow, deny) or _covers(deny, allow):
+                raise ValueError(
+                    f"allows {allow} but leaves out {deny}, and Perplexity would ignore the "
+                    "exclusion; list only the sites to allow, or only those to leave out"
+                )
+    return allowed or unique
+
+
+def _country(text: str) -> str:
+    code = text.strip().upper()
+    if not re.fullmatch(r"[A-Z]{2}", code):
+        raise ValueError("should be a two-letter country code such as US")
+    return "GB" if code == "UK" else code
+
+
+def _language(text: str) -> str:
+    match = re.fullmatch(r"([a-z]{2})([-_]\w+)*", text.strip().lower())
+    if not match:
+        raise ValueError("should be a two-letter language code such as en")
+    return match[1]
+
+
+def _iso_date(value: object) -> date:
+    match = re.fullmatch(r"(\d{4})[-/](\d\d?)[-/](\d\d?)([T ].*)?", str(value).strip())
+    if not match:  # 01/02/2026 is January to some and February to others
+        raise ValueError("should be a date written YYYY-MM-DD")
+    try:
+        return date(int(match[1]), int(match[2]), int(match[3]))
+    except ValueError:
+        raise ValueError("is not a day in the calendar") from None
+
+
+Recency = Annotated[
+    Literal["hour", "day", "week", "month", "year"] | None,
+    ANY_CASE,
+    Field(description="Only sources this recent"),
+]
+ContextSize = Annotated[
+    Literal["low", "medium", "high"] | None,
+    ANY_CASE,
+    Field(description="How much web text to read"),
+]
+Domains = Annotated[
+    tuple[Annotated[str, AfterValidator(_domain)], ...],
+    Field(max_length=20, description='Only these sites, or all but those written "-site.com"'),
+    LIST_OR_TEXT,
+    AfterValidator(_allow_or_deny),
+]
+Country = Annotated[str, AfterValidator(_country)]
+Languages = Annotated[
+    tuple[Annotated[str, AfterValidator(_language)], ...],
+    Field(max_length=20, description='ISO 639-1 codes, like "en"'),
+    LIST_OR_TEXT,
+]
+Day = Annotated[date, BeforeValidator(_iso_date)]

@@ -1,0 +1,34 @@
+"""Publishes a flat schema: unions, `$ref` and null defaults each break some client."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+Schema = dict[str, Any]
+
+
+def flat_schema(model: type[BaseModel]) -> Schema:
+    schema = model.model_json_schema()
+    return _flatten(schema, schema.pop("$defs", {}))
+
+
+def _flatten(node: Schema, definitions: Schema) -> Schema:
+    flat = dict(node)
+    if "anyOf" in flat:
+        [plain] = (option for option in flat.pop("anyOf") if option.get("type") != "null")
+        flat |= plain
+    if "$ref" in flat:
+        flat |= definitions[flat.pop("$ref").rpartition("/")[2]]
+    flat.pop("title", None)
+    flat.pop("additionalProperties", None)
+    if not flat.get("default"):
+        flat.pop("default", None)
+    if flat.get("format") == "date":  # Gemini's API knows no such format, so say it in words
+        del flat["format"]
+        flat["description"] = f"{flat.get('description', '')} YYYY-MM-DD".lstrip()
+    if "items" in flat:
+        flat["items"] = _flatten(flat["items"], definitions)
+    if "properties" in flat:
+        properties = flat["properties"].items()
+        flat["properties"] = {name: _flatten(child, definitions) for name, child in properties}
+    return flat
