@@ -1,0 +1,54 @@
+"""The little that the bridge must know of MCP's two generations."""
+
+import base64
+from typing import Any
+
+from mcp_host.errors import TrayError, error_text
+
+Message = dict[str, Any]
+
+PARSE_ERROR = -32700
+INVALID_REQUEST = -32600
+_INTERNAL_ERROR = -32603
+_VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
+_NAME_PARAMS = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
+
+
+def field(value: object, *path: str) -> Any:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def stated_version(message: Message) -> Any:
+    """From 2026-07-28 each request names its revision; before that, the handshake settled it."""
+    return field(message, "params", "_meta", _VERSION_KEY)
+
+
+def routing_headers(message: Message, handshake_version: str | None) -> dict[str, str]:
+    values = {"MCP-Protocol-Version": handshake_version}
+    if version := stated_version(message):
+        method = message["method"]
+        name = field(message, "params", _NAME_PARAMS.get(method, ""))
+        values = {"MCP-Protocol-Version": version, "Mcp-Method": method, "Mcp-Name": name}
+    return {name: header_value(value) for name, value in values.items() if isinstance(value, str)}
+
+
+def header_value(text: str) -> str:
+    if text.isascii() and text.isprintable() and text == text.strip() and text[:2] != "=?":
+        return text
+    return f"=?base64?{base64.b64encode(text.encode(errors='replace')).decode()}?="
+
+
+def protocol_error(request_id: object, code: int, text: str) -> Message:
+    return {"jsonrpc": "2.0", "id": request_id, "error": {"code": code, "message": text}}
+
+
+def failure_reply(request: Message, error: TrayError) -> Message:
+    """A failed tool call is a result, so that the model can read it and tell the person."""
+    if request["method"] != "tools/call":
+        return protocol_error(request["id"], _INTERNAL_ERROR, str(error))
+    result = {"content": [{"type": "text", "text": error_text(error)}], "isError": True}
+    if stated_version(request):
+        result["resultType"] = "complete"
+    return {"jsonrpc": "2.0", "id": request["id"], "result": result}

@@ -1,0 +1,93 @@
+"""`key set`, `key status` and `key clear`."""
+
+import argparse
+import sys
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, TypeVar
+
+from mcp_host.cli.options import Commands, add_json, print_json
+from mcp_host.errors import KeyringUnavailable
+
+if TYPE_CHECKING:
+    from mcp_host.core import Core
+
+T = TypeVar("T")
+
+STRAY_ARGUMENT = (
+    "too many arguments. A key is never one, since other programs can read arguments: "
+    "run `perplexity-tray key set` and paste it there"
+)
+
+
+def add_commands(commands: Commands) -> None:
+    parser = commands.add_parser("key", help="store, check or remove the API key")
+    actions = parser.add_subparsers(required=True, metavar="ACTION")
+    store = actions.add_parser("set", help="store a key from a hidden prompt or stdin")
+    store.set_defaults(run=run_set)
+    status = actions.add_parser("status", help="say where the key is and whether it works; free")
+    add_json(status)
+    status.set_defaults(run=run_status)
+    actions.add_parser("clear", help="remove the stored key").set_defaults(run=run_clear)
+
+
+def with_core(arguments: argparse.Namespace, action: Callable[["Core"], Awaitable[T]]) -> T:
+    import asyncio
+
+    from mcp_host.config.sources import SettingsSources
+    from mcp_host.core import Core
+
+    async def run() -> T:
+        async with Core(SettingsSources(demo=arguments.demo)) as core:
+            return await action(core)
+
+    return asyncio.run(run())
+
+
+def run_set(arguments: argparse.Namespace) -> int:
+    import getpass
+
+    from mcp_host.endpoint import tell_app_to_reload
+
+    if sys.stdin.isatty():
+        pasted = getpass.getpass("Paste your Perplexity API key (it stays hidden): ")
+    else:
+        pasted = sys.stdin.buffer.read(65_536).decode("utf-8-sig", errors="replace")
+    try:
+        saved = with_core(arguments, lambda core: core.save_key(pasted))
+    except KeyringUnavailable as error:
+        raise KeyringUnavailable(
+            f"The key was not saved. {error.what}",
+            f"{error.remedy} Or set the environment variable PERPLEXITY_API_KEY instead.",
+        ) from None
+    tell_app_to_reload()
+    print(saved.message)
+    return 0
+
+
+def run_status(arguments: argparse.Namespace) -> int:
+    from mcp_host.health.status import Health, Status, Subject
+
+    async def check(core: "Core") -> tuple[Health, str | None]:
+        return await core.monitor.settled(), core.key_origin
+
+    health, origin = with_core(arguments, check)
+    works = health.status is Status.WORKING
+    sentences = [
+        f"{check.detail} {check.remedy}".strip()
+        for check in health.checks
+        if check.name in (Subject.KEY, Subject.API) or check.status is not Status.WORKING
+    ]
+    if arguments.json:
+        print_json({"source": origin, "works": works, "detail": " ".join(sentences)})
+    else:
+        print(" ".join(sentences), file=sys.stdout if works else sys.stderr)
+    return 0 if works else 1
+
+
+def run_clear(arguments: argparse.Namespace) -> int:
+    from mcp_host.endpoint import tell_app_to_reload
+
+    with_core(arguments, lambda core: core.remove_key())
+    tell_app_to_reload()
+    print("The system keyring no longer holds a key.")
+    return 0

@@ -1,0 +1,60 @@
+"""Parses the command line, runs the command, and turns any failure into a sentence."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Callable, Sequence
+
+from mcp_host import __version__, paths
+from mcp_host.cli import bridge, clients, key, serve
+from mcp_host.errors import TrayError, as_tray_error
+
+Command = Callable[[argparse.Namespace], int]
+
+
+def build_parser(without_command: Command) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="perplexity-tray",
+        description="Gives every AI client on this computer Perplexity's search, answers, "
+        "reasoning and research. With no command, starts the tray app. Unofficial.",
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    parser.add_argument("--demo", action="store_true", help="use a simulator; needs no key")
+    parser.add_argument(
+        "--background", action="store_true", help="leave an app that is already running as it is"
+    )
+    parser.set_defaults(run=without_command)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for group in (serve, bridge, key, clients):
+        group.add_commands(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None, without_command: Command = serve.run_headless) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    parser = build_parser(without_command)
+    arguments, extra = parser.parse_known_args(argv)
+    if extra:  # argparse would echo the values, and one may be a key
+        flags = [word.partition("=")[0] for word in extra if word.startswith("--")]
+        parser.error(f"unknown option {flags[0]}" if flags else key.STRAY_ARGUMENT)
+    if os.environ.get(paths.HOME_VARIABLE):  # so that it means the same in any folder
+        os.environ[paths.HOME_VARIABLE] = str(paths.home())
+    try:
+        exit_code: int = arguments.run(arguments)
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as in `perplexity-tray clients | head -1`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except Exception as error:
+        if not isinstance(error, TrayError | OSError):
+            import logging
+
+            logging.getLogger("mcp_host").addHandler(logging.NullHandler())
+            logging.getLogger(__name__).exception("The command failed unexpectedly.")
+        print(as_tray_error(error), file=sys.stderr)
+        return 1
+    return exit_code

@@ -1,0 +1,73 @@
+"""`serve`: the server with no window."""
+
+import argparse
+import sys
+from typing import TYPE_CHECKING
+
+from mcp_host.cli.options import Commands, add_demo
+from mcp_host.errors import AlreadyRunning
+
+if TYPE_CHECKING:
+    from mcp_host.config.sources import SettingsSources
+
+
+def add_commands(commands: Commands) -> None:
+    parser = commands.add_parser("serve", help="run the server with no window")
+    parser.add_argument("--port", metavar="N", help="default: 17765")
+    parser.add_argument("--host", metavar="H", help="address to listen on; default: 127.0.0.1")
+    add_demo(parser)
+    parser.set_defaults(run=run_serve)
+
+
+def run_serve(arguments: argparse.Namespace) -> int:
+    from mcp_host.config.sources import SettingsSources
+
+    flags = {name: value for name in ("port", "host") if (value := getattr(arguments, name))}
+    sources = SettingsSources(flags, demo=arguments.demo, serving=True)
+    _start_logging(sources)
+    sources.load()  # with no window to show a fault in, refuse to start
+    return _serve_http(sources)
+
+
+def run_headless(arguments: argparse.Namespace) -> int:
+    """What the tray app does where there is no display."""
+    from mcp_host.config.sources import SettingsSources
+
+    sources = SettingsSources(demo=arguments.demo)
+    _start_logging(sources)
+    try:
+        return _serve_http(sources)
+    except AlreadyRunning:
+        if arguments.background:
+            return 0
+        raise
+
+
+def _start_logging(sources: "SettingsSources") -> None:
+    from mcp_host.logs import start_logging
+
+    start_logging(sources.log_file, to_stderr=True)
+
+
+def _serve_http(sources: "SettingsSources") -> int:
+    import signal
+    import threading
+
+    from mcp_host.instance import Instance
+    from mcp_host.service import Service
+
+    ended = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: ended.set())
+    with Instance(has_window=False) as instance:
+        service = Service(sources, instance)
+        try:
+            service.start().result()
+            demo = " the demo" if sources.demo else ""
+            print(f"Serving{demo} at {service.snapshot.url}", flush=True)
+            # On Windows a wait without a timeout cannot be interrupted.
+            while not ended.wait(1 if sys.platform == "win32" else None):
+                pass
+        finally:
+            service.close()
+    return 0

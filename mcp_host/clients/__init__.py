@@ -1,0 +1,1 @@
+"""Adds our entry to the config files of AI clients, and takes it out again."""
