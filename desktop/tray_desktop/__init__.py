@@ -1,0 +1,1 @@
+"""The tray icon and the window. All behaviour lives in `mcp_host`."""

@@ -1,0 +1,44 @@
+"""The `perplexity-tray` command. Qt is imported only once it is sure that a window is wanted."""
+
+import argparse
+import os
+import sys
+
+from mcp_host.cli.main import main as run_command_line
+from mcp_host.cli.serve import run_headless
+from mcp_host.endpoint import read_endpoint
+from mcp_host.errors import AlreadyRunning
+
+
+def main() -> int:
+    return run_command_line(without_command=_start_tray)
+
+
+def _has_display() -> bool:
+    variables = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    return sys.platform in ("win32", "darwin") or any(map(os.environ.get, variables))
+
+
+def _start_tray(arguments: argparse.Namespace) -> int:
+    from mcp_host.instance import Instance, ask_to_show_window
+    from tray_desktop.qt_libraries import require_qt_libraries
+
+    if not _has_display():
+        print("There is no display, so Perplexity Tray runs without a window.", file=sys.stderr)
+        return run_headless(arguments)
+    try:
+        instance = Instance(has_window=True)
+    except AlreadyRunning:
+        if arguments.background:
+            return 0
+        other = read_endpoint()
+        if other and not other.has_window:
+            raise
+        ask_to_show_window()
+        print("Perplexity Tray is already running, and has opened its window.", file=sys.stderr)
+        return 0
+    with instance:
+        require_qt_libraries()
+        from tray_desktop.app import run_app
+
+        return run_app(instance, demo=arguments.demo, quietly=arguments.background)

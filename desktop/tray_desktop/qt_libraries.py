@@ -1,0 +1,65 @@
+"""On Linux, Qt aborts if a system library is missing. Look first, and name the packages."""
+
+import ctypes
+import os
+import sys
+
+from mcp_host.errors import TrayError
+
+# Each library, and its package on Debian and Ubuntu.
+_ALWAYS = {
+    "libdbus-1.so.3": "libdbus-1-3",
+    "libEGL.so.1": "libegl1",
+    "libGL.so.1": "libgl1",
+    "libfontconfig.so.1": "libfontconfig1",
+    "libfreetype.so.6": "libfreetype6",
+    "libglib-2.0.so.0": "libglib2.0-0",
+    "libX11.so.6": "libx11-6",
+    "libxkbcommon.so.0": "libxkbcommon0",
+}
+_FOR_X11 = {
+    "libX11-xcb.so.1": "libx11-xcb1",
+    "libxcb.so.1": "libxcb1",
+    "libxcb-cursor.so.0": "libxcb-cursor0",
+    "libxcb-icccm.so.4": "libxcb-icccm4",
+    "libxcb-image.so.0": "libxcb-image0",
+    "libxcb-keysyms.so.1": "libxcb-keysyms1",
+    "libxcb-randr.so.0": "libxcb-randr0",
+    "libxcb-render.so.0": "libxcb-render0",
+    "libxcb-render-util.so.0": "libxcb-render-util0",
+    "libxcb-shape.so.0": "libxcb-shape0",
+    "libxcb-shm.so.0": "libxcb-shm0",
+    "libxcb-sync.so.1": "libxcb-sync1",
+    "libxcb-util.so.1": "libxcb-util1",
+    "libxcb-xfixes.so.0": "libxcb-xfixes0",
+    "libxcb-xkb.so.1": "libxcb-xkb1",
+    "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
+}
+
+
+class MissingLibraries(TrayError):
+    code = "missing_libraries"
+
+
+def require_qt_libraries() -> None:
+    if sys.platform != "linux":
+        return
+    default = "wayland" if os.environ.get("WAYLAND_DISPLAY") else "xcb"
+    uses_x11 = (os.environ.get("QT_QPA_PLATFORM") or default).startswith("xcb")
+    needed = _ALWAYS | _FOR_X11 if uses_x11 else _ALWAYS
+    if missing := [library for library in needed if not _loads(library)]:
+        packages = " ".join(needed[library] for library in missing)
+        raise MissingLibraries(
+            f"The window needs system libraries that are missing: {', '.join(missing)}.",
+            f"On Debian or Ubuntu, run:\n\n  sudo apt install {packages}"
+            "\n\nElsewhere, install the packages that provide them. "
+            "`perplexity-tray serve` needs none of them.",
+        )
+
+
+def _loads(library: str) -> bool:
+    try:
+        ctypes.CDLL(library)
+    except OSError:
+        return False
+    return True

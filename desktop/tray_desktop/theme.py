@@ -1,0 +1,67 @@
+"""Colours for light and dark, applied to the palette and the style sheet."""
+
+from importlib.resources import files
+from string import Template
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QPalette
+from PySide6.QtWidgets import QApplication
+
+_COLOURS = {  # light, dark
+    "window": ("#f7f7f9", "#1c1d21"),
+    "sidebar": ("#eeeff3", "#16171a"),
+    "card": ("#ffffff", "#26282d"),
+    "field": ("#ffffff", "#1c1d21"),
+    "hover": ("#f1f2f5", "#2f3138"),
+    "selected": ("#dcdee6", "#383b44"),
+    "border": ("#e0e1e7", "#34363d"),
+    "outline": ("#c5c7d0", "#4b4e58"),
+    "text": ("#1b1c20", "#ececf0"),
+    "quiet": ("#5f636e", "#a3a7b3"),
+    "disabled": ("#8f939e", "#767a86"),
+    "accent": ("#4652d6", "#5664e8"),
+    "accent_hover": ("#3a45bd", "#6573f2"),
+    "on_accent": ("#ffffff", "#ffffff"),
+    "link": ("#3f4bd0", "#a0a9ff"),
+    "info": ("#e8ebfc", "#282c4a"),
+    "good": ("#def3e6", "#1c3829"),
+    "warning": ("#fcf0d2", "#40351a"),
+    "bad": ("#fde4e4", "#472427"),
+}
+_PALETTE = {
+    QPalette.ColorRole.Window: "window",
+    QPalette.ColorRole.WindowText: "text",
+    QPalette.ColorRole.Base: "card",
+    QPalette.ColorRole.Text: "text",
+    QPalette.ColorRole.Button: "card",
+    QPalette.ColorRole.ButtonText: "text",
+    QPalette.ColorRole.PlaceholderText: "disabled",
+    QPalette.ColorRole.Highlight: "accent",
+    QPalette.ColorRole.HighlightedText: "on_accent",
+    QPalette.ColorRole.Link: "link",
+}
+
+
+def follow_system(application: QApplication) -> None:
+    application.setStyle("Fusion")
+    hints = application.styleHints()
+
+    def refresh() -> None:
+        apply(application, dark=hints.colorScheme() is Qt.ColorScheme.Dark)
+
+    hints.colorSchemeChanged.connect(refresh)
+    refresh()
+
+
+def apply(application: QApplication, *, dark: bool) -> None:
+    colours = {name: pair[dark] for name, pair in _COLOURS.items()}
+    palette = QPalette(QColor(colours["card"]), QColor(colours["window"]))
+    for role, name in _PALETTE.items():
+        palette.setColor(role, QColor(colours[name]))
+        if name == "text":
+            palette.setColor(QPalette.ColorGroup.Disabled, role, QColor(colours["disabled"]))
+    application.setPalette(palette)
+    points = application.font().pointSizeF()
+    sheet = Template(files("tray_resources").joinpath("window.qss").read_text(encoding="utf-8"))
+    sizes = {"title_points": round(points * 1.6), "headline_points": round(points * 1.3)}
+    application.setStyleSheet(sheet.substitute({**colours, **sizes}))

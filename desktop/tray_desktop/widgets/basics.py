@@ -1,0 +1,125 @@
+"""Text, buttons, cards and layouts. A `role` picks their look in the style sheet."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import (
+    QApplication,
+    QBoxLayout,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
+
+Box = TypeVar("Box", bound=QBoxLayout)
+Item = QWidget | QLayout | None  # None takes up the spare room
+
+
+def restyle(widget: QWidget, name: str, value: str) -> None:
+    widget.setProperty(name, value)
+    widget.style().unpolish(widget)
+    widget.style().polish(widget)
+
+
+class Text(QLabel):
+    """Always plain: paths and messages from elsewhere are never read as HTML."""
+
+    def __init__(self, text: str = "", role: str = "") -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText, indent=0)
+        self.setProperty("role", role)
+        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self.setWordWrap(True)
+        self.setMinimumWidth(1)  # or one long word would widen the whole page
+        self.setText(text)
+
+    def show_text(self, text: str) -> None:
+        """An empty text takes no room."""
+        self.setText(text)
+        self.setVisible(bool(text))
+
+
+class Button(QPushButton):
+    def __init__(self, text: str, on_click: Callable[[], object], role: str = "") -> None:
+        super().__init__(text)
+        self.setProperty("role", role)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setAutoDefault(True)  # Enter presses it when it has the focus
+        if role == "link":
+            self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.clicked.connect(lambda: on_click())
+
+
+class CopyButton(Button):
+    def __init__(self, text: str, value: Callable[[], str]) -> None:
+        def copy() -> None:
+            QApplication.clipboard().setText(value())
+            self.setMinimumWidth(self.width())
+            self.setText("Copied")
+            QTimer.singleShot(1500, self, lambda: self.setText(text))
+
+        super().__init__(text, copy)
+
+
+class Picture(QLabel):
+    def __init__(self, size: int, icon: QIcon | None = None) -> None:
+        super().__init__()
+        self.setFixedSize(size, size)
+        if icon:
+            self.show_icon(icon)
+
+    def show_icon(self, icon: QIcon) -> None:
+        self.setPixmap(icon.pixmap(QSize(self.width(), self.height()), self.devicePixelRatioF()))
+
+
+class Card(QFrame):
+    def __init__(self, *items: Item, ruled: bool = False) -> None:
+        super().__init__()
+        self.setProperty("role", "card")
+        if ruled:
+            items = tuple(part for item in items for part in (rule(), item))[1:]
+        layout = column(*items, spacing=12)
+        layout.setContentsMargins(16, 14, 16, 14)
+        self.setLayout(layout)
+
+
+def rule() -> QFrame:
+    line = QFrame()
+    line.setProperty("role", "rule")
+    return line
+
+
+def group(layout: QLayout) -> QWidget:
+    """A layout that can be hidden or disabled as one."""
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget
+
+
+def row(*items: Item, spacing: int = 10) -> QHBoxLayout:
+    return _filled(QHBoxLayout(), items, spacing)
+
+
+def column(*items: Item, spacing: int = 3) -> QVBoxLayout:
+    return _filled(QVBoxLayout(), items, spacing)
+
+
+def _filled(box: Box, items: tuple[Item, ...], spacing: int) -> Box:
+    box.setContentsMargins(0, 0, 0, 0)
+    box.setSpacing(spacing)
+    for item in items:
+        if item is None:
+            box.addStretch(1)
+        elif isinstance(item, QLayout):
+            box.addLayout(item)
+        else:
+            box.addWidget(item)
+    return box

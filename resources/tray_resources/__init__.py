@@ -1,0 +1,1 @@
+"""Icons and the style sheet. Read them with `importlib.resources`."""
