@@ -1,0 +1,148 @@
+"""The bridge as a process, spoken to a line at a time."""
+
+import http.server
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from mcp_host.endpoint import MAX_MESSAGE_BYTES, endpoint_file, read_endpoint
+from support.processes import COMMAND, free_port, is_listening, run, wait_for
+from support.upstream import CREATE, KEY
+
+
+class Bridge:
+    def __init__(self, processes):
+        variables = {**os.environ, "PERPLEXITY_API_KEY": KEY}
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self.process = processes.start([*COMMAND, "bridge"], variables, **pipes)
+
+    def send(self, line):
+        self.process.stdin.write(line + b"\n")
+        self.process.stdin.flush()
+
+    def request(self, method, request_id=1, **params):
+        message = {"jsonrpc": "2.0", "method": method, "params": params, "id": request_id}
+        self.send(json.dumps(message).encode())
+
+    def start_call(self, tool="perplexity_search", request_id=1, query="Tides?"):
+        self.request("tools/call", request_id, name=tool, arguments={"query": query})
+
+    def read(self):
+        return json.loads(self.process.stdout.readline())
+
+    def read_text(self):
+        return self.read()["result"]["content"][0]["text"]
+
+    def search(self):
+        self.start_call()
+        return self.read_text()
+
+
+@pytest.fixture
+def bridge(processes, upstream):
+    return Bridge(processes)
+
+
+def test_several_bridges_start_one_app_which_outlives_them(processes, upstream):
+    bridges = [Bridge(processes) for _ in range(3)]
+    for bridge in bridges:
+        bridge.start_call()
+    assert all("Found 5" in bridge.read_text() for bridge in bridges)
+    app = read_endpoint()
+    for bridge in bridges:
+        bridge.process.stdin.close()
+        assert bridge.process.wait(30) == 0
+    assert read_endpoint() == app
+    assert is_listening(app.port)
+
+
+def test_it_restarts_an_app_that_crashed_but_not_one_that_was_quit(bridge):
+    assert "Found 5" in bridge.search()
+    crashed = read_endpoint()
+    os.kill(crashed.pid, signal.SIGKILL)
+    wait_for(lambda: not is_listening(crashed.port))
+    assert "Found 5" in bridge.search()
+    os.kill(read_endpoint().pid, signal.SIGTERM)
+    wait_for(lambda: read_endpoint() is None)
+    assert "was quit" in bridge.search()
+    assert read_endpoint() is None
+
+
+def test_it_follows_a_new_port_and_explains_a_stopped_server(app, bridge):
+    assert "Found 5" in bridge.search()
+    app.service.save_settings({"port": free_port()}).result(30)
+    assert "Found 5" in bridge.search()
+    app.service.stop_server().result(30)
+    assert "Choose Start server" in bridge.search()
+    app.service.start_server().result(30)
+    assert "Found 5" in bridge.search()
+
+
+def test_a_call_cut_by_a_crash_is_an_error_and_is_not_resent(bridge, upstream):
+    upstream.hold_runs()
+    bridge.start_call("perplexity_reason")
+    wait_for(upstream.statuses)
+    os.kill(read_endpoint().pid, signal.SIGKILL)
+    assert bridge.read_text().startswith("[connection_lost]")
+    assert len(upstream.seen(CREATE)) == 1
+
+
+def test_a_slow_call_holds_up_no_other_and_closing_stdin_stops_it(app, bridge, upstream):
+    upstream.hold_runs()
+    bridge.start_call("perplexity_reason", "slow")
+    wait_for(upstream.statuses)
+    bridge.request("ping", "quick")
+    assert bridge.read() == {"jsonrpc": "2.0", "id": "quick", "result": {}}
+    bridge.process.stdin.close()
+    assert bridge.process.wait(30) == 0
+    wait_for(lambda: upstream.statuses() == ["cancelled"])
+
+
+def test_the_token_never_goes_to_whatever_holds_a_stale_port(bridge):
+    received = []
+
+    class Squatter(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            received.append(str(self.headers))
+            self.send_response(200)
+            self.end_headers()
+
+        do_POST = do_GET
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Squatter) as squatter:
+        threading.Thread(target=squatter.serve_forever, daemon=True).start()
+        stale = {"pid": os.getpid(), "has_window": False, "proof_key": "k", "token": "stale-token"}
+        endpoint_file().parent.mkdir(parents=True)
+        endpoint_file().write_text(json.dumps({**stale, "port": squatter.server_port}))
+        assert "Found 5" in bridge.search()
+        squatter.shutdown()
+    assert received
+    assert "stale-token" not in "".join(received)
+
+
+def test_bad_lines_get_an_error_and_do_not_end_it(app, bridge):
+    for line, code in [(b"{oops", -32700), (b"\xff\xfe", -32700), (b"[]", -32600)]:
+        bridge.send(line)
+        assert bridge.read()["error"]["code"] == code
+    bridge.start_call(request_id=7, query="x" * (MAX_MESSAGE_BYTES + 2_000_000))
+    refusal = bridge.read()
+    assert (refusal["id"], "16 MB" in refusal["error"]["message"]) == (7, True)
+    bridge.send(b'\xef\xbb\xbf{"jsonrpc": "2.0", "id": 0, "method": "ping"}\r')
+    assert bridge.read() == {"jsonrpc": "2.0", "id": 0, "result": {}}
+
+
+def test_it_imports_only_the_standard_library(app):
+    ping = '{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n'
+    code = (
+        "import sys; before = set(sys.modules); from tray_desktop.launcher import main; main();"
+        "print(sorted({m.split('.')[0] for m in set(sys.modules) - before}"
+        " - sys.stdlib_module_names))"
+    )
+    done = run("bridge", stdin=ping, command=[sys.executable, "-c", code])
+    assert done.stdout.splitlines()[-1] == "['mcp_host', 'tray_desktop']"
+    assert json.loads(done.stdout.splitlines()[0])["result"] == {}

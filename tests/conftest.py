@@ -1,0 +1,124 @@
+import ipaddress
+import os
+import sys
+
+import keyring.backends.fail
+import pytest
+from hypothesis import HealthCheck, settings
+
+from support import needs
+from support.app import RunningApp
+from support.keyrings import MemoryKeyring
+from support.processes import Processes
+from support.upstream import FakePerplexity
+
+pytest_plugins = ["pytestqt.plugin"] if needs.qt_loads() else []
+collect_ignore_glob = [] if pytest_plugins or needs.NOTHING_MAY_BE_SKIPPED else ["desktop/*"]
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+OUTSIDE_PREFIXES = ("PERPLEXITY", "XDG_", "DBUS_", "WAYLAND_", "QT_", "SSL_CERT", "CLAUDE", "CODEX")
+OUTSIDE_NAMES = {"DISPLAY", "XAUTHORITY", "APPDATA", "LOCALAPPDATA", "PORT", "BIND_ADDRESS"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--live", action="store_true", help="run only the tests that cost money")
+
+
+def pytest_configure(config):
+    if not config.getoption("--live"):
+        sys.addaudithook(refuse_all_but_loopback)
+
+
+def pytest_terminal_summary(terminalreporter):
+    if collect_ignore_glob:
+        terminalreporter.write_line(
+            "tests/desktop was left out: Qt's system libraries are missing."
+        )
+
+
+def pytest_collection_modifyitems(config, items):
+    live = config.getoption("--live")
+    items[:] = [item for item in items if bool(item.get_closest_marker("live")) == live]
+
+
+def refuse_all_but_loopback(event, arguments):
+    if event == "socket.getaddrinfo":
+        host = arguments[0]
+    elif event == "socket.connect" and isinstance(arguments[1], tuple):
+        host = arguments[1][0]
+    else:
+        return
+    host = host.decode() if isinstance(host, bytes) else host
+    if host not in (None, "localhost"):
+        try:
+            assert ipaddress.ip_address(host).is_loopback
+        except (ValueError, AssertionError):
+            raise RuntimeError(f"a test tried to reach {host}") from None
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """A new home folder, with nothing of the real desktop, keyring or proxy in the environment."""
+    for name in list(os.environ):
+        upper = name.upper()
+        if upper.startswith(OUTSIDE_PREFIXES) or upper in OUTSIDE_NAMES or upper.endswith("_PROXY"):
+            monkeypatch.delenv(name)
+    folder = tmp_path / "Zoë's home"
+    folder.mkdir()
+    monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setenv("USERPROFILE", str(folder))
+    no_keyring = keyring.backends.fail.Keyring
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", f"{no_keyring.__module__}.Keyring")
+    return folder
+
+
+@pytest.fixture
+def memory_keyring(monkeypatch):
+    """For code in this process. The keyring's own tests use a real daemon."""
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "support.keyrings.MemoryKeyring")
+    MemoryKeyring.entries = {}
+    return MemoryKeyring.entries
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture
+def processes(home):
+    with Processes() as started:
+        yield started
+
+
+@pytest.fixture
+def upstream(home):
+    """The simulator, already named in this home's settings."""
+    with FakePerplexity() as fake:
+        yield fake
+
+
+@pytest.fixture
+def start_app(upstream):
+    apps = []
+
+    def start(**options):
+        apps.append(RunningApp(**options))
+        return apps[-1]
+
+    yield start
+    for running in apps:
+        running.close()
+
+
+@pytest.fixture
+def app(start_app):
+    return start_app()

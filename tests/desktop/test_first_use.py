@@ -1,0 +1,133 @@
+"""The installed command on a real desktop, driven by mouse and keyboard."""
+
+import asyncio
+import json
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from mcp_host.endpoint import read_endpoint
+from support.app import FOUR_TOOLS, answer_of, assert_cited, call, error_of, stdio_client
+from support.desktop import Session
+from support.processes import COMMAND, wait_for
+from support.upstream import KEY
+
+
+@pytest.fixture
+def bare_desktop(processes, upstream, tmp_path):
+    session = Session(processes, tmp_path / "runtime")
+    session.start_display()
+    session.start_bus()
+    session.start_keyring()
+    return session
+
+
+@pytest.fixture
+def desktop(bare_desktop):
+    bare_desktop.start_tray_host()
+    return bare_desktop
+
+
+def with_only_home_and_path(entry):
+    variables = [f"{name}={os.environ[name]}" for name in ("HOME", "PATH")]
+    return stdio_client(["env", "-i", *variables, entry["command"], *entry["args"]])
+
+
+async def ask_each_tool(entry):
+    async with with_only_home_and_path(entry) as client:
+        for tool in FOUR_TOOLS:
+            assert_cited(tool, answer_of(await client.call_tool(tool, {"query": "Tides?"})))
+
+
+def test_from_first_launch_to_a_cited_answer_in_cursor(desktop, home, tmp_path):
+    cursor_file = home / ".cursor/mcp.json"
+    cursor_file.parent.mkdir()
+    app = desktop.start(*COMMAND)
+    wait_for(lambda: desktop.find_icon("broken"))
+    desktop.run("xdotool", "windowactivate", "--sync", wait_for(desktop.window))
+    desktop.type(f'export PERPLEXITY_API_KEY="{KEY}"')
+    desktop.press("Return")
+    wait_for(lambda: desktop.find_icon("working"))
+    desktop.press("ctrl+w")
+    wait_for(lambda: not desktop.window())
+
+    desktop.open_menu("working")
+    desktop.press("c", "Down", "Return")
+    wait_for(cursor_file.exists)
+    entry = json.loads(cursor_file.read_bytes())["mcpServers"]["perplexity"]
+    asyncio.run(ask_each_tool(entry))
+
+    desktop.open_menu("working")
+    desktop.press("s")
+    desktop.open_menu("stopped")
+    assert read_endpoint().port is None
+    desktop.press("q")
+    assert app.wait(30) == 0
+
+    desktop.start(*COMMAND)
+    wait_for(lambda: desktop.find_icon("working"))
+    assert not desktop.window()
+    result = call(with_only_home_and_path(entry), query="Still there?")
+    assert_cited("perplexity_ask", answer_of(result))
+    assert desktop.stored_secret("api-key") == KEY
+    files = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert cursor_file in files
+    assert [path for path in files if KEY.encode() in path.read_bytes()] == []
+
+
+def test_without_a_tray_the_window_opens_and_a_second_launch_brings_it_back(bare_desktop):
+    desktop = bare_desktop
+    desktop.run(*COMMAND, "key", "set", stdin=KEY)
+    first = desktop.start(*COMMAND)
+    for _ in range(2):
+        desktop.run("xdotool", "windowactivate", "--sync", wait_for(desktop.window))
+        desktop.press("ctrl+w")
+        wait_for(lambda: not desktop.window())
+        assert "already running" in desktop.run(*COMMAND).stderr
+    wait_for(desktop.window)
+    assert read_endpoint().pid == first.pid
+    first.send_signal(signal.SIGTERM)
+    assert first.wait(30) == 0
+    assert read_endpoint() is None
+
+
+def test_a_bridge_with_a_stripped_environment_starts_the_app_in_the_desktop(desktop):
+    desktop.run(*COMMAND, "key", "set", stdin=KEY)
+    # The shell stands for the client: it has the desktop's variables and does not pass them on.
+    client = 'env -i HOME="$HOME" PATH="$PATH" "$@"; true'
+    command = ["sh", "-c", client, "sh", *COMMAND, "bridge"]
+    without_override = ["env", "-u", "PYTHON_KEYRING_BACKEND", *command]
+    result = call(stdio_client(without_override, **desktop.env), query="Tides?")
+    assert_cited("perplexity_ask", answer_of(result))
+    wait_for(lambda: desktop.find_icon("working"))
+
+
+def test_a_locked_keyring_blocks_neither_the_tools_nor_quitting(bare_desktop):
+    bare_desktop.run(*COMMAND, "key", "set", stdin=KEY)
+    bare_desktop.lock_keyring()
+    app = bare_desktop.start(*COMMAND)
+    wait_for(bare_desktop.window)
+    error = error_of(call(stdio_client(), query="Tides?"))
+    assert "locked" in error
+    assert "PERPLEXITY_API_KEY" in error
+    app.send_signal(signal.SIGTERM)
+    assert app.wait(30) == 0
+
+
+def test_a_display_that_is_not_there_is_a_sentence(upstream, tmp_path):
+    variables = {**os.environ, "DISPLAY": str(tmp_path / "no-such-socket")}
+    done = subprocess.run(COMMAND, env=variables, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 1
+    assert "perplexity-tray serve" in done.stderr
+
+
+def test_a_missing_qt_library_names_its_package(upstream, tmp_path):
+    Path(tmp_path, "libxcb-cursor.so.0").write_text("not a library")
+    variables = {**os.environ, "QT_QPA_PLATFORM": "xcb", "LD_LIBRARY_PATH": str(tmp_path)}
+    done = subprocess.run(COMMAND, env=variables, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 1
+    assert "sudo apt install libxcb-cursor0\n" in done.stderr
+    assert "Traceback" not in done.stderr

@@ -1,0 +1,114 @@
+"""The service in this process, and real MCP clients for it."""
+
+import asyncio
+import os
+import re
+from contextlib import ExitStack, asynccontextmanager
+
+import httpx2
+from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
+
+from mcp_host.config.sources import SettingsSources
+from mcp_host.instance import Instance
+from mcp_host.service import Service
+from support.processes import COMMAND
+from support.upstream import KEY, configure
+
+GENERATIONS = ["auto", "legacy"]
+FOUR_TOOLS = ["perplexity_ask", "perplexity_search", "perplexity_reason", "perplexity_research"]
+
+
+@asynccontextmanager
+async def http_client(url, token, mode="auto"):
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    async with (
+        httpx2.AsyncClient(headers=headers, timeout=120, trust_env=False, verify=False) as http,
+        Client(streamable_http_client(url, http_client=http), mode=mode) as client,
+    ):
+        yield client
+
+
+def stdio_client(command=(*COMMAND, "bridge"), mode="auto", **variables):
+    """The SDK passes on little more than HOME and PATH, as real clients do."""
+    env = {"PYTHON_KEYRING_BACKEND": os.environ["PYTHON_KEYRING_BACKEND"], **variables}
+    program, *arguments = map(str, command)
+    return Client(StdioServerParameters(command=program, args=arguments, env=env), mode=mode)
+
+
+def call(connecting, tool="perplexity_ask", **arguments):
+    async def once():
+        async with connecting as client:
+            return await client.call_tool(tool, arguments)
+
+    return asyncio.run(once())
+
+
+def answer_of(result):
+    [content] = result.content
+    assert not result.is_error, content.text
+    return content.text
+
+
+def error_of(result):
+    [content] = result.content
+    assert result.is_error, content.text
+    assert re.match(r"\[[a-z_]+\] ", content.text)
+    assert len(content.text) < 1000
+    return content.text
+
+
+def assert_cited(tool, text):
+    if tool == "perplexity_search":
+        assert re.search(r"Found 5 search results:\n\n1\. \*\*.+\*\*\n   URL: https://", text)
+        return
+    body, _, citations = text.partition("\n\nCitations:\n")
+    cited = set(re.findall(r"\[(?:web:)?(\d+)\]", body))
+    assert cited
+    assert cited <= set(re.findall(r"^\[(\d+)\] https://\S+$", citations, re.MULTILINE))
+
+
+class RunningApp:
+    def __init__(self, key=KEY, demo=False, start=True, **settings):
+        if settings:
+            configure(**settings)
+        self._stack = ExitStack()
+        if key:
+            os.environ["PERPLEXITY_API_KEY"] = key
+            self._stack.callback(os.environ.pop, "PERPLEXITY_API_KEY", None)
+        instance = self._stack.enter_context(Instance(has_window=False))
+        self.service = Service(SettingsSources(demo=demo), instance)
+        self._stack.callback(self.service.close)
+        if start:
+            self.service.start().result(60)
+            self.status()  # so that the first health check cannot meet a test's fault
+
+    def close(self):
+        self._stack.close()
+
+    @property
+    def url(self):
+        return self.service.snapshot.url
+
+    @property
+    def token(self):
+        return self.service.snapshot.token
+
+    def client(self, mode="auto"):
+        return http_client(self.url, self.token, mode)
+
+    def call(self, tool="perplexity_ask", **arguments):
+        return call(self.client(), tool, **arguments)
+
+    def request(self, method, path, headers=None, **options):
+        headers = {"Authorization": f"Bearer {self.token}", **(headers or {})}
+        headers = {name: value for name, value in headers.items() if value is not None}
+        url = self.url.removesuffix("/mcp") + path
+        options = {"trust_env": False, "verify": False, "timeout": 60, **options}
+        return httpx2.request(method, url, headers=headers, **options)
+
+    def status(self):
+        return self.request("GET", "/status").json()
+
+    def check(self, name):
+        return next(check for check in self.status()["checks"] if check["name"] == name)

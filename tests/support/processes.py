@@ -1,0 +1,77 @@
+import os
+import signal
+import socket
+import subprocess
+import time
+from contextlib import suppress
+
+from mcp_host import paths
+from mcp_host.endpoint import read_endpoint
+
+COMMAND = paths.launch_command()
+
+
+def wait_for(condition, seconds=40):
+    """The condition's first true value. The deadline only ends a test that has already failed."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "what the test waited for never happened"
+        time.sleep(0.03)
+    return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def run(*arguments, stdin="", command=COMMAND, **variables):
+    return subprocess.run(
+        [*command, *arguments],
+        input=stdin,
+        env={**os.environ, **variables},
+        capture_output=True,
+        encoding="utf-8",
+        timeout=90,
+    )
+
+
+class Processes:
+    """Ends what a test started, the app that its bridge launched included."""
+
+    def __init__(self):
+        self._started = []
+
+    def start(self, command, env=None, **options):
+        env = os.environ if env is None else env
+        process = subprocess.Popen(command, env=env, start_new_session=True, **options)
+        self._started.append(process)
+        return process
+
+    def serve(self, *arguments, command=COMMAND, **variables):
+        """A `serve` that is listening, with its `url`."""
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
+        process = self.start([*command, "serve", *arguments], {**os.environ, **variables}, **pipes)
+        first_line = process.stdout.readline()
+        assert first_line.startswith("Serving"), process.stderr.read()
+        process.url = first_line.split()[-1]
+        return process
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for process in reversed(self._started):
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            with process:
+                pass
+        ours = {os.getpid(), *(process.pid for process in self._started)}
+        if (endpoint := read_endpoint()) and endpoint.pid not in ours:
+            with suppress(ProcessLookupError):
+                os.kill(endpoint.pid, signal.SIGKILL)

@@ -1,0 +1,110 @@
+"""The product's own simulator on a real socket, with a record of requests and faults to order."""
+
+import asyncio
+import json
+import re
+import threading
+from dataclasses import dataclass
+
+import uvicorn
+from starlette.datastructures import Headers
+
+from mcp_host import paths
+from mcp_host.config.settings_file import write_values
+from mcp_host.listener import bind
+from mcp_host.simulator.api import Simulator
+from support.processes import wait_for
+
+KEY = "pplx-" + "Test0Key" * 6
+CREATE = "POST /v1/agent"
+SEARCH = "POST /search"
+RESUME = r"GET /v1/agent/.*stream=true.*"
+CANCEL = r"POST /v1/agent/.*/cancel"
+ANY = ".*"
+
+
+def configure(**settings):
+    write_values(paths.home() / "settings.toml", settings)
+
+
+@dataclass
+class Seen:
+    line: str
+    headers: Headers
+    body: object
+    client_port: int
+
+
+class FakePerplexity:
+    def __init__(self, **tls):
+        self.simulator = Simulator(KEY)
+        self.requests = []
+        self._faults = []
+        self._tls = tls
+        self.port = 0
+
+    @property
+    def url(self):
+        return f"{'https' if self._tls else 'http'}://127.0.0.1:{self.port}"
+
+    def fail(self, pattern, fault, times=1):
+        """Let `fault` answer the next requests that match."""
+        self._faults += [(pattern, fault)] * times
+
+    def seen(self, pattern):
+        return [request for request in self.requests if re.fullmatch(pattern, request.line)]
+
+    def hold_runs(self, seconds=3600):
+        self.simulator.run_seconds = dict.fromkeys(["fast", "medium", "high"], seconds)
+
+    def statuses(self):
+        return [run.status for run in list(self.simulator.runs.values())]
+
+    def start(self):
+        listening = bind("127.0.0.1", self.port)
+        self.port = listening.getsockname()[1]
+        options = {"log_config": None, "lifespan": "off", "timeout_graceful_shutdown": 0.1}
+        self._server = uvicorn.Server(
+            uvicorn.Config(self._app, interface="asgi3", **options, **self._tls)
+        )
+        self._thread = threading.Thread(target=self._server.run, args=([listening],), daemon=True)
+        self._thread.start()
+        wait_for(lambda: self._server.started)
+
+    def stop(self):
+        self._server.should_exit = True
+        self._thread.join(10)
+
+    def __enter__(self):
+        self.start()
+        configure(base_url=self.url, port=0)
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    async def _app(self, scope, receive, send):
+        body, more = b"", True
+        while more:
+            message = await receive()
+            body, more = body + message.get("body", b""), message.get("more_body")
+        unread = [{"type": "http.request", "body": body}]
+
+        async def replay():
+            return unread.pop() if unread else await receive()
+
+        query = scope["query_string"].decode()
+        line = f"{scope['method']} {scope['path']}" + (f"?{query}" if query else "")
+        seen = Seen(line, Headers(scope=scope), body and json.loads(body), scope["client"][1])
+        self.requests.append(seen)
+        for entry in self._faults:
+            if re.fullmatch(entry[0], line):
+                self._faults.remove(entry)
+                await entry[1](self.simulator.app, scope, replay, send)
+                return
+        await self.simulator.app(scope, replay, send)
+
+
+async def until_disconnect(receive):
+    while (await receive())["type"] != "http.disconnect":
+        await asyncio.sleep(0)
