@@ -23,7 +23,7 @@ class Demo:
         return cls(await Listener.start(Simulator(_KEY, _RUN_SECONDS).app, bind("127.0.0.1", 0)))
 
     def redirect(self, real: Configuration) -> Configuration:
-        fixed = {"base_url": self.listener.url, "proxy": "none"}
+        fixed = {"base_url": self.listener.url, "backend": "agent", "proxy": "none"}
         return replace(
             real,
             settings=real.settings.model_copy(update=fixed),

@@ -1,14 +1,15 @@
 """Every failure a person can meet. The tool result, the window and the terminal show one object.
 
 TrayError
-├── InvalidInput, SettingsError, ClientConfigError (EntryConflict)
+├── InvalidInput, ToolDisabled, SettingsError, ClientConfigError (EntryConflict)
 ├── KeyringUnavailable, NoKey, MalformedKey
 ├── AlreadyRunning, ListenerError, ServerStopped
+├── HistoryUnavailable, BudgetSpent, UnknownRun, RunCancelled, RunInterrupted
 ├── Unreachable                 nothing was sent, so nothing was billed
 │   └── ProxyRefused, UntrustedCertificate
 ├── Refused                     the API said no, and did not bill
-│   └── KeyRejected, NoCredit, Forbidden, BadRequest, NotFound, RateLimited,
-│       LevelUnavailable (Overloaded)
+│   └── KeyRejected, NoCredit, Forbidden, NotFound, RateLimited,
+│       BadRequest (BackgroundRefused), LevelUnavailable (Overloaded)
 └── Unanswered                  the request may have arrived, and may be billed
     └── ServerFault, UnexpectedReply, ConnectionLost, TimedOut, EmptyAnswer, RunFailed
 """
@@ -27,9 +28,23 @@ class TrayError(Exception):
         self.remedy = redact(remedy)
         super().__init__(f"{self.what} {self.remedy}")
 
+    def reworded(self, what: str, remedy: str) -> "TrayError":
+        return restored(self.code, what, remedy, self.retry_can_help)
+
+
+def restored(code: str, what: str, remedy: str, retry_can_help: bool) -> TrayError:
+    """An error from its parts, as history keeps them."""
+    error = TrayError(what, remedy)
+    error.code, error.retry_can_help = code, retry_can_help
+    return error
+
 
 class InvalidInput(TrayError):
     code = "invalid_arguments"
+
+
+class ToolDisabled(TrayError):
+    code = "tool_disabled"
 
 
 class SettingsError(TrayError):
@@ -66,6 +81,28 @@ class ListenerError(TrayError):
 
 class ServerStopped(TrayError):
     code = "server_stopped"
+    retry_can_help = True
+
+
+class HistoryUnavailable(TrayError):
+    code = "history_unavailable"
+
+
+class BudgetSpent(TrayError):
+    code = "budget_spent"
+
+
+class UnknownRun(TrayError):
+    code = "unknown_id"
+
+
+class RunCancelled(TrayError):
+    code = "cancelled"
+
+
+class RunInterrupted(TrayError):
+    code = "interrupted"
+    retry_can_help = True
 
 
 class Unreachable(TrayError):
@@ -101,6 +138,10 @@ class Forbidden(Refused):
 
 class BadRequest(Refused):
     code = "bad_request"
+
+
+class BackgroundRefused(BadRequest):
+    pass
 
 
 class NotFound(Refused):

@@ -9,19 +9,22 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from mcp_host.config.credentials import Origin
+from mcp_host.config.credentials import Origin, Secret
 from mcp_host.config.sources import Configuration, SettingsSources
 from mcp_host.errors import TrayError
 from mcp_host.health.status import Health
 from mcp_host.instance import Instance
+from mcp_host.store.run import Run
+from mcp_host.store.spend import Totals
+from mcp_host.upstream.models import Mode
 
 if TYPE_CHECKING:
-    from mcp_host.core import SavedKey
+    from mcp_host.core import Core, SavedKey
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
-_CLOSE_SECONDS = 8
+_CLOSE_SECONDS = 15
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,10 @@ class Snapshot:
     url: str | None = None
     stopped: bool = False
     token: str = field(default="", repr=False)
+    today: Totals = field(default_factory=Totals)
+    # Reason and research runs, each with what it is doing now.
+    running: tuple[tuple[Run, str], ...] = ()
+    last_finished: Run | None = None
 
 
 class Service:
@@ -82,7 +89,7 @@ class Service:
     def save_key(self, pasted: str, *, this_run_only: bool = False) -> "Future[SavedKey]":
         async def save() -> "SavedKey":
             saved = await self._core.save_key(pasted, this_run_only=this_run_only)
-            self._core.monitor.check_soon()
+            self._core.recheck()
             return saved
 
         return self._submit(save)
@@ -97,18 +104,22 @@ class Service:
     def save_settings(
         self,
         changes: Mapping[str, object],
-        proxy_password: str = "",
+        secrets: Mapping[Secret, str] | None = None,
         *,
         this_run_only: bool = False,
     ) -> Future[Health]:
         """Store and apply the changes, and give the health that they lead to."""
 
         async def save() -> Health:
-            await self._core.save_settings(changes, proxy_password, this_run_only=this_run_only)
+            await self._core.save_settings(changes, secrets or {}, this_run_only=this_run_only)
             await self._reload()
             return await self._core.monitor.settled()
 
         return self._submit(save)
+
+    def with_core(self, action: Callable[["Core"], Coroutine[Any, Any, T]]) -> Future[T]:
+        """For history, usage and runs, where the window calls what the command line calls."""
+        return self._submit(lambda: action(self._core))
 
     def in_background(self, blocking_call: Callable[[], T]) -> Future[T]:
         return self._submit(lambda: asyncio.to_thread(blocking_call))
@@ -133,10 +144,12 @@ class Service:
             self._core = Core(self.sources, self._publish)
             self._hosting = Hosting(self._core, self._instance, self._reload)
             async with self._core:
+                self._core.stay()
                 self._core.monitor.check_soon()
                 self._opened.set_result(None)
                 await self._quit.wait()
                 self._subscribers.clear()
+                await self._core.runs.close()  # first, so that callers learn what becomes of theirs
                 await self._hosting.stop()
         except Exception as error:
             log.exception("The core failed.")
@@ -145,8 +158,7 @@ class Service:
                 await self._quit.wait()  # stay, to give every caller that failure
 
     async def _reload(self) -> None:
-        await self._core.load_settings()
-        self._core.monitor.check_soon()
+        await self._core.reload()
         if self._hosting.wanted:
             with suppress(TrayError):  # the health shows it
                 await self._hosting.start()
@@ -154,13 +166,20 @@ class Service:
     def _publish(self) -> None:
         core, hosting = self._core, self._hosting
         self.snapshot = Snapshot(
-            configuration=core.configuration,
+            configuration=core.engine.configuration,
             health=core.monitor.health,
             checking=core.monitor.is_checking,
             key_origin=core.key_origin,
             url=hosting.url,
             stopped=not hosting.wanted,
             token=hosting.token,
+            today=core.bookkeeper.today,
+            running=tuple(
+                (live.run, live.activity)
+                for live in core.runs.live.values()
+                if live.run.mode in (Mode.REASON, Mode.RESEARCH)
+            ),
+            last_finished=core.last_finished,
         )
         for subscriber in self._subscribers:
             subscriber(self.snapshot)

@@ -32,6 +32,8 @@ def complaint(detail: ErrorDetails) -> str:
     """Why pydantic refused a value, worded to follow the value's name. Never quotes the value."""
     if detail["type"] == "missing":
         return "is required"
+    if detail["type"] == "extra_forbidden":
+        return "is not a setting"
     if detail["type"] in ("model_type", "dict_type"):
         return "should be an object"
     if detail["type"] in ("tuple_type", "list_type"):

@@ -2,16 +2,15 @@
 
 import argparse
 import sys
-from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
+from mcp_host.cli.common import with_core
 from mcp_host.cli.options import Commands, add_json, print_json
 from mcp_host.errors import KeyringUnavailable
 
 if TYPE_CHECKING:
     from mcp_host.core import Core
 
-T = TypeVar("T")
 
 STRAY_ARGUMENT = (
     "too many arguments. A key is never one, since other programs can read arguments: "
@@ -27,40 +26,39 @@ def add_commands(commands: Commands) -> None:
     status = actions.add_parser("status", help="say where the key is and whether it works; free")
     add_json(status)
     status.set_defaults(run=run_status)
-    actions.add_parser("clear", help="remove the stored key").set_defaults(run=run_clear)
-
-
-def with_core(arguments: argparse.Namespace, action: Callable[["Core"], Awaitable[T]]) -> T:
-    import asyncio
-
-    from mcp_host.config.sources import SettingsSources
-    from mcp_host.core import Core
-
-    async def run() -> T:
-        async with Core(SettingsSources(demo=arguments.demo)) as core:
-            return await action(core)
-
-    return asyncio.run(run())
+    clear = actions.add_parser("clear", help="remove the stored key")
+    clear.set_defaults(run=run_clear)
+    for action in (store, clear):
+        action.add_argument("--sonar", action="store_true", help="the Sonar proxy's own key")
 
 
 def run_set(arguments: argparse.Namespace) -> int:
     import getpass
 
+    from mcp_host.config.api_key import clean_api_key
+    from mcp_host.config.credentials import VARIABLES, Secret
     from mcp_host.endpoint import tell_app_to_reload
 
+    async def save(core: "Core") -> str:
+        if not arguments.sonar:
+            return (await core.save_key(pasted)).message
+        await core.save_settings({}, {secret: clean_api_key(pasted)}, this_run_only=False)
+        return "The Sonar proxy's key is saved in the system keyring."
+
+    secret = Secret.SONAR_KEY if arguments.sonar else Secret.API_KEY
     if sys.stdin.isatty():
-        pasted = getpass.getpass("Paste your Perplexity API key (it stays hidden): ")
+        pasted = getpass.getpass("Paste the key (it stays hidden): ")
     else:
         pasted = sys.stdin.buffer.read(65_536).decode("utf-8-sig", errors="replace")
     try:
-        saved = with_core(arguments, lambda core: core.save_key(pasted))
+        message = with_core(arguments, save)
     except KeyringUnavailable as error:
         raise KeyringUnavailable(
             f"The key was not saved. {error.what}",
-            f"{error.remedy} Or set the environment variable PERPLEXITY_API_KEY instead.",
+            f"{error.remedy} Or set the environment variable {VARIABLES[secret]} instead.",
         ) from None
     tell_app_to_reload()
-    print(saved.message)
+    print(message)
     return 0
 
 
@@ -85,9 +83,11 @@ def run_status(arguments: argparse.Namespace) -> int:
 
 
 def run_clear(arguments: argparse.Namespace) -> int:
+    from mcp_host.config.credentials import Secret
     from mcp_host.endpoint import tell_app_to_reload
 
-    with_core(arguments, lambda core: core.remove_key())
+    secret = Secret.SONAR_KEY if arguments.sonar else Secret.API_KEY
+    with_core(arguments, lambda core: core.remove_key(secret))
     tell_app_to_reload()
-    print("The system keyring no longer holds a key.")
+    print("The system keyring no longer holds that key.")
     return 0

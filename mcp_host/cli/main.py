@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 from mcp_host import __version__, paths
-from mcp_host.cli import bridge, clients, key, serve
+from mcp_host.cli import ask, bridge, clients, history, key, serve
 from mcp_host.errors import TrayError, as_tray_error
 
 Command = Callable[[argparse.Namespace], int]
@@ -26,7 +26,7 @@ def build_parser(without_command: Command) -> argparse.ArgumentParser:
     )
     parser.set_defaults(run=without_command)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for group in (serve, bridge, key, clients):
+    for group in (serve, bridge, key, clients, ask, history):
         group.add_commands(commands)
     return parser
 

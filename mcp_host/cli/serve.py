@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mcp_host.cli.options import Commands, add_demo
@@ -15,6 +16,9 @@ def add_commands(commands: Commands) -> None:
     parser = commands.add_parser("serve", help="run the server with no window")
     parser.add_argument("--port", metavar="N", help="default: 17765")
     parser.add_argument("--host", metavar="H", help="address to listen on; default: 127.0.0.1")
+    parser.add_argument("--stdio", action="store_true", help="serve on stdin and stdout instead")
+    parser.add_argument("--env-file", type=Path, metavar="FILE", help="read variables from it")
+    parser.add_argument("--no-token", action="store_true", help="need no token; loopback only")
     add_demo(parser)
     parser.set_defaults(run=run_serve)
 
@@ -23,10 +27,16 @@ def run_serve(arguments: argparse.Namespace) -> int:
     from mcp_host.config.sources import SettingsSources
 
     flags = {name: value for name in ("port", "host") if (value := getattr(arguments, name))}
-    sources = SettingsSources(flags, demo=arguments.demo, serving=True)
+    sources = SettingsSources(
+        flags,
+        demo=arguments.demo,
+        serving=not arguments.stdio,
+        env_file=arguments.env_file and arguments.env_file.expanduser(),
+        no_token=arguments.no_token,
+    )
     _start_logging(sources)
     sources.load()  # with no window to show a fault in, refuse to start
-    return _serve_http(sources)
+    return _serve_stdio(sources) if arguments.stdio else _serve_http(sources)
 
 
 def run_headless(arguments: argparse.Namespace) -> int:
@@ -70,4 +80,29 @@ def _serve_http(sources: "SettingsSources") -> int:
                 pass
         finally:
             service.close()
+    return 0
+
+
+def _serve_stdio(sources: "SettingsSources") -> int:
+    import asyncio
+    import os
+    import signal
+
+    from mcp_host.core import Core
+    from mcp_host.endpoint import tell_app_to_reload
+    from mcp_host.server.stdio import serve_stdio
+
+    async def serve() -> None:
+        ended, loop = asyncio.Event(), asyncio.get_running_loop()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(ended.set))
+        async with Core(sources) as core:
+            core.stay()
+            await serve_stdio(core, ended)
+            leaves_runs = bool(core.runs.live)
+        if leaves_runs:
+            tell_app_to_reload()  # so that it follows them from here
+        os._exit(0)  # all is saved, and a normal exit would wait for a read of stdin
+
+    asyncio.run(serve())
     return 0

@@ -13,10 +13,11 @@ class Secret(Enum):
     """The values name keyring entries that people have stored, so they never change."""
 
     API_KEY = "api-key"
+    SONAR_KEY = "sonar-proxy-key"
     PROXY_PASSWORD = "proxy-password"
 
 
-VARIABLES = {Secret.API_KEY: "PERPLEXITY_API_KEY"}
+VARIABLES = {Secret.API_KEY: "PERPLEXITY_API_KEY", Secret.SONAR_KEY: "PERPLEXITY_PROXY_API_KEY"}
 
 
 class Origin(StrEnum):
@@ -35,7 +36,7 @@ class Credential:
 
 
 class Credentials:
-    def __init__(self, keyring: OsKeyring) -> None:
+    def __init__(self, keyring: OsKeyring | None) -> None:
         self._keyring = keyring
         self._for_this_run: dict[Secret, str] = {}
         self._read: dict[Secret, str | None] = {}
@@ -47,14 +48,14 @@ class Credentials:
             return Credential(clean_api_key(environment[variable], variable), Origin.ENVIRONMENT)
         if secret in self._for_this_run:
             return Credential(self._for_this_run[secret], Origin.THIS_RUN)
-        if secret not in self._read:
+        if self._keyring and secret not in self._read:
             self._read[secret] = await self._keyring.read(secret.value)
-        stored = self._read[secret]
+        stored = self._read.get(secret)
         return Credential(stored, Origin.KEYRING) if stored else None
 
     async def store(self, secret: Secret, value: str, *, this_run_only: bool = False) -> None:
         keep_secret(value)
-        if this_run_only:
+        if this_run_only or not self._keyring:
             self._for_this_run[secret] = value
             return
         await self._keyring.write(secret.value, value)
@@ -63,7 +64,7 @@ class Credentials:
 
     async def remove(self, secret: Secret) -> None:
         """Remove the value in use: this run's if there is one, or else the stored one."""
-        if self._for_this_run.pop(secret, None) is None:
+        if self._for_this_run.pop(secret, None) is None and self._keyring:
             await self._keyring.delete(secret.value)
             self._read[secret] = None
 

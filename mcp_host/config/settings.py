@@ -7,10 +7,13 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from mcp_host.config.proxy_address import ProxyAddress
+from mcp_host.errors import ToolDisabled
 from mcp_host.redaction import keep_secret
-from mcp_host.values import ANY_CASE
+from mcp_host.values import ANY_CASE, LIST_OR_TEXT
 
 PERPLEXITY_URL = "https://api.perplexity.ai"
+SONAR_PROXY_URL = "http://127.0.0.1:8765"
+TOOL_NAMES = ("ask", "search", "reason", "research", "batch", "result", "cancel", "history")
 _UNIT_SECONDS = {
     **dict.fromkeys(["ms"], 0.001),
     **dict.fromkeys(["", "s", "sec", "secs", "second", "seconds"], 1),
@@ -57,6 +60,34 @@ def _log_level(text: object) -> object:
     return "warning" if text == "warn" else text
 
 
+def _tool(text: str) -> str:
+    name = text.lower().removeprefix("perplexity_")
+    if name not in TOOL_NAMES:
+        raise ValueError(f"should name tools from: {', '.join(TOOL_NAMES)}")
+    return name
+
+
+def _origin(text: str) -> str:
+    if not re.fullmatch(r"\*|[a-z][\w+.-]*://[^/\s*]+/?", text.lower()):
+        raise ValueError("should list origins such as https://app.example.com")
+    return re.sub(r"^(https:.*):443$|^(http:.*):80$", r"\1\2", text.lower().rstrip("/"))
+
+
+def _dollars(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    amount = re.sub(r"^(us)?\$ *| *(\$|usd)$", "", value.strip().lower())
+    if amount in ("", "none", "off"):
+        return None
+    if re.fullmatch(r"\d+,\d\d?", amount):  # a decimal comma; with three digits it could be either
+        return amount.replace(",", ".")
+    if not re.fullmatch(r"\d*\.?\d+", amount):
+        raise ValueError("should be an amount of dollars, such as 2.50 or 1000")
+    return amount
+
+
+Name = Annotated[str, Field(min_length=1)]
+Budget = Annotated[Annotated[float, Field(ge=0, le=1e9)] | None, BeforeValidator(_dollars)]
 Timeout = Annotated[float, BeforeValidator(_seconds), AfterValidator(_timeout)]
 LogLevel = Annotated[
     Literal["debug", "info", "warning", "error"], BeforeValidator(_log_level), ANY_CASE
@@ -66,12 +97,44 @@ LogLevel = Annotated[
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
 
-    host: Annotated[str, Field(min_length=1)] = "127.0.0.1"
+    host: Name = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65535)] = 17765
+    allowed_hosts: Annotated[tuple[Annotated[str, ANY_CASE], ...], LIST_OR_TEXT] = ()
+    allowed_origins: Annotated[
+        tuple[Annotated[str, AfterValidator(_origin)], ...], LIST_OR_TEXT
+    ] = ()
 
+    backend: Annotated[Literal["agent", "sonar"], ANY_CASE] = "agent"
     base_url: Annotated[str, AfterValidator(_base_url)] = PERPLEXITY_URL
     proxy: Annotated[str, AfterValidator(_proxy), Field(repr=False)] = "system"
+    proxy_dir: str = ""
+    ca_file: str = ""
     timeout_seconds: Timeout = 300
     research_timeout_seconds: Timeout = 2700
 
+    ask_effort: Annotated[Name, ANY_CASE] = "fast"
+    reason_effort: Annotated[Name, ANY_CASE] = "medium"
+    research_effort: Annotated[Name, ANY_CASE] = "high"
+    ask_model: Name = "sonar-pro"
+    search_model: Name = "sonar"
+    reason_model: Name = "sonar-reasoning-pro"
+    research_model: Name = "sonar-deep-research"
+    fallback: bool = False
+    disabled_tools: Annotated[tuple[Annotated[str, AfterValidator(_tool)], ...], LIST_OR_TEXT] = ()
+    list_legacy_tools: bool = False
+
+    wait_seconds: Annotated[float, Field(ge=0, le=86_400), BeforeValidator(_seconds)] = 50
+    cache_minutes: Annotated[float, Field(ge=0, le=525_600)] = 10
+    daily_budget_usd: Budget = None
+    monthly_budget_usd: Budget = None
+    keep_text: bool = True
+    history_days: Annotated[int, Field(ge=0, le=36_500)] = 0
+
     log_level: LogLevel = "warning"
+
+    def require_enabled(self, tool: str) -> None:
+        if tool in self.disabled_tools:
+            raise ToolDisabled(
+                f"perplexity_{tool} is switched off (`disabled_tools` in the settings).",
+                "Use another tool, or ask the user to switch it on.",
+            )

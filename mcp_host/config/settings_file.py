@@ -49,6 +49,8 @@ def line_of(path: Path, name: str) -> int | None:
 def write_values(path: Path, changes: Mapping[str, object]) -> None:
     """Set the given keys, and remove those given as None. A broken file is never overwritten."""
     document = _parse(path)
+    if "backend" in changes:  # the older key would go on choosing both backend and address
+        changes = {"proxy_url": None, **changes}
     uses_crlf = "\r\n" in document.as_string()
     spelling = {_setting_name(key): key for key in document}
     for name, value in changes.items():

@@ -1,4 +1,4 @@
-"""Settles each setting from its sources: flag, environment, settings.toml, default."""
+"""Settles each setting from its sources: flag, environment, env file, settings.toml, default."""
 
 import logging
 import os
@@ -12,7 +12,8 @@ from pydantic import ValidationError
 
 from mcp_host import paths
 from mcp_host.config import settings_file
-from mcp_host.config.settings import Settings
+from mcp_host.config.env_file import read_env_file
+from mcp_host.config.settings import SONAR_PROXY_URL, Settings
 from mcp_host.errors import SettingsError
 from mcp_host.values import complaint
 
@@ -20,13 +21,21 @@ log = logging.getLogger(__name__)
 
 # Names that other Perplexity servers use.
 _ALIASES = {
+    "PERPLEXITY_API_BASE_URL": "base_url",
     "PERPLEXITY_BASE_URL": "base_url",
     "PERPLEXITY_PROXY": "proxy",
     "PERPLEXITY_TIMEOUT_MS": "timeout_seconds",
     "PERPLEXITY_LOG_LEVEL": "log_level",
 }
 # Too general to obey in a desktop session, where PORT may be meant for anything.
-_SERVE_ALIASES = {"PORT": "port", "BIND_ADDRESS": "host"}
+_SERVE_ALIASES = {
+    "PORT": "port",
+    "BIND_ADDRESS": "host",
+    "ALLOWED_ORIGINS": "allowed_origins",
+    "ALLOWED_HOSTS": "allowed_hosts",
+}
+# An address under one of these names is a Sonar proxy's.
+_SONAR_NAMES = ("PERPLEXITY_API_BASE_URL", "proxy_url")
 
 
 class _Choice(NamedTuple):
@@ -50,6 +59,9 @@ class SettingsSources:
     flags: Mapping[str, object] = field(default_factory=dict)
     demo: bool = False
     serving: bool = False
+    env_file: Path | None = None
+    no_token: bool = False
+    embedded: bool = False  # in another program, which has no use for this person's files
 
     @property
     def folder(self) -> Path:
@@ -64,32 +76,32 @@ class SettingsSources:
         return self.folder / "app.log"
 
     def environment(self) -> dict[str, str]:
-        # Sorted, so that upper case wins where a name is set in both.
-        variables = sorted(os.environ.items(), reverse=True)
-        return {name.upper(): _unquoted(value) for name, value in variables if _unquoted(value)}
+        return _tidied(os.environ)
 
     def load(self) -> Configuration:
         """Raises SettingsError, naming the flag, variable or line at fault."""
         environment = self.environment()
-        chosen: dict[str, _Choice] = {}
-        for choice in self._choices(environment):
-            chosen.setdefault(choice.setting, choice)
+        from_env_file = _tidied(read_env_file(self.env_file)) if self.env_file else {}
+        chosen = _settle([*self._choices(environment, from_env_file)])
         try:
             settings = Settings.model_validate({name: c.value for name, c in chosen.items()})
         except ValidationError as error:
             detail = error.errors()[0]
             raise self._refusal(chosen[str(detail["loc"][0])], complaint(detail)) from None
         overrides = {name: choice.source for name, choice in chosen.items() if not choice.in_file}
-        return Configuration(settings, overrides, environment)
+        return Configuration(settings, overrides, from_env_file | environment)
 
-    def _choices(self, environment: Mapping[str, str]) -> Iterator[_Choice]:
+    def _choices(self, *environments: Mapping[str, str]) -> Iterator[_Choice]:
         """Everything that was chosen anywhere, strongest first."""
         for name, value in self.flags.items():
-            yield _Choice(name, value, f"--{name}")
-        yield from self._variable_choices(environment)
-        for name, value in settings_file.read_values(self.file).items():
-            if name in Settings.model_fields:
-                yield _Choice(name, value, name, in_file=True)
+            yield _Choice(name, value, name if self.embedded else f"--{name}")
+        for environment in environments:
+            yield from self._variable_choices(environment)
+        for name, value in ({} if self.embedded else settings_file.read_values(self.file)).items():
+            if name in Settings.model_fields or name == "proxy_url":
+                yield _Choice(
+                    "base_url" if name == "proxy_url" else name, value, name, in_file=True
+                )
             else:
                 log.warning("%s in %s is not a setting, and is ignored.", name, self.file)
 
@@ -116,18 +128,46 @@ class SettingsSources:
         )
 
 
+def _settle(choices: list[_Choice]) -> dict[str, _Choice]:
+    """The strongest choice for each setting. A Sonar proxy never gets Agent calls, or their key."""
+    chosen: dict[str, _Choice] = {}
+    for choice in choices:
+        if choice.source in _SONAR_NAMES:
+            implied = choice._replace(setting="backend", value="sonar")
+            if "base_url" in chosen or not _is_sonar(chosen.setdefault("backend", implied)):
+                continue
+        chosen.setdefault(choice.setting, choice)
+    if "backend" in chosen and _is_sonar(chosen["backend"]):
+        chosen.setdefault("base_url", _Choice("base_url", SONAR_PROXY_URL, "base_url", True))
+    elif any(
+        choice.setting == "backend" and choice.in_file and _is_sonar(choice) for choice in choices
+    ):
+        chosen = {name: c for name, c in chosen.items() if not (name == "base_url" and c.in_file)}
+    return chosen
+
+
+def _is_sonar(backend: _Choice) -> bool:
+    return str(backend.value).strip().lower() == "sonar"
+
+
 def validate_changes(changes: Mapping[str, object]) -> dict[str, object]:
     """The changes as they should be stored. Raises SettingsError."""
     try:
         stored = Settings.model_validate(changes).model_dump(mode="json", include=set(changes))
     except ValidationError as error:
         detail = error.errors()[0]
-        name = str(detail["loc"][0]).removesuffix("_seconds").replace("_", " ")
+        name = str(detail["loc"][0]).removesuffix("_seconds").removesuffix("_usd").replace("_", " ")
         raise SettingsError(f"The {name} {complaint(detail)}.", "Nothing was changed.") from None
     return {
         name: int(value) if isinstance(value, float) and value.is_integer() else value
         for name, value in stored.items()
     }
+
+
+def _tidied(variables: Mapping[str, str]) -> dict[str, str]:
+    # Sorted, so that upper case wins where a name is set in both.
+    ordered = sorted(variables.items(), reverse=True)
+    return {name.upper(): _unquoted(value) for name, value in ordered if _unquoted(value)}
 
 
 def _unquoted(value: str) -> str:

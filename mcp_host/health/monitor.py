@@ -69,9 +69,9 @@ class Monitor:
                 pending.cancel()
         self._checking = None
 
-    def report(self, check: Check) -> None:
+    def report(self, *checks: Check) -> None:
         """For a part of the app that knows its own state."""
-        self._reported[check.name] = check
+        self._reported |= {check.name: check for check in checks}
         self._on_change()
 
     def key_changed(self) -> None:

@@ -25,6 +25,8 @@ class Subject(StrEnum):
     KEY = "key"
     API = "api"
     SERVER = "server"
+    HISTORY = "history"
+    BUDGET = "budget"
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Check:
 def _status_after(error: errors.TrayError) -> Status:
     if isinstance(error, errors.Unreachable | errors.UnexpectedReply):
         return Status.UNREACHABLE
-    if isinstance(error, errors.Unanswered | errors.RateLimited):
+    if isinstance(error, errors.Unanswered | errors.RateLimited | errors.HistoryUnavailable):
         return Status.DEGRADED
     return Status.BROKEN
 

@@ -1,12 +1,13 @@
 """The HTTP routes."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
 
 from mcp_host.endpoint import CHALLENGE_HEADER, MAX_MESSAGE_BYTES, PROOF_HEADER, proof
 from mcp_host.server.cancel import LabelClients
@@ -19,9 +20,8 @@ class Host:
     """What the routes need from the program that serves them."""
 
     access: Callable[[], Access]
-    status: Callable[[], Awaitable[dict[str, object]]]
-    reload: Callable[[], Awaitable[None]]
-    proof_key: str
+    routes: Sequence[Route] = ()
+    proof_key: str = ""
 
 
 def build_app(server: McpServer, host: Host) -> Starlette:
@@ -29,17 +29,10 @@ def build_app(server: McpServer, host: Host) -> Starlette:
 
     async def health(request: Request) -> Response:
         response = JSONResponse({"status": "ok", "service": "perplexity-mcp-server"})
-        if challenge := request.headers.get(CHALLENGE_HEADER):
+        if host.proof_key and (challenge := request.headers.get(CHALLENGE_HEADER)):
             port = request.scope["server"][1]
             response.headers[PROOF_HEADER] = proof(host.proof_key, challenge, port)
         return response
-
-    async def status(_: Request) -> Response:
-        return JSONResponse(await host.status())
-
-    async def reload(_: Request) -> Response:
-        await host.reload()
-        return Response(status_code=204)
 
     app = server.streamable_http_app(
         stateless_http=True,  # so that clients carry on after we restart
@@ -47,9 +40,7 @@ def build_app(server: McpServer, host: Host) -> Starlette:
         # The SDK's check covers /mcp alone; the guard covers every route.
         transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
     )
-    app.add_route("/health", health)
-    app.add_route("/status", status)
-    app.add_route("/reload", reload, methods=["POST"])
+    app.routes.extend([Route("/health", health), *host.routes])
     app.add_middleware(LabelClients)
     app.add_middleware(Guard, access=host.access)
     return app

@@ -6,12 +6,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from starlette.datastructures import Headers
+from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
 # Clients look for OAuth after a 401; a plain 404 tells them that there is none.
 _OPEN_PATHS = re.compile(r"/health|/register|/\.well-known/.*")
+_WRONG_HOST = "This server does not answer to that host name. Add it to ALLOWED_HOSTS if it should."
+_WRONG_ORIGIN = (
+    "Pages from that origin may not use this server. Add it to ALLOWED_ORIGINS if they may."
+)
 _WRONG_TOKEN = (
     "This server needs its local access token, sent as 'Authorization: Bearer TOKEN'. That is "
     "not the Perplexity API key. Copy it from Perplexity Tray's Clients page, or read the file "
@@ -21,7 +26,9 @@ _WRONG_TOKEN = (
 
 @dataclass(frozen=True)
 class Access:
-    token: str = field(repr=False)
+    token: str | None = field(repr=False)  # None lets everyone in
+    hosts: tuple[str, ...] = ()
+    origins: tuple[str, ...] = ()
 
 
 class Guard:
@@ -30,24 +37,39 @@ class Guard:
         self._access = access
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = _refusal(scope, self._access()) if scope["type"] == "http" else None
-        await (refusal or self._app)(scope, receive, send)
+        app = self._admit(scope) if scope["type"] == "http" else self._app
+        await app(scope, receive, send)
+
+    def _admit(self, scope: Scope) -> ASGIApp:
+        access, headers = self._access(), Headers(scope=scope)
+        address, port = scope.get("server") or ("127.0.0.1", None)
+        own_names = (*_LOOPBACK_NAMES, f"[{address}]" if ":" in address else address)
+        host = headers.get("host", "").lower()
+        # Any port will do: forwarding changes it, and DNS rebinding is about the name.
+        if not {host, re.sub(r":\d+$", "", host), "*"} & {*own_names, *access.hosts}:
+            return PlainTextResponse(_WRONG_HOST, 421)
+        app = self._app
+        path = scope["path"].removeprefix(scope.get("root_path", ""))
+        if not _OPEN_PATHS.fullmatch(path) and not _has_token(headers, access.token):
+            app = PlainTextResponse(_WRONG_TOKEN, 401, {"WWW-Authenticate": "Bearer"})
+        origin = headers.get("origin")
+        if origin is None or origin.lower() in (f"http://{name}:{port}" for name in own_names):
+            return app
+        if not {origin.lower(), "*"} & {*access.origins}:
+            return PlainTextResponse(_WRONG_ORIGIN, 403)
+        return CORSMiddleware(  # outermost, since a browser's preflight carries no token
+            app,
+            allow_origins=[origin],
+            allow_methods=["GET", "POST", "DELETE"],
+            allow_headers=["*"],
+            allow_private_network=True,
+            expose_headers=["Mcp-Session-Id", "Mcp-Protocol-Version"],
+        )
 
 
-def _refusal(scope: Scope, access: Access) -> PlainTextResponse | None:
-    headers = Headers(scope=scope)
-    address, port = scope.get("server") or ("", None)
-    own_names = (*_LOOPBACK_NAMES, f"[{address}]" if ":" in address else address)
-    # Any port will do for the Host: forwarding changes it, and DNS rebinding is about the name.
-    if re.sub(r":\d+$", "", headers.get("host", "").lower()) not in own_names:
-        return PlainTextResponse("This server does not answer to that host name.", 421)
-    origin = headers.get("origin")
-    if origin is not None and origin.lower() not in (f"http://{n}:{port}" for n in own_names):
-        return PlainTextResponse("Web pages from that origin may not use this server.", 403)
-    if _OPEN_PATHS.fullmatch(scope["path"]):
-        return None
-    scheme, _, token = headers.get("authorization", "").partition(" ")
-    matches = hmac.compare_digest(token.strip().encode("latin-1"), access.token.encode())
-    if scheme.lower() != "bearer" or not matches:
-        return PlainTextResponse(_WRONG_TOKEN, 401, {"WWW-Authenticate": "Bearer"})
-    return None
+def _has_token(headers: Headers, token: str | None) -> bool:
+    if token is None:
+        return True
+    scheme, _, given = headers.get("authorization", "").partition(" ")
+    matches = hmac.compare_digest(given.strip().encode("latin-1"), token.encode())
+    return scheme.lower() == "bearer" and matches

@@ -3,12 +3,18 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
 from mcp_host import __version__
-from mcp_host.config.token import local_token
+from mcp_host.config.settings import Settings
+from mcp_host.config.token import TOKEN_VARIABLE, local_token
 from mcp_host.core import Core
-from mcp_host.errors import ServerStopped, TrayError, as_tray_error
+from mcp_host.errors import ServerStopped, SettingsError, TrayError, as_tray_error
 from mcp_host.health.status import Check, Status, Subject
 from mcp_host.instance import Instance
 from mcp_host.listener import Listener, bind
@@ -16,6 +22,7 @@ from mcp_host.server.app import Host, build_app
 from mcp_host.server.guard import Access
 from mcp_host.server.protocol import McpServer
 from mcp_host.tools.toolbox import Toolbox
+from mcp_host.upstream.proxy import is_loopback
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +40,12 @@ class Hosting:
     ) -> None:
         self._core = core
         self._instance = instance
-        self._host = Host(self._access, self._status, reload, instance.proof_key)
+        self._reload = reload
+        routes = [
+            Route("/status", self._status),
+            Route("/reload", self._on_reload, methods=["POST"]),
+        ]
+        self._host = Host(self._access, routes, instance.proof_key)
         self._current: _Serving | None = None
         self._draining: list[_Serving] = []
         self._turn = asyncio.Lock()
@@ -62,6 +74,7 @@ class Hosting:
             self._instance.announce_stopped()
             self._retire()
             servings, self._draining = self._draining, []
+            self._core.runs.keep_all()
             for serving in servings:
                 serving.server.interrupt_calls()
             stopped = ServerStopped("The server is stopped.", "Choose Start server.")
@@ -69,15 +82,18 @@ class Hosting:
             await asyncio.gather(*(serving.listener.stop() for serving in servings))
 
     async def _listen(self) -> None:
-        configuration = self._core.configuration
+        configuration = self._core.engine.configuration
         host, port = wanted = configuration.settings.host, configuration.settings.port
-        self.token = await asyncio.to_thread(local_token, configuration.environment)
+        if self._core.sources.no_token:
+            _require_safe_without_token(configuration.settings)
+        else:
+            self.token = await asyncio.to_thread(local_token, configuration.environment)
         if not self._current or self._current.wanted != wanted:
             self._retire()
             # Whoever gives `serve` a port has something else pointing at exactly that port.
             exact = self._core.sources.serving and "port" in configuration.overrides
             listening = bind(host, port, or_nearby=not exact)
-            server = McpServer(Toolbox(self._core))
+            server = McpServer(lambda: nullcontext(Toolbox(self._core)))
             listener = await Listener.start(build_app(server, self._host), listening)
             self._current = _Serving(listener, server, wanted)
         listener = self._current.listener
@@ -97,8 +113,36 @@ class Hosting:
             self._current = None
 
     def _access(self) -> Access:
-        return Access(self.token)
+        settings = self._core.engine.settings
+        if self._core.sources.no_token:  # a later edit of the settings must not open it to all
+            return Access(
+                None,
+                *(
+                    tuple({*names} - {"*"})
+                    for names in (settings.allowed_hosts, settings.allowed_origins)
+                ),
+            )
+        return Access(self.token, settings.allowed_hosts, settings.allowed_origins)
 
-    async def _status(self) -> dict[str, object]:
+    async def _status(self, _: Request) -> Response:
+        await self._core.bookkeeper.update()
         health = await self._core.monitor.settled()
-        return {**health.as_json(), "version": __version__, "demo": self._core.sources.demo}
+        facts = {"version": __version__, "demo": self._core.sources.demo}
+        return JSONResponse(health.as_json() | facts)
+
+    async def _on_reload(self, _: Request) -> Response:
+        await self._reload()
+        return Response(status_code=204)
+
+
+def _require_safe_without_token(settings: Settings) -> None:
+    if not is_loopback(settings.host.strip("[]")):
+        raise SettingsError(
+            f"--no-token would let anyone who can reach {settings.host} spend your credit.",
+            f"Listen on 127.0.0.1, or drop --no-token and set {TOKEN_VARIABLE}.",
+        )
+    if "*" in settings.allowed_origins + settings.allowed_hosts:
+        raise SettingsError(
+            "--no-token with * for the allowed origins or hosts would let any web page in.",
+            "Name each one, or drop --no-token.",
+        )

@@ -1,7 +1,8 @@
 """The MCP server itself, the same over HTTP and stdio."""
 
 import asyncio
-from typing import Any
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 
 import anyio
 from mcp.server.context import ServerRequestContext
@@ -20,25 +21,26 @@ from mcp_host.server.cancel import CancelByLabel
 from mcp_host.tools.catalog import INSTRUCTIONS
 from mcp_host.tools.progress import Progress
 from mcp_host.tools.toolbox import Toolbox, error_result
+from mcp_host.wording import one_line
 
-Context = ServerRequestContext[Any]
+Context = ServerRequestContext[Toolbox]
 
 
-class McpServer(Server[Any]):
+class McpServer(Server[Toolbox]):
     """Built on the SDK's low-level server, since ours are the schemas, checks and error texts."""
 
-    def __init__(self, toolbox: Toolbox) -> None:
+    def __init__(self, open_toolbox: Callable[[], AbstractAsyncContextManager[Toolbox]]) -> None:
         super().__init__(
             "perplexity",
             title="Perplexity Tray (unofficial)",
             version=__version__,
             instructions=INSTRUCTIONS,
+            lifespan=lambda _: open_toolbox(),
             get_tool_input_schema=lambda _name: None,  # no argument travels as a header
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
         )
         self.middleware[:] = [CancelByLabel()]
-        self._toolbox = toolbox
         self._calls: set[anyio.CancelScope] = set()
 
     def interrupt_calls(self) -> None:
@@ -46,15 +48,17 @@ class McpServer(Server[Any]):
         for call in self._calls:
             call.cancel()
 
-    async def _list_tools(self, _: Context, __: PaginatedRequestParams | None) -> ListToolsResult:
-        return ListToolsResult(tools=self._toolbox.listing())
+    async def _list_tools(
+        self, context: Context, _: PaginatedRequestParams | None
+    ) -> ListToolsResult:
+        return ListToolsResult(tools=context.lifespan_context.listing())
 
     async def _call_tool(self, context: Context, params: CallToolRequestParams) -> CallToolResult:
         progress = Progress()
         arguments, client = params.arguments or {}, _client_name(context)
         # Its own task is cancelled just once, where the SDK would interrupt its clean-up too.
         call = asyncio.create_task(
-            self._toolbox.call(params.name, arguments, client, progress.report)
+            context.lifespan_context.call(params.name, arguments, client, progress.report)
         )
         relay = asyncio.create_task(
             progress.relay(lambda step, text: context.session.report_progress(step, message=text))
@@ -76,7 +80,7 @@ class McpServer(Server[Any]):
 
 
 def _client_name(context: Context) -> str:
-    if context.request and (name := context.request.headers.get(CLIENT_HEADER)):
-        return str(name)[:80]
+    headers = context.request.headers if context.request else {}
     introduction = context.session.client_params
-    return introduction.client_info.name[:80] if introduction else "unknown"
+    name = headers.get(CLIENT_HEADER) or (introduction and introduction.client_info.name)
+    return one_line(name or "", 60) or "unknown"

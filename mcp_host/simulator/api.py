@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
-from mcp_host.simulator import content, rules
+from mcp_host.simulator import chat, content, rules
 from mcp_host.simulator.rules import ApiError
 from mcp_host.simulator.run import Run
 from mcp_host.upstream.wire import Json, as_list, as_text, parse_object
@@ -31,6 +31,11 @@ class Simulator:
         routes = [
             self._route("POST", "/search", self._search),
             self._route("GET", "/v1/models", self._models),
+            self._route("GET", "/health", self._health),
+            *(
+                self._route("POST", path, self._chat)
+                for path in ("/chat/completions", "/v1/chat/completions", "/v1/sonar")
+            ),
         ]
         for family in ("/v1/agent", "/v1/responses"):
             routes += [
@@ -111,6 +116,14 @@ class Simulator:
         domains = [as_text(domain) for domain in as_list(body.get("search_domain_filter"))]
         results = content.pages(query, count, domains)
         return JSONResponse({"id": str(uuid.uuid4()), "results": results})
+
+    async def _chat(self, request: Request) -> Response:
+        body = await _body(request)
+        whole = chat.completion(body)
+        return _event_stream(chat.chunks(whole)) if body.get("stream") else JSONResponse(whole)
+
+    async def _health(self, _: Request) -> Response:
+        return JSONResponse({"status": "ok"})
 
     async def _models(self, _: Request) -> Response:
         model = {

@@ -5,14 +5,17 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic.json_schema import SkipJsonSchema, WithJsonSchema
 from pydantic_core import ErrorDetails
 
 from mcp_host.errors import InvalidInput, shorten
 from mcp_host.tools.filters import ContextSize, Country, Day, Domains, Languages, Recency
+from mcp_host.tools.schema import flat_schema
 from mcp_host.upstream.models import Filters, Message, Mode, Question
 from mcp_host.values import ANY_CASE, LIST_OR_TEXT, complaint
 
 MAX_SEARCH_CHARACTERS = 8192
+MAX_BATCH_ITEMS = 10
 
 
 def _not_blank(text: str) -> str:
@@ -22,6 +25,7 @@ def _not_blank(text: str) -> str:
 
 
 Query = Annotated[str, AfterValidator(_not_blank)]
+Fresh = Annotated[bool, Field(description="Skip a recent saved answer")]
 
 
 class Arguments(BaseModel):
@@ -61,6 +65,12 @@ class AnswerArguments(Arguments):
     search_recency_filter: Recency = None
     search_domain_filter: Domains = ()
     search_context_size: ContextSize = None
+    fresh: Fresh = False
+    # What older servers took. Still obeyed, but not advertised.
+    strip_thinking: SkipJsonSchema[bool] = False
+    reasoning_effort: SkipJsonSchema[
+        Annotated[Literal["minimal", "low", "medium", "high"] | None, ANY_CASE]
+    ] = None
 
     @model_validator(mode="after")
     def _has_a_question(self) -> Self:
@@ -76,6 +86,8 @@ class AnswerArguments(Arguments):
             Filters(
                 self.search_recency_filter, self.search_domain_filter, self.search_context_size
             ),
+            self.reasoning_effort,
+            self.strip_thinking,
         )
 
 
@@ -91,6 +103,7 @@ class SearchArguments(Arguments):
     search_before_date_filter: Annotated[Day | None, Field(description="Published until")] = None
     last_updated_after_filter: Day | None = None
     last_updated_before_filter: Day | None = None
+    fresh: Fresh = False
 
     @model_validator(mode="after")
     def _dates_agree(self) -> Self:
@@ -103,7 +116,7 @@ class SearchArguments(Arguments):
                 raise ValueError(f"`{first}` is later than `{last}`, so nothing could match")
         return self
 
-    def question(self, mode: Mode = Mode.SEARCH) -> Question:
+    def question(self, mode: Mode) -> Question:
         filters = Filters(
             recency=self.search_recency_filter,
             domains=self.search_domain_filter,
@@ -115,4 +128,49 @@ class SearchArguments(Arguments):
             updated_before=self.last_updated_before_filter,
         )
         messages = (Message("user", self.query),)
-        return Question(mode, messages, filters, self.max_results, self.max_tokens_per_page)
+        return Question(
+            mode,
+            messages,
+            filters,
+            max_results=self.max_results,
+            max_tokens_per_page=self.max_tokens_per_page,
+        )
+
+
+class BatchItem(Arguments):
+    query: Query
+    mode: Annotated[Mode, ANY_CASE] = Mode.ASK
+
+    @classmethod
+    def read_at(cls, index: int, given: object) -> Self:
+        try:
+            return cls.read(given if isinstance(given, dict) else {"query": given})
+        except InvalidInput as error:
+            raise InvalidInput(f"In `queries[{index}]`: {error.what}", error.remedy) from None
+
+    def question(self) -> Question:
+        arguments = SearchArguments if self.mode is Mode.SEARCH else AnswerArguments
+        return arguments.read({"query": self.query}).question(self.mode)
+
+
+class BatchArguments(Arguments):
+    # Each item is read on its own, so that a bad one spoils no other.
+    queries: Annotated[
+        tuple[Annotated[object, WithJsonSchema(flat_schema(BatchItem))], ...],
+        Field(min_length=1, max_length=MAX_BATCH_ITEMS),
+        LIST_OR_TEXT,
+    ]
+    fresh: Fresh = False
+
+
+class IdArguments(Arguments):
+    id: Annotated[str, AfterValidator(lambda text: text.strip("\"'`. \t\r\n").lower())]
+
+
+class ResultArguments(IdArguments):
+    page: Annotated[int, Field(ge=1)] = 1
+
+
+class HistoryArguments(Arguments):
+    query: Annotated[str, Field(max_length=1000, description="Words that must all occur")] = ""
+    limit: Annotated[int, Field(ge=1, le=50)] = 10

@@ -4,20 +4,27 @@ import difflib
 import logging
 import time
 from collections.abc import Mapping
-from typing import Any, Protocol
+from typing import Any
 
 from mcp.types import CallToolResult, TextContent, Tool
 
+from mcp_host.core import Core
 from mcp_host.errors import InvalidInput, TrayError, as_tray_error, error_text, shorten
-from mcp_host.tools.catalog import TOOLS, QuestionTool
-from mcp_host.tools.render import render
-from mcp_host.upstream.models import Answer, Question, Report
+from mcp_host.tools import batch, saved
+from mcp_host.tools.arguments import (
+    AnswerArguments,
+    Arguments,
+    BatchArguments,
+    HistoryArguments,
+    IdArguments,
+    ResultArguments,
+    SearchArguments,
+)
+from mcp_host.tools.catalog import TOOLS, ToolSpec
+from mcp_host.tools.replies import Reply, low_budgets, reply_to
+from mcp_host.upstream.models import Mode, Report
 
 log = logging.getLogger(__name__)
-
-
-class Answerer(Protocol):
-    async def answer(self, question: Question, report: Report) -> Answer: ...
 
 
 def error_result(error: TrayError) -> CallToolResult:
@@ -25,23 +32,30 @@ def error_result(error: TrayError) -> CallToolResult:
 
 
 class Toolbox:
-    def __init__(self, answerer: Answerer) -> None:
-        self._answerer = answerer
+    def __init__(self, core: Core) -> None:
+        self._core = core
 
     def listing(self) -> list[Tool]:
-        return [tool.listing for tool in TOOLS]
+        settings = self._core.engine.settings
+        return [
+            tool.listing
+            for tool in TOOLS.values()
+            if tool.kind not in settings.disabled_tools
+            and (settings.list_legacy_tools or not tool.is_legacy)
+        ]
 
     async def call(
         self, name: str, arguments: Mapping[str, Any], client: str, report: Report
     ) -> CallToolResult:
         started, outcome = time.monotonic(), "cancelled"
         try:
-            tool = self._find(name)
-            question = tool.arguments.read(arguments).question(tool.mode)
-            text = render(await self._answerer.answer(question, report))
+            tool = _find(name)
+            self._core.engine.settings.require_enabled(tool.kind)
+            given = tool.arguments.read(arguments).model_copy(update=tool.presets(arguments))
+            reply = await self._run(tool, given, client, report)
             outcome = "answered"
             return CallToolResult(
-                content=[TextContent(text=text)], structured_content={tool.result_key: text}
+                content=[TextContent(text=reply.text)], structured_content=tool.structured(reply)
             )
         except Exception as error:
             if not isinstance(error, TrayError):
@@ -54,11 +68,33 @@ class Toolbox:
             fields = {"tool": name[:80], "client": client, "outcome": outcome, "seconds": seconds}
             log.info("Tool call ended.", extra={"fields": fields})
 
-    def _find(self, name: str) -> QuestionTool:
-        tools = {tool.name: tool for tool in TOOLS}
-        if name in tools:
-            return tools[name]
-        closest = difflib.get_close_matches(name[:80], tools, n=1, cutoff=0)[0]
-        raise InvalidInput(
-            f"There is no tool named `{shorten(name, 80)}`.", f"Did you mean `{closest}`?"
-        )
+    async def _run(self, tool: ToolSpec, given: Arguments, client: str, report: Report) -> Reply:
+        core = self._core
+        match given:
+            case AnswerArguments() | SearchArguments():
+                delivery = await core.runs.ask(
+                    given.question(Mode(tool.kind)),
+                    client,
+                    report,
+                    fresh=given.fresh,
+                    wait_seconds=core.engine.settings.wait_seconds,
+                )
+                return await reply_to(core, delivery, warnings=await low_budgets(core))
+            case BatchArguments():
+                return await batch.ask_batch(core, given, client, report)
+            case ResultArguments():
+                return await saved.result(core, given, report)
+            case IdArguments():
+                return await saved.cancel(core, given.id)
+            case HistoryArguments():
+                return await saved.history(core, given)
+        raise NotImplementedError(tool.name)
+
+
+def _find(name: str) -> ToolSpec:
+    if name in TOOLS:
+        return TOOLS[name]
+    closest = difflib.get_close_matches(name[:80], TOOLS, n=1, cutoff=0)[0]
+    raise InvalidInput(
+        f"There is no tool named `{shorten(name, 80)}`.", f"Did you mean `{closest}`?"
+    )

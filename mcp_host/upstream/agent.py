@@ -7,6 +7,7 @@ from contextlib import suppress
 from urllib.parse import quote
 
 from mcp_host.errors import (
+    BackgroundRefused,
     BadRequest,
     ConnectionLost,
     NotFound,
@@ -22,14 +23,18 @@ from mcp_host.upstream.client import Client, Request
 from mcp_host.upstream.models import Answer, Mode, Question
 from mcp_host.upstream.reply_errors import unexpected_reply
 from mcp_host.upstream.search import filter_fields
-from mcp_host.upstream.wire import Json, without_blanks
+from mcp_host.upstream.wire import Json, as_object, read_usage, without_blanks
 
 log = logging.getLogger(__name__)
 
 # A background run is free to rejoin, so a long silence may as well be taken for a dead link.
 _SILENCE_SECONDS = 60
 _LONGEST_POLL_SECONDS = 10
-_CANCEL_SECONDS = 30
+_LAST_LOOK_SECONDS = 15
+_FOREGROUND_NOTE = (
+    "This account does not allow background runs, so a quit, a crash or a lost connection "
+    "during a run loses it."
+)
 _PASSING_FAULTS = (ConnectionLost, Unreachable, ServerFault, RateLimited, UnexpectedReply)
 
 
@@ -51,56 +56,121 @@ def request_body(question: Question, effort: str) -> Json:
     )
     if search:  # listing a tool may displace the level's others, so only when needed
         body["tools"] = [{"type": "web_search", **search}]
+    if question.reasoning_effort:
+        body["reasoning"] = {"effort": question.reasoning_effort}
     return body
 
 
 async def check_key(client: Client) -> None:
     """Free: asking for a run that does not exist gives 404 for a good key and 401 for a bad one."""
     with suppress(NotFound, RateLimited):
-        path = f"/v1/agent/resp_{uuid.uuid4()}"
+        path = _run_path(f"resp_{uuid.uuid4()}")
         await client.fetch(Request("GET", path, paced=True, retried=False))
+
+
+async def cancel_run(client: Client, run_id: str) -> bool:
+    """False if the run had already ended."""
+    path = f"{_run_path(run_id)}/cancel"
+    request = Request(
+        "POST", path, {}, paced=True, faults_are_free=True, silence_seconds=_LAST_LOOK_SECONDS
+    )
+    try:
+        await client.fetch(request)
+    except (BadRequest, NotFound):
+        return False
+    return True
+
+
+def _run_path(run_id: str) -> str:
+    return f"/v1/agent/{quote(run_id, safe='')}"
 
 
 class AgentRun:
     def __init__(self, client: Client, question: Question, effort: str) -> None:
         self._client = client
+        self._trace = client.trace
         self._body = request_body(question, effort)
         self._background = question.mode is not Mode.ASK
         self._transcript = Transcript(question.mode)
+        if self._trace.run_id:
+            self._transcript.run_id, self._transcript.sequence = self._trace.run_id, 0
 
     def so_far(self) -> Answer:
         return self._transcript.so_far()
 
     async def finish(self) -> Answer:
-        try:
+        if not self._transcript.run_id:
             await self._create()
-            if self._transcript.final is None:
-                await (self._rejoin() if self._background else self._last_look())
-        except asyncio.CancelledError:
-            if self._transcript.run_id and self._transcript.final is None:
-                self._client.connection.run_errand(self._cancel())
-            raise
-        return self._transcript.outcome()
+        if self._transcript.final is None and self._background:
+            await self._rejoin()
+        elif self._transcript.final is None:
+            # A foreground run ends with its connection, but it may have finished just before.
+            with suppress(TrayError):
+                await self._take_snapshot_if_answered()
+        if self._transcript.final is None:
+            self._trace.run_id = ""
+            raise ConnectionLost(
+                "The connection to Perplexity broke, and the run could not be picked up again.",
+                "Check the network and ask again. The first attempt may have been billed.",
+            )
+        return self._outcome()
 
-    @property
-    def _path(self) -> str:
-        return f"/v1/agent/{quote(self._transcript.run_id, safe='')}"
+    def abandon(self) -> None:
+        """A background run is left going: whoever has the trace decides what becomes of it."""
+        if self._transcript.run_id and self._transcript.final is None and not self._trace.run_id:
+            self._client.connection.run_errand(self._cancel())
+
+    async def collect_or_stop(self) -> Answer | None:
+        """Time is up. But after a laptop's sleep, the answer may long have been waiting."""
+        if self._trace.run_id and self._transcript.final is None:
+            try:
+                await self._take_snapshot_if_answered()
+            except _PASSING_FAULTS:
+                return None  # out of reach, not overdue: it can be picked up later
+            except Refused:
+                pass
+        if self._transcript.final is not None:
+            return self._outcome()
+        self._trace.run_id = ""
+        self.abandon()
+        return None
+
+    def _outcome(self) -> Answer:
+        self._trace.run_id = ""
+        self._trace.settle(read_usage(as_object((self._transcript.final or {}).get("usage"))))
+        return self._transcript.outcome()
 
     async def _create(self) -> None:
         body = {**self._body, "background": True} if self._background else self._body
+        self._trace.awaiting_run_id = self._background
+        silence = _SILENCE_SECONDS if self._background else None
+        request = Request("POST", "/v1/agent", body, paid=True, paced=True, silence_seconds=silence)
         try:
-            await self._follow(Request("POST", "/v1/agent", body, paced=True))
+            await self._follow(request)
+        except BackgroundRefused:
+            if not self._background:
+                raise
+            self._background = False
+            self._trace.notes.append(_FOREGROUND_NOTE)
+            await self._create()
         except ConnectionLost:
             if not self._transcript.run_id:
                 raise
+        finally:
+            self._trace.awaiting_run_id = False
         if not self._transcript.run_id and self._transcript.final is None:
             raise unexpected_reply(self._client.connection.route)
 
     async def _follow(self, request: Request) -> None:
         async with self._client.stream(request) as events:
             async for event in events:
-                if activity := self._transcript.add(event):
-                    self._client.report(activity)
+                activity = self._transcript.add(event)
+                if self._trace.awaiting_run_id and self._transcript.run_id:
+                    self._trace.run_id = self._transcript.run_id
+                    await self._trace.on_run_id()
+                    self._trace.awaiting_run_id = False
+                if activity:
+                    self._trace.report(activity)
                 if self._transcript.final is not None:
                     break
 
@@ -113,43 +183,27 @@ class AgentRun:
             try:
                 await self._follow(self._look(query))
             except _PASSING_FAULTS as fault:
-                self._client.report(f"{fault.what} The run goes on; reconnecting")
-            except BadRequest:
+                self._trace.report(f"{fault.what} The run goes on; reconnecting")
+            except (BadRequest, NotFound):
                 if not can_resume:
-                    raise
-                can_resume = False  # the window for resuming has closed; snapshots still work
-            except NotFound:
-                raise _stream_was_cut() from None
+                    return
+            # Resuming has a window; once it brings nothing new, snapshots still work.
             if self._transcript.final is None and self._transcript.sequence == reached:
+                can_resume = False
                 await asyncio.sleep(delay)
                 delay = min(delay * 2, _LONGEST_POLL_SECONDS)
 
-    async def _last_look(self) -> None:
-        """A foreground run ends with its connection, but it may have finished just before."""
-        with suppress(Refused, *_PASSING_FAULTS):
-            snapshot = await self._client.fetch(self._look())
-            if snapshot.get("status") in ("completed", "incomplete"):
-                self._transcript.add(snapshot)
-                return
-        raise _stream_was_cut()
+    async def _take_snapshot_if_answered(self) -> None:
+        snapshot = await self._client.fetch(self._look(silence_seconds=_LAST_LOOK_SECONDS))
+        if snapshot.get("status") in ("completed", "incomplete"):
+            self._transcript.add(snapshot)
 
-    def _look(self, query: str = "") -> Request:
-        path = self._path + query
-        return Request("GET", path, paced=True, retried=False, silence_seconds=_SILENCE_SECONDS)
+    def _look(self, query: str = "", silence_seconds: float = _SILENCE_SECONDS) -> Request:
+        path = _run_path(self._transcript.run_id) + query
+        return Request("GET", path, paced=True, retried=False, silence_seconds=silence_seconds)
 
     async def _cancel(self) -> None:
-        request = Request("POST", f"{self._path}/cancel", {}, paced=True, faults_are_free=True)
         try:
-            async with asyncio.timeout(_CANCEL_SECONDS):
-                await self._client.fetch(request)
-        except (BadRequest, NotFound):
-            pass  # it had already ended
-        except (TrayError, TimeoutError) as error:
+            await cancel_run(self._client, self._transcript.run_id)
+        except TrayError as error:
             log.warning("Could not stop run %s: %s", self._transcript.run_id, error)
-
-
-def _stream_was_cut() -> ConnectionLost:
-    return ConnectionLost(
-        "The connection to Perplexity broke, and the run could not be picked up again.",
-        "Check the network and ask again. The first attempt may have been billed.",
-    )

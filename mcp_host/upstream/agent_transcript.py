@@ -33,7 +33,7 @@ class Transcript:
                 return None  # a resumed stream repeating itself
             self.sequence = max(sequence, self.sequence or 0)
         kind = as_text(event.get("type")).removeprefix("response.")
-        snapshot = as_object(event.get("response")) if kind else event
+        snapshot = as_object(event.get("response")) if "type" in event else event
         self.run_id = self.run_id or as_text(snapshot.get("id"))
         if snapshot.get("status") in _FINAL_STATUSES:
             self.final = {**snapshot, "error": snapshot.get("error") or event.get("error")}

@@ -11,13 +11,14 @@ from dataclasses import dataclass, field
 import httpx
 from httpx_sse import EventSource
 
-from mcp_host.errors import RateLimited, TrayError
+from mcp_host.errors import RateLimited, Refused, ServerFault, TrayError, Unreachable
 from mcp_host.upstream.connection import Connection
 from mcp_host.upstream.limiter import Limiter
-from mcp_host.upstream.models import Report
+from mcp_host.upstream.models import Usage
 from mcp_host.upstream.network_errors import NETWORK_FAILURES, network_error
 from mcp_host.upstream.reply_errors import reply_error, unexpected_reply
 from mcp_host.upstream.retry import LONGEST_RATE_LIMIT_WAIT_SECONDS, retry_delay
+from mcp_host.upstream.trace import Trace
 from mcp_host.upstream.wire import Json, parse_object
 
 log = logging.getLogger(__name__)
@@ -32,6 +33,7 @@ class Request:
     method: str
     path: str
     body: Json | None = None
+    paid: bool = False
     paced: bool = False  # counts against the Agent API's limit
     faults_are_free: bool = False  # a 5xx is not billed, so it may be repeated
     retried: bool = True
@@ -45,7 +47,7 @@ class Client:
     connection: Connection
     limiter: Limiter
     headers: Mapping[str, str] = field(repr=False)
-    report: Report = lambda _: None
+    trace: Trace
 
     async def fetch(self, request: Request) -> Json:
         async with self._reply(request) as response:
@@ -53,14 +55,20 @@ class Client:
 
     @asynccontextmanager
     async def stream(self, request: Request) -> AsyncIterator[AsyncIterator[Json]]:
-        """The reply's events. A plain JSON reply comes as a single one."""
+        """The reply's events. Each has a `type`, except a plain JSON reply, which comes alone."""
         async with self._reply(request) as response, aclosing(self._events(response)) as events:
             yield events
             # Reading to the end lets the connection be used again.
-            with suppress(TimeoutError, *NETWORK_FAILURES):
-                async with asyncio.timeout(_DRAIN_SECONDS):
-                    async for _ in events:
-                        pass
+            await self.stragglers(events, _DRAIN_SECONDS)
+
+    async def stragglers(self, events: AsyncIterator[Json], seconds: float) -> list[Json]:
+        """What still comes after the answer is complete. Not every server closes its stream."""
+        rest = []
+        with suppress(TimeoutError, *NETWORK_FAILURES):
+            async with asyncio.timeout(seconds):
+                async for event in events:
+                    rest.append(event)
+        return rest
 
     async def _events(self, response: httpx.Response) -> AsyncGenerator[Json]:
         if "text/event-stream" not in response.headers.get("content-type", ""):
@@ -71,6 +79,8 @@ class Client:
             async for event in events:
                 if (data := parse_object(event.data)) is not None:
                     yield {"type": event.event, **data}
+                elif event.data == "[DONE]":
+                    yield {"type": event.data}
 
     async def _read_object(self, response: httpx.Response) -> Json:
         reply = parse_object(await response.aread())
@@ -91,16 +101,23 @@ class Client:
     async def _send_with_retries(self, request: Request) -> httpx.Response:
         failures: Counter[str] = Counter()
         while True:
+            if request.paced:
+                await self.limiter.wait_for_turn()
+            if request.paid:
+                self.trace.bills.append(Usage())
             try:
                 return await self._send(request)
             except TrayError as error:
                 free = request.faults_are_free
+                unbilled = (Refused, Unreachable, *([ServerFault] if free else []))
+                if request.paid and isinstance(error, unbilled):
+                    self.trace.bills.pop()
                 delay = retry_delay(error, failures[error.code], faults_are_free=free)
                 if delay is None or not request.retried:
                     raise
                 failures[error.code] += 1
                 log.info("%s Trying again in %g s.", error.what, delay)
-                self.report(f"{error.what} Trying again")
+                self.trace.report(f"{error.what} Trying again")
                 await asyncio.sleep(delay)
 
     async def _send(self, request: Request) -> httpx.Response:
@@ -113,8 +130,6 @@ class Client:
             headers={**self.headers, **({"Content-Type": "application/json"} if has_body else {})},
             timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS, read=request.silence_seconds),
         )
-        if request.paced:
-            await self.limiter.wait_for_turn()
         try:
             response = await http.send(prepared, stream=True)
         except NETWORK_FAILURES as error:

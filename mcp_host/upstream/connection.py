@@ -4,12 +4,14 @@ import asyncio
 import ssl
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import Any
 
 import httpx
 import truststore
 
 from mcp_host import __version__
+from mcp_host.errors import SettingsError
 from mcp_host.upstream.route import Route
 
 _FAREWELL_SECONDS = 3
@@ -37,8 +39,8 @@ class Connection:
             yield
         finally:
             self._users -= 1
-            if self._retired and not self._users:
-                await self.close()
+            if self._retired:
+                self.retire()
 
     def run_errand(self, errand: Coroutine[Any, Any, None]) -> None:
         """Finish a last request, such as a cancel, that its caller cannot wait for."""
@@ -46,11 +48,11 @@ class Connection:
         self._errands.add(task)
         task.add_done_callback(self._errands.discard)
 
-    async def retire(self) -> None:
+    def retire(self) -> None:
         """Close once the calls that are under way have ended."""
         self._retired = True
         if not self._users:
-            await self.close()
+            self._closing = asyncio.create_task(self.close())
 
     async def close(self) -> None:
         if self._errands:
@@ -61,7 +63,26 @@ class Connection:
 
 
 def _system_trust(route: Route) -> ssl.SSLContext:
-    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if route.ca_file:
+        try:
+            content = Path(route.ca_file).expanduser().read_bytes()
+            # Windows exports DER by default, and text that starts with a BOM when told to.
+            is_pem = b"-----BEGIN" in content
+            context.load_verify_locations(
+                cadata=content.decode("ascii", "ignore") if is_pem else content
+            )
+        except (OSError, ValueError) as error:
+            reason = (
+                "it holds no certificate"
+                if isinstance(error, ssl.SSLError | ValueError)
+                else error.strerror
+            )
+            raise SettingsError(
+                f"`ca_file` ({route.ca_file}) cannot be used: {reason}.",
+                "Name a certificate file (.pem, .crt or .cer), or remove the setting.",
+            ) from None
+    return context
 
 
 def _proxy(route: Route) -> httpx.Proxy | None:

@@ -41,6 +41,8 @@ class Question:
     mode: Mode
     messages: tuple[Message, ...]
     filters: Filters = field(default_factory=Filters)
+    reasoning_effort: str | None = None
+    strip_thinking: bool = False
     max_results: int = 10
     max_tokens_per_page: int = 1024
 
@@ -56,6 +58,14 @@ class Source:
     title: str = ""
     snippet: str = ""
     date: str = ""
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = None
+    estimated: bool = False
 
 
 @dataclass(frozen=True)

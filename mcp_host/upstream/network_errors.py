@@ -32,7 +32,7 @@ def network_error(error: Exception, route: Route) -> errors.TrayError:
         return _proxy_error(error, route.proxy, route)
     if not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.PoolTimeout):
         return errors.ConnectionLost(
-            f"The connection to {route.name} broke before the answer had arrived.",
+            f"The connection to {route.location} broke before the answer had arrived.",
             "Check the network and ask again. The first attempt may have been billed.",
         )
     if untrusted := _cause(error, ssl.SSLCertVerificationError):
@@ -48,8 +48,7 @@ def network_error(error: Exception, route: Route) -> errors.TrayError:
             f"Could not connect through the proxy {route.proxy.server}: {reason}.", _CHECK_PROXY
         )
     return errors.Unreachable(
-        f"Could not reach {route.name} at {route.location}: {reason}.",
-        "Check the internet connection. If this network needs a proxy, set it on the Network page.",
+        f"{route.name} could not be reached at {route.location}: {reason}.", route.when_down
     )
 
 

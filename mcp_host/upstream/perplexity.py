@@ -1,70 +1,100 @@
 """Gets one question answered: picks the API, sets the deadline, and keeps what arrived."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from dataclasses import replace
 
+from mcp_host import errors
 from mcp_host.config.settings import Settings
-from mcp_host.errors import EmptyAnswer, ServerFault, TimedOut, TrayError, Unreachable
-from mcp_host.upstream import agent
+from mcp_host.upstream import agent, sonar
 from mcp_host.upstream.client import Client
 from mcp_host.upstream.models import Answer, Mode, Question
-from mcp_host.upstream.search import search
+from mcp_host.upstream.search import Search
+from mcp_host.upstream.thinking import without_thinking
 
 _CHECK_SECONDS = 15
-_EFFORTS = {Mode.ASK: "fast", Mode.REASON: "medium", Mode.RESEARCH: "high"}
+_LIGHTER = {Mode.RESEARCH: Mode.REASON, Mode.REASON: Mode.ASK}
+
+
+def level_for(mode: Mode, settings: Settings) -> str:
+    """The effort level or model that answers in this mode. The Search API has none."""
+    kind = "model" if settings.backend == "sonar" else "effort"
+    return str(getattr(settings, f"{mode}_{kind}", ""))
 
 
 async def check_access(client: Client, settings: Settings) -> None:
     """Raises what would stop a question, as far as a free call can tell."""
-    seconds = min(_CHECK_SECONDS, settings.timeout_seconds)
+    check = sonar.check_health if settings.backend == "sonar" else agent.check_key
     try:
-        async with asyncio.timeout(seconds):
-            await agent.check_key(client)
+        async with asyncio.timeout(_CHECK_SECONDS):
+            await check(client)
     except TimeoutError:
         route = client.connection.route
-        raise Unreachable(
-            f"{route.name} at {route.location} did not reply within {seconds:g} s.",
-            "Check the internet connection and the proxy.",
+        raise errors.Unreachable(
+            f"{route.name} at {route.location} did not reply within {_CHECK_SECONDS} s.",
+            route.when_down,
         ) from None
 
 
 async def answer(client: Client, question: Question, settings: Settings) -> Answer:
+    found = await _with_second_chances(client, question, settings)
+    return replace(found, text=without_thinking(found.text)) if question.strip_thinking else found
+
+
+async def _with_second_chances(client: Client, question: Question, settings: Settings) -> Answer:
+    trace = client.trace
     try:
         return await _attempt(client, question, settings)
-    except (ServerFault, EmptyAnswer):
-        if question.mode is not Mode.ASK:
+    except errors.LevelUnavailable:
+        if not (settings.fallback and question.mode in _LIGHTER) or trace.run_id:
+            raise
+        lighter = _LIGHTER[question.mode]
+        trace.fell_back = True
+        trace.notes.append(
+            f"The {question.mode} level was unavailable, so this fell back to {lighter}."
+        )
+        question = replace(question, mode=lighter, reasoning_effort=None)
+        return await _with_second_chances(client, question, settings)
+    except (errors.ServerFault, errors.EmptyAnswer):
+        through_sonar = question.mode is Mode.SEARCH and settings.backend == "sonar"
+        if question.mode is not Mode.ASK and not through_sonar:
             raise
     # An ask costs a fifth of a cent, so it is worth the risk of paying twice.
-    client.report("Asking again")
+    trace.report("Asking again")
     return await _attempt(client, question, settings)
 
 
 async def _attempt(client: Client, question: Question, settings: Settings) -> Answer:
-    if question.mode is Mode.SEARCH:
-        async with _deadline(client, question.mode, settings):
-            return await search(client, question)
-    run = agent.AgentRun(client, question, _EFFORTS[question.mode])
+    level = level_for(question.mode, settings)
+    work: sonar.Completion | Search | agent.AgentRun
+    if settings.backend == "sonar":
+        work = sonar.Completion(client, question, level)
+    elif question.mode is Mode.SEARCH:
+        work = Search(client, question)
+    else:
+        work = agent.AgentRun(client, question, level)
+    setting = "research_timeout_seconds" if question.mode is Mode.RESEARCH else "timeout_seconds"
     try:
-        async with _deadline(client, question.mode, settings):
-            return await run.finish()
-    except TrayError as error:
-        partial = run.so_far()
-        if isinstance(error, EmptyAnswer) or not partial.text.strip():
-            raise
-        return partial.cut_short(str(error))
-
-
-@asynccontextmanager
-async def _deadline(client: Client, mode: Mode, settings: Settings) -> AsyncIterator[None]:
-    name = "research_timeout_seconds" if mode is Mode.RESEARCH else "timeout_seconds"
-    seconds: float = getattr(settings, name)
-    try:
-        async with asyncio.timeout(seconds):
-            yield
+        async with asyncio.timeout(getattr(settings, setting)):
+            return await work.finish()
+    except asyncio.CancelledError:
+        if isinstance(work, agent.AgentRun):
+            work.abandon()
+        raise
     except TimeoutError:
-        alias = "" if mode is Mode.RESEARCH else ", or PERPLEXITY_TIMEOUT_MS"
-        raise TimedOut(
-            f"{client.connection.route.name} did not finish within {seconds:g} s.",
-            f"Ask again, or raise `{name}` (on the Network page{alias}).",
-        ) from None
+        if isinstance(work, agent.AgentRun) and (late := await work.collect_or_stop()):
+            return late
+        failure: errors.TrayError = _timed_out(client, setting, settings)
+    except (errors.ConnectionLost, errors.RunFailed) as error:
+        failure = error
+    partial = work.so_far()
+    if client.trace.run_id or not without_thinking(partial.text).strip():
+        raise failure
+    return partial.cut_short(str(failure))
+
+
+def _timed_out(client: Client, setting: str, settings: Settings) -> errors.TimedOut:
+    alias = ", or PERPLEXITY_TIMEOUT_MS" if setting == "timeout_seconds" else ""
+    return errors.TimedOut(
+        f"{client.connection.route.name} did not finish within {getattr(settings, setting):g} s.",
+        f"Ask again, or raise `{setting}` (on the Network page{alias}).",
+    )

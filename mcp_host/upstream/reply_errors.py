@@ -17,6 +17,10 @@ _BUY_CREDIT = (
     "Buy API credit under Billing at https://console.perplexity.ai. "
     "A Pro or Max plan does not include it."
 )
+_LEVEL_REFUSAL = re.compile(
+    r"invalid_model|model_not_found|^\S* (effort|preset|model) "
+    r"|\b(effort|preset|model)\b.*(unavailable|not (available|supported|allowed|enabled))"
+)
 _CHECK_ROUTE = "Check `base_url` and the proxy; on public Wi-Fi, sign in with a browser first."
 
 
@@ -46,11 +50,19 @@ def reply_error(
             "sign-up credit does not count.",
             _BUY_CREDIT,
         )
+    if kind in ("chat_completions_not_available", "agent_api_migration_required"):
+        return errors.Forbidden(
+            "Perplexity has retired the Sonar API.",
+            'Set `backend = "agent"`, and remove PERPLEXITY_API_BASE_URL if it is set.',
+        )
     if status == 401:
         return errors.KeyRejected(f"{name} rejected the API key.", _replace_key(route))
     if status == 429:
         return _rate_limited(kind, headers, name)
-    if status < 500 and (kind == "invalid_model" or error.get("param") in ("effort", "model")):
+    about = f"{kind} {error.get('param')} {said}".lower() if status in (400, 403, 404, 422) else ""
+    if "background" in about:
+        return errors.BackgroundRefused(f"{name} refused a background run.{said}", "Try again.")
+    if _LEVEL_REFUSAL.search(about):
         return errors.LevelUnavailable(
             f"{name} does not offer this effort level or model.{said}",
             "Choose another in the settings, or use another tool.",
@@ -111,6 +123,8 @@ def _page_error(status: int, headers: Mapping[str, str], route: Route) -> errors
 
 
 def _replace_key(route: Route) -> str:
+    if route.to_sonar_proxy:
+        return "Enter the proxy's own key on the Network page, or set PERPLEXITY_PROXY_API_KEY."
     return (
         f"Make a new key at {KEYS_URL} and save it on Perplexity Tray's API key page "
         "(or run `perplexity-tray key set`)."

@@ -10,17 +10,29 @@ from mcp_host.config.proxy_address import ProxyAddress
 class Route:
     base_url: str
     proxy: ProxyAddress | None = None
+    ca_file: str = ""
+    to_sonar_proxy: bool = False
+    sonar_proxy_dir: str = ""
 
     @property
     def name(self) -> str:
-        """What errors call the other end."""
-        return "Perplexity"
+        """What a sentence that starts with the other end calls it."""
+        return "The Sonar proxy" if self.to_sonar_proxy else "Perplexity"
 
     @property
     def location(self) -> str:
         return urlsplit(self.base_url).netloc
 
     @property
+    def when_down(self) -> str:
+        if not self.to_sonar_proxy:
+            return "Check the internet connection, and the proxy on the Network page."
+        if self.sonar_proxy_dir:
+            return f"Start it from its folder, {self.sonar_proxy_dir}, then try again."
+        return "Start it, then try again. Set `proxy_dir` to be reminded here of where it lives."
+
+    @property
     def proxy_relays_plain_http(self) -> bool:
         """Whether a reply might be the proxy's own, since no tunnel leads through it."""
-        return bool(self.proxy and self.proxy.server.startswith("http") and self.base_url[4] == ":")
+        is_web_proxy = self.proxy is not None and self.proxy.server.startswith("http")
+        return is_web_proxy and self.base_url.startswith("http:")

@@ -3,9 +3,12 @@
 from datetime import date
 
 from mcp_host.upstream.client import Client, Request
-from mcp_host.upstream.models import Answer, Filters, Mode, Question
+from mcp_host.upstream.models import Answer, Filters, Mode, Question, Usage
 from mcp_host.upstream.reply_errors import unexpected_reply
 from mcp_host.upstream.wire import Json, as_objects, as_text, read_source, without_blanks
+
+# The API reports no cost; this is its list price.
+_USAGE = Usage(cost_usd=0.005, estimated=True)
 
 
 def filter_fields(filters: Filters) -> Json:
@@ -27,17 +30,26 @@ def _american(day: date | None) -> str | None:
     return f"{day.month:02}/{day.day:02}/{day.year:04}" if day else None
 
 
-async def search(client: Client, question: Question) -> Answer:
-    body = {
-        "query": question.text,
-        "max_results": question.max_results,
-        "max_tokens_per_page": question.max_tokens_per_page,
-        **without_blanks({"country": question.filters.country}),
-        **filter_fields(question.filters),
-    }
-    client.report("Searching")
-    reply = await client.fetch(Request("POST", "/search", body, faults_are_free=True))
-    if "results" not in reply and "id" not in reply:
-        raise unexpected_reply(client.connection.route)
-    results = [result for result in as_objects(reply.get("results")) if as_text(result.get("url"))]
-    return Answer(Mode.SEARCH, "", tuple(read_source(*hit) for hit in enumerate(results, 1)))
+class Search:
+    def __init__(self, client: Client, question: Question) -> None:
+        self._client = client
+        self._body = {
+            "query": question.text,
+            "max_results": question.max_results,
+            "max_tokens_per_page": question.max_tokens_per_page,
+            **without_blanks({"country": question.filters.country}),
+            **filter_fields(question.filters),
+        }
+
+    def so_far(self) -> Answer:
+        return Answer(Mode.SEARCH, "")
+
+    async def finish(self) -> Answer:
+        self._client.trace.report("Searching")
+        request = Request("POST", "/search", self._body, paid=True, faults_are_free=True)
+        reply = await self._client.fetch(request)
+        if "results" not in reply and "id" not in reply:
+            raise unexpected_reply(self._client.connection.route)
+        self._client.trace.settle(_USAGE)
+        hits = [hit for hit in as_objects(reply.get("results")) if as_text(hit.get("url"))]
+        return Answer(Mode.SEARCH, "", tuple(read_source(*hit) for hit in enumerate(hits, 1)))

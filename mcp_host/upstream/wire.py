@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from mcp_host.upstream.models import Source
+from mcp_host.upstream.models import Source, Usage
 
 Json = dict[str, Any]
 
@@ -40,6 +40,21 @@ def whole_characters(text: str) -> str:
 def read_source(source_id: int, result: Json) -> Source:
     fields = (as_text(result.get(name)) for name in ("url", "title", "snippet", "date"))
     return Source(source_id, *map(whole_characters, fields))
+
+
+def read_usage(usage: Json) -> Usage:
+    """The Agent API and chat completions name the token counts differently."""
+
+    def count(*names: str) -> int:
+        values = (usage.get(name) for name in names)
+        return next((value for value in values if type(value) is int and 0 <= value < 1e12), 0)
+
+    cost = as_object(usage.get("cost")).get("total_cost")
+    return Usage(
+        count("input_tokens", "prompt_tokens"),
+        count("output_tokens", "completion_tokens"),
+        float(cost) if isinstance(cost, int | float) and 0 <= cost < 1e6 else None,
+    )
 
 
 def without_blanks(fields: Json) -> Json:

@@ -1,0 +1,68 @@
+"""`ask`: one question from the terminal."""
+
+import argparse
+import sys
+from typing import TYPE_CHECKING
+
+from mcp_host.cli.common import printable, with_core
+from mcp_host.cli.options import Commands, add_demo, add_json, print_json
+
+if TYPE_CHECKING:
+    from mcp_host.core import Core
+
+
+def add_commands(commands: Commands) -> None:
+    parser = commands.add_parser("ask", help="ask one question")
+    parser.add_argument("question", nargs="+", help="the question, or - to read it from stdin")
+    modes = ("ask", "search", "reason", "research")
+    parser.add_argument("--mode", type=str.lower, choices=modes, default="ask")
+    parser.add_argument("--fresh", action="store_true", help="do not answer from history")
+    add_json(parser)
+    add_demo(parser)
+    parser.set_defaults(run=run_ask)
+
+
+def run_ask(arguments: argparse.Namespace) -> int:
+    from mcp_host.endpoint import tell_app_to_reload
+
+    text = " ".join(arguments.question)
+    if text == "-":
+        text = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace")
+    try:
+        with_core(arguments, lambda core: _ask(core, text, arguments))
+    except KeyboardInterrupt:
+        if arguments.mode == "research":
+            print("\nThe research goes on. Ask the same again to collect it.", file=sys.stderr)
+        raise
+    finally:
+        tell_app_to_reload()  # to show the spend, and to follow a run that is left going
+    return 0
+
+
+async def _ask(core: "Core", text: str, arguments: argparse.Namespace) -> None:
+    import time
+
+    from mcp_host import render
+    from mcp_host.exporting import as_record
+    from mcp_host.tools.arguments import BatchItem
+    from mcp_host.tools.replies import answer_of, low_budgets
+    from mcp_host.wording import duration, one_line, run_cost
+
+    def report(activity: str) -> None:
+        print(f"… {one_line(activity, 200)}", file=sys.stderr, flush=True)
+
+    question = BatchItem.read({"query": text, "mode": arguments.mode}).question()
+    delivery = await core.runs.ask(
+        question, "terminal", report, fresh=arguments.fresh, wait_seconds=0
+    )
+    run, answer = delivery.run, await answer_of(core, delivery.run)
+    if arguments.json:
+        print_json(as_record(run))
+    else:
+        print(printable(render.noted(answer.notes, render.whole(answer))).rstrip(), flush=True)
+    await core.runs.collected(run)
+    summary = f"{duration(run.seconds or 0)}, {run_cost(run)}."
+    if delivery.from_history:
+        age = duration(time.time() - (run.finished_at or 0))
+        summary = f"From history, {age} old, at no cost. Add --fresh for a new answer."
+    print("", summary, *await low_budgets(core), sep="\n", file=sys.stderr)

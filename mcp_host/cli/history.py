@@ -1,0 +1,124 @@
+"""`history` and `usage`."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mcp_host.cli.common import printable, with_core
+from mcp_host.cli.options import Commands, add_demo, add_json, print_json
+from mcp_host.errors import UnknownRun
+
+if TYPE_CHECKING:
+    from mcp_host.core import Core
+    from mcp_host.store.run import Run
+
+_LISTED = 20
+
+
+def _count(text: str) -> int:
+    if not (text.isdecimal() and 1 <= int(text) <= 700_000):
+        raise argparse.ArgumentTypeError("should be a whole number, from 1 to 700000")
+    return int(text)
+
+
+def add_commands(commands: Commands) -> None:
+    history = commands.add_parser("history", help="search, read, export or delete past answers")
+    history.add_argument("words", nargs="*", help="list only entries that have all of these")
+    history.add_argument(
+        "--limit", type=_count, metavar="N", help=f"default: {_LISTED}; all for an export"
+    )
+    action = history.add_mutually_exclusive_group()
+    action.add_argument("--show", metavar="ID", help="print one entry whole")
+    action.add_argument(
+        "--export", type=Path, metavar="FILE", help="write a .md, .json or .csv file"
+    )
+    action.add_argument("--delete", metavar="ID", help="delete one entry")
+    action.add_argument("--delete-all", action="store_true", help="delete every entry; spend stays")
+    history.set_defaults(
+        run=lambda arguments: with_core(arguments, lambda c: _history(c, arguments))
+    )
+    usage = commands.add_parser("usage", help="show spend by day, tool and client")
+    usage.add_argument("--days", type=_count, default=30, metavar="N", help="default: 30")
+    usage.set_defaults(run=lambda arguments: with_core(arguments, lambda c: _usage(c, arguments)))
+    for parser in (history, usage):
+        add_json(parser)
+        add_demo(parser)
+
+
+async def _history(core: "Core", arguments: argparse.Namespace) -> int:
+
+    from mcp_host.errors import InvalidInput
+    from mcp_host.exporting import as_markdown, as_record, export
+    from mcp_host.wording import counted
+
+    query = " ".join(arguments.words)
+    if query and arguments.delete_all:
+        raise InvalidInput("--delete-all takes no search words.", "Nothing was deleted.")
+    if arguments.delete_all:
+        print(f"Deleted {counted(await core.history.delete_all(), 'question')}.")
+    elif arguments.delete:
+        if not await core.history.delete(arguments.delete):
+            raise UnknownRun("No finished entry has that id.", "`history` lists the ids.")
+        print("Deleted.")
+    elif arguments.export:
+        count = await export(core.history.every(query, arguments.limit), arguments.export)
+        print(f"Exported {counted(count, 'question')} to {arguments.export}.")
+    elif arguments.show:
+        if (run := await core.journal.get(arguments.show)) is None:
+            raise UnknownRun("No entry has that id.", "`history` lists the ids.")
+        if arguments.json:
+            print_json(as_record(run))
+        else:
+            print(printable(as_markdown(run)), end="")
+    else:
+        runs = await core.history.search(query, arguments.limit or _LISTED)
+        if arguments.json:
+            print_json([as_record(run) for run in runs])
+        else:
+            print("\n".join(map(_line, runs)) or f"Nothing {'matches' if query else 'is saved'}.")
+    if damaged := core.database.damaged_files():
+        print(f"An earlier history was damaged, and is kept as {damaged[-1]}.", file=sys.stderr)
+    return 0
+
+
+def _line(run: "Run") -> str:
+    from datetime import datetime
+
+    from mcp_host.wording import run_cost, title_of
+
+    asked = f"{datetime.fromtimestamp(run.started_at):%Y-%m-%d %H:%M}"
+    return f"{run.id}  {asked}  {run.mode:9}{run.outcome:11}{run_cost(run):15}{title_of(run, 60)}"
+
+
+async def _usage(core: "Core", arguments: argparse.Namespace) -> int:
+    from dataclasses import asdict
+
+    from mcp_host.runs.budget import budgets
+    from mcp_host.wording import counted, dollars, one_line, total_cost
+
+    core.engine.require_settings()
+    report = await core.history.usage(arguments.days)
+    limits = await budgets(core.journal, core.engine.settings)
+    if arguments.json:
+        print_json({**asdict(report), "budgets": [asdict(budget) for budget in limits]})
+        return 0
+    total = report.total
+    print(f"Since {report.since}: {counted(total.calls, 'paid call')}, {total_cost(total)}.")
+    print(f"Reuse answered {counted(total.reused, 'call')} and saved {dollars(total.saved_usd)}.")
+    for budget in limits:
+        print(budget.summary)
+    for title, groups in (
+        ("Day", report.by_day),
+        ("Tool", report.by_tool),
+        ("Client", report.by_client),
+    ):
+        if groups:
+            print(f"\n{title:24}{'Calls':>6}{'Reused':>8}  Cost")
+        for name, totals in groups.items():
+            print(f"{one_line(name, 23):24}{totals.calls:6}{totals.reused:8}  {total_cost(totals)}")
+    if report.latency:
+        print(f"\n{'Seconds to answer':24}{'p50':>6}{'p90':>8}{'p99':>8}")
+    for tool, took in report.latency.items():
+        print(f"{tool:24}{took.p50_seconds:6.1f}{took.p90_seconds:8.1f}{took.p99_seconds:8.1f}")
+    return 0

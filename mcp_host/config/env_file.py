@@ -1,0 +1,24 @@
+"""Reads the file given to --env-file. No other is ever read: a cloned one could steal the key."""
+
+import io
+from pathlib import Path
+
+from dotenv.parser import parse_stream
+
+from mcp_host.config.settings_file import read_text
+from mcp_host.errors import SettingsError
+
+
+def read_env_file(path: Path) -> dict[str, str]:
+    """Values are taken as written: a `$` in a password is not a variable."""
+    variables = {}
+    for binding in parse_stream(io.StringIO(read_text(path), newline=None)):
+        if binding.error or (binding.key and binding.value is None):
+            text = binding.original.string
+            line = binding.original.line + text[: len(text) - len(text.lstrip())].count("\n")
+            raise SettingsError(
+                f"{path}, line {line}, is not NAME=value.", "Correct it, and close any quotes."
+            )
+        if binding.key and binding.value:
+            variables[binding.key] = binding.value
+    return variables

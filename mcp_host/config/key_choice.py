@@ -1,0 +1,36 @@
+"""Which key goes with a request, if any."""
+
+from contextlib import suppress
+
+from mcp_host.config.api_key import KEYS_URL
+from mcp_host.config.credentials import VARIABLES, Credential, Credentials, Secret
+from mcp_host.config.sources import Configuration
+from mcp_host.errors import KeyringUnavailable, NoKey
+
+
+async def choose_key(credentials: Credentials, configuration: Configuration) -> Credential | None:
+    """None only for a Sonar proxy. Raises NoKey, MalformedKey or KeyringUnavailable."""
+    environment = configuration.environment
+    if configuration.settings.backend == "sonar":
+        # Older servers took address and key as a pair of variables. A stored key never goes.
+        paired = "base_url" in configuration.overrides and VARIABLES[Secret.API_KEY] in environment
+        has_own = VARIABLES[Secret.SONAR_KEY] in environment
+        secret = Secret.API_KEY if paired and not has_own else Secret.SONAR_KEY
+        with suppress(KeyringUnavailable):  # most proxies need no key; the others will say so
+            return await credentials.find(secret, environment)
+        return None
+    try:
+        found = await credentials.find(Secret.API_KEY, environment)
+    except KeyringUnavailable as error:
+        raise KeyringUnavailable(
+            f"No API key could be read. {error.what}",
+            f"{error.remedy} Or set PERPLEXITY_API_KEY, or paste a key for this run only on "
+            "Perplexity Tray's API key page.",
+        ) from None
+    if found is None:
+        raise NoKey(
+            "No Perplexity API key has been added yet.",
+            f"Get one at {KEYS_URL} and paste it on Perplexity Tray's API key page. Without "
+            "the window, run `perplexity-tray key set` or set PERPLEXITY_API_KEY.",
+        )
+    return found

@@ -1,0 +1,63 @@
+"""Daily and monthly budgets, in local time."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from mcp_host.config.settings import Settings
+from mcp_host.errors import BudgetSpent
+from mcp_host.store.journal import Journal
+from mcp_host.upstream.models import Mode
+from mcp_host.wording import dollars
+
+WARNING_SHARE = 0.8
+# The dearest that was seen or listed for each.
+EXPECTED_USD = {Mode.ASK: 0.002, Mode.SEARCH: 0.005, Mode.REASON: 0.03, Mode.RESEARCH: 0.62}
+
+
+@dataclass(frozen=True)
+class Budget:
+    period: str  # "daily" or "monthly"
+    limit_usd: float
+    used_usd: float
+
+    @property
+    def is_low(self) -> bool:
+        return self.used_usd >= round(WARNING_SHARE * self.limit_usd, 8)
+
+    @property
+    def is_spent(self) -> bool:
+        return self.used_usd >= self.limit_usd
+
+    @property
+    def summary(self) -> str:
+        limit = dollars(self.limit_usd)
+        return f"{dollars(self.used_usd)} of the {self.period} budget of {limit} is used."
+
+    @property
+    def remedy(self) -> str:
+        return (
+            f"Raise it on Perplexity Tray's Usage page (`{self.period}_budget_usd` in the "
+            f"settings), or wait until {'tomorrow' if self.period == 'daily' else 'next month'}."
+        )
+
+    def refusal(self) -> BudgetSpent:
+        return BudgetSpent(
+            f"{self.summary} That counts runs under way. New paid calls are refused.", self.remedy
+        )
+
+
+async def budgets(journal: Journal, settings: Settings, under_way_usd: float = 0) -> list[Budget]:
+    """Those that are set, the tightest first."""
+    today = date.today()
+    periods = [
+        ("daily", settings.daily_budget_usd, today),
+        ("monthly", settings.monthly_budget_usd, today.replace(day=1)),
+    ]
+    found = [
+        Budget(
+            period, limit, round((await journal.total_since(start)).counted_usd + under_way_usd, 8)
+        )
+        for period, limit, start in periods
+        if limit is not None
+    ]
+    return sorted(found, key=lambda budget: (not budget.is_spent, not budget.is_low))

@@ -1,0 +1,39 @@
+"""When an earlier run may answer a call."""
+
+import hashlib
+import json
+import time
+from dataclasses import asdict
+
+from mcp_host.config.settings import Settings
+from mcp_host.errors import RunInterrupted
+from mcp_host.store.history import DAY_SECONDS
+from mcp_host.store.run import Outcome, Run
+from mcp_host.upstream.models import Mode, Question
+from mcp_host.upstream.perplexity import level_for
+
+
+def fingerprint(question: Question, settings: Settings, tenant: str) -> str:
+    """The same for calls that would send the same request."""
+    asked = asdict(question)
+    asked["filters"]["domains"] = sorted(question.filters.domains)
+    asked["messages"] = [(turn.role, turn.content.strip()) for turn in question.messages]
+    parts = [asked, settings.backend, settings.base_url, level_for(question.mode, settings), tenant]
+    return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()
+
+
+def serves(run: Run, question: Question, settings: Settings, *, fresh: bool) -> bool:
+    """For the latest run with the question's fingerprint."""
+    if run.finished_at is None:
+        return True
+    age = time.time() - run.finished_at
+    if fresh or not 0 <= age < max(DAY_SECONDS, settings.cache_minutes * 60):
+        return False
+    if run.failure and run.failure.code == RunInterrupted.code:
+        # Said once, so that nobody pays again for an expensive run without knowing.
+        return run.mode in (Mode.REASON, Mode.RESEARCH) and not run.collected
+    if run.answer is None or question.filters.recency == "hour":
+        return False
+    if not run.collected and age < DAY_SECONDS:
+        return True
+    return run.outcome is Outcome.ANSWERED and run.reusable and age < settings.cache_minutes * 60

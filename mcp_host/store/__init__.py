@@ -1,0 +1,1 @@
+"""History and spend, in SQLite."""

@@ -1,0 +1,138 @@
+"""The SQLite connection, on a thread of its own. A fault here must never cost an answer."""
+
+import asyncio
+import logging
+import sqlite3
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+from pathlib import Path
+from typing import TypeVar
+
+from mcp_host.errors import HistoryUnavailable
+from mcp_host.files import OWNER_ONLY, make_private_folder
+from mcp_host.store import migrations
+
+T = TypeVar("T")
+Work = Callable[[sqlite3.Connection], T]
+log = logging.getLogger(__name__)
+
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_BUSY_SECONDS = 5
+
+
+class Database:
+    """`read` and `write` raise HistoryUnavailable. With no path, it lives in memory."""
+
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+        self._worker = ThreadPoolExecutor(1, "database")
+        self._connection: sqlite3.Connection | None = None
+        self._inode = 0
+        self.fault: HistoryUnavailable | None = None  # until a write succeeds
+
+    async def read(self, work: Work[T]) -> T:
+        # Shielded, so that a caller who hangs up does not take a queued write with it.
+        running = asyncio.get_running_loop().run_in_executor(self._worker, self._run, work)
+        return await asyncio.shield(running)
+
+    async def write(self, work: Work[T]) -> T:
+        def in_transaction(connection: sqlite3.Connection) -> T:
+            changes = connection.total_changes
+            with connection:
+                connection.execute("BEGIN IMMEDIATE")
+                result = work(connection)
+            if connection.total_changes != changes:
+                self.fault = None
+            return result
+
+        return await self.read(in_transaction)
+
+    def damaged_files(self) -> list[Path]:
+        return (
+            sorted(self._path.parent.glob(f"{self._path.stem}.damaged-*.db")) if self._path else []
+        )
+
+    async def close(self) -> None:
+        await asyncio.get_running_loop().run_in_executor(self._worker, self._disconnect)
+        self._worker.shutdown()
+
+    def _run(self, work: Work[T]) -> T:
+        try:
+            try:
+                return work(self._connection or self._connect())
+            except sqlite3.DatabaseError as error:
+                if getattr(error, "sqlite_errorcode", 0) & 0xFF not in _DAMAGED:
+                    raise
+                self._set_aside()
+                return work(self._connect())
+        except (sqlite3.Error, OSError) as error:
+            fault = HistoryUnavailable(
+                f"The history ({self._path}) cannot be used: {getattr(error, 'strerror', error)}.",
+                "Answers still arrive, but are not saved. Check the free disk space and the "
+                "file's permissions.",
+            )
+            if self.fault is None:
+                log.error("%s", fault)
+            self.fault = fault
+            raise fault from error
+
+    def _connect(self) -> sqlite3.Connection:
+        if self._path:
+            make_private_folder(self._path.parent)
+            # Only if new: closing any handle on the file would drop SQLite's locks on it.
+            if not self._path.exists():
+                self._path.touch(OWNER_ONLY)
+            self._inode = self._path.stat().st_ino
+        connection = sqlite3.connect(self._path or ":memory:", _BUSY_SECONDS, isolation_level=None)
+        try:
+            self._prepare(connection)
+        except BaseException:
+            connection.close()
+            raise
+        self._connection = connection
+        return connection
+
+    def _prepare(self, connection: sqlite3.Connection) -> None:
+        version = migrations.version_of(connection)
+        if version > len(migrations.MIGRATIONS):
+            self.fault = HistoryUnavailable(
+                f"The history ({self._path}) is from a newer version, and is left as it is.",
+                "Answers still arrive, but are not saved. Install the newer version again.",
+            )
+            raise self.fault
+        connection.row_factory = sqlite3.Row
+        _use_write_ahead_log(connection)
+        connection.execute("PRAGMA synchronous = NORMAL")
+        connection.execute("PRAGMA secure_delete = ON")
+        if version < len(migrations.MIGRATIONS):
+            migrations.migrate(connection)
+
+    def _disconnect(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    def _set_aside(self) -> None:
+        self._disconnect()
+        # Unless another process has done so, and this is already its new file.
+        if self._path and self._path.exists() and self._path.stat().st_ino == self._inode:
+            kept = self._path.with_suffix(f".damaged-{datetime.now():%Y%m%d-%H%M%S-%f}.db")
+            log.error("The history is damaged. It is kept as %s, and a new one is begun.", kept)
+            for suffix in ("-wal", "-shm", ""):
+                if (part := Path(f"{self._path}{suffix}")).exists():
+                    part.rename(f"{kept}{suffix}")
+
+
+def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
+    """SQLite does not wait for this lock itself, and two processes may start together."""
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)

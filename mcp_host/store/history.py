@@ -1,0 +1,76 @@
+"""Past runs as people use them: searched, summed and deleted. Raises HistoryUnavailable."""
+
+import time
+from collections.abc import AsyncIterator
+from datetime import date, timedelta
+from functools import partial
+
+from mcp_host.store import erasing, run_rows, spend, text_index
+from mcp_host.store.database import Database, Work
+from mcp_host.store.run import Run
+from mcp_host.store.spend import UsageReport
+
+DAY_SECONDS = 86_400
+_BATCH = 200
+
+
+class History:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def search(
+        self, query: str, limit: int, *, answers_only: bool = False, before: Run | None = None
+    ) -> list[Run]:
+        """Newest first. An empty query matches everything."""
+        expression = text_index.match_expression(query)
+        if query.strip() and not expression:
+            return []
+        number = "run_text.rowid" if expression else "number"
+        conditions = {
+            "run_text MATCH ?": expression,
+            f"{number} < (SELECT number FROM runs WHERE id = ?)": before and before.id,
+            "answer IS NOT NULL AND private != ?": answers_only,
+        }
+        used = {condition: value for condition, value in conditions.items() if value}
+        clauses = (
+            f"{'JOIN run_text ON run_text.rowid = number' if expression else ''} "
+            f"WHERE {' AND '.join(used) or 1} ORDER BY {number} DESC LIMIT ?"
+        )
+        return await self._database.read(
+            lambda db: run_rows.select(db, clauses, *used.values(), limit)
+        )
+
+    async def every(self, query: str, limit: int | None = None) -> AsyncIterator[Run]:
+        """In batches, so that neither memory nor a question that is being answered suffers."""
+        last, count = None, 0
+        while batch := await self.search(query, _BATCH, before=last):
+            for last in batch:
+                if count == limit:
+                    return
+                count += 1
+                yield last
+
+    async def usage(self, days: int) -> UsageReport:
+        since = date.today() - timedelta(days=days - 1)
+        return await self._database.read(partial(spend.report, since=since))
+
+    async def delete(self, run_id: str) -> int:
+        return await self._erase(lambda db: erasing.delete_runs(db, "id = ?", run_id))
+
+    async def delete_all(self) -> int:
+        return await self._erase(lambda db: erasing.delete_runs(db, "1"))
+
+    async def expire(self, history_days: int, ahead_seconds: float) -> None:
+        """`ahead_seconds` is the time until the next call, so that no text outstays its day."""
+        now = time.time()
+        await self._erase(
+            lambda db: erasing.erase_uncollected(db, now + ahead_seconds - DAY_SECONDS)
+        )
+        if history_days:
+            oldest = now - history_days * DAY_SECONDS
+            await self._erase(lambda db: erasing.delete_runs(db, "finished_at < ?", oldest))
+
+    async def _erase(self, work: Work[int]) -> int:
+        if count := await self._database.write(work):
+            await self._database.read(erasing.empty_log)
+        return count

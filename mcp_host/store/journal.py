@@ -1,0 +1,130 @@
+"""Records runs as they go. Nothing here raises: what cannot be saved waits in memory."""
+
+import sqlite3
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date
+from typing import Literal
+
+from mcp_host.errors import HistoryUnavailable
+from mcp_host.store import run_rows, spend, text_index
+from mcp_host.store.database import Database
+from mcp_host.store.erasing import ERASE_TEXT, empty_log
+from mcp_host.store.run import Run
+from mcp_host.store.spend import Totals
+
+_UNSAVED_TEXTS_KEPT = 200
+
+
+class Journal:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._unsaved: dict[str, Run] = {}
+
+    async def begin(self, run: Run) -> bool:
+        """False if another process has just begun an identical run."""
+        if await self.save_backlog():
+            with suppress(HistoryUnavailable):
+                return await self._database.write(lambda db: run_rows.save(db, run)) is not None
+        return True
+
+    async def update(self, run: Run) -> None:
+        with suppress(HistoryUnavailable):
+            await self._database.write(lambda db: run_rows.save(db, run))
+
+    async def finish(self, run: Run) -> None:
+        self._unsaved[run.id] = run
+        if not await self.save_backlog():
+            with_text = [unsaved for unsaved in self._unsaved.values() if unsaved.answer]
+            for old in with_text[:-_UNSAVED_TEXTS_KEPT]:
+                self._unsaved[old.id] = _without_text(old)
+
+    async def save_backlog(self) -> bool:
+        """Whether all finished runs are now in the database."""
+        if backlog := list(self._unsaved.values()):
+            try:
+                await self._database.write(lambda db: _save_finished(db, backlog))
+            except HistoryUnavailable:
+                return False
+            for run in backlog:
+                self._unsaved.pop(run.id, None)
+        return True
+
+    async def get(self, run_id: str) -> Run | None:
+        return self._unsaved.get(run_id) or next(iter(await self._select("id = ?", run_id)), None)
+
+    async def latest(self, fingerprint: str) -> Run | None:
+        unsaved = [run for run in self._unsaved.values() if run.fingerprint == fingerprint]
+        newest = "fingerprint = ? ORDER BY outcome = 'running' DESC, number DESC LIMIT 1"
+        return next(iter(unsaved[-1:] or await self._select(newest, fingerprint)), None)
+
+    async def running(self) -> list[Run]:
+        found = await self._select("outcome = 'running'")
+        return [run for run in found if run.id not in self._unsaved]
+
+    async def take_over(self, run: Run, owner: str) -> bool:
+        """Of processes that try together, one succeeds."""
+        return await self._execute(
+            "UPDATE runs SET owner = ? WHERE id = ? AND owner = ? AND outcome = 'running'",
+            *(owner, run.id, run.owner),
+        )
+
+    async def signal(
+        self, run_id: str, name: Literal["awaited_elsewhere", "stop_requested"]
+    ) -> None:
+        await self._execute(f"UPDATE runs SET {name} = 1 WHERE id = ?", run_id)
+
+    async def mark_collected(self, run: Run) -> None:
+        if run.id in self._unsaved:
+            collected = replace(run, collected=True)
+            self._unsaved[run.id] = _without_text(collected) if run.private else collected
+        erase = f", {ERASE_TEXT}" if run.private else ""
+        if (
+            await self._execute(f"UPDATE runs SET collected = 1{erase} WHERE id = ?", run.id)
+            and erase
+        ):
+            with suppress(HistoryUnavailable):
+                await self._database.read(empty_log)
+
+    async def count_reuse(self, run: Run, client: str) -> None:
+        saved = Totals(reused=1, saved_usd=run.cost_usd or 0)
+        with suppress(HistoryUnavailable):
+            await self._database.write(
+                lambda db: spend.add(db, date.today(), run.mode, client, saved)
+            )
+
+    async def total_since(self, day: date) -> Totals:
+        unsaved = [run for run in self._unsaved.values() if spend.day_of(run) >= day]
+        total = sum(map(spend.totals_of, unsaved), Totals())
+        with suppress(HistoryUnavailable):
+            total += await self._database.read(lambda db: spend.total_since(db, day))
+        return total
+
+    async def _select(self, condition: str, *parameters: object) -> list[Run]:
+        with suppress(HistoryUnavailable):
+            return await self._database.read(
+                lambda db: run_rows.select(db, f"WHERE {condition}", *parameters)
+            )
+        return []
+
+    async def _execute(self, statement: str, *parameters: object) -> bool:
+        with suppress(HistoryUnavailable):
+            return await self._database.write(
+                lambda db: db.execute(statement, parameters).rowcount > 0
+            )
+        return False
+
+
+def _save_finished(connection: sqlite3.Connection, runs: list[Run]) -> None:
+    done = "SELECT 1 FROM runs WHERE id = ? AND outcome != 'running'"
+    for run in runs:
+        if connection.execute(done, (run.id,)).fetchone():
+            continue  # two calls saved the same backlog; its cost counts once
+        number = run_rows.save(connection, run)
+        spend.add(connection, spend.day_of(run), run.mode, run.client, spend.totals_of(run))
+        if number and not run.private:
+            text_index.add(connection, number, run)
+
+
+def _without_text(run: Run) -> Run:
+    return replace(run, question=None, answer=None, failure=None, fingerprint=None)

@@ -1,0 +1,46 @@
+"""The database's format. Its version is the number of steps applied; a step is never edited."""
+
+import sqlite3
+
+MIGRATIONS: tuple[tuple[str, ...], ...] = (
+    (
+        """CREATE TABLE runs (
+            number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, mode TEXT NOT NULL,
+            client TEXT NOT NULL, started_at REAL NOT NULL, finished_at REAL,
+            outcome TEXT NOT NULL, fingerprint TEXT, owner TEXT NOT NULL, upstream_id TEXT NOT NULL,
+            expected_usd REAL NOT NULL, cost_usd REAL, cost_kind TEXT NOT NULL,
+            input_tokens INTEGER NOT NULL, output_tokens INTEGER NOT NULL,
+            private INTEGER NOT NULL, reusable INTEGER NOT NULL, collected INTEGER NOT NULL,
+            awaited_elsewhere INTEGER NOT NULL, stop_requested INTEGER NOT NULL,
+            notes TEXT NOT NULL, failure TEXT, question TEXT, answer TEXT)""",
+        "CREATE INDEX runs_by_fingerprint ON runs (fingerprint)",
+        "CREATE INDEX runs_by_age ON runs (finished_at)",
+        "CREATE UNIQUE INDEX bought_once ON runs (fingerprint) WHERE outcome = 'running'",
+        """CREATE INDEX latencies ON runs (mode, finished_at, started_at, outcome)
+            WHERE outcome = 'answered'""",
+        "CREATE INDEX to_erase ON runs (finished_at) WHERE private AND question IS NOT NULL",
+        # With marks as part of a word, or Hindi and Arabic would fall apart into letters.
+        """CREATE VIRTUAL TABLE run_text USING fts5(
+            text, tokenize = "unicode61 remove_diacritics 2 categories 'L* N* M* Co'")""",
+        # Apart from the runs, so that deleting history does not reset a budget.
+        """CREATE TABLE spend (
+            day TEXT NOT NULL, mode TEXT NOT NULL, client TEXT NOT NULL,
+            calls INTEGER NOT NULL, unknown_calls INTEGER NOT NULL, reused INTEGER NOT NULL,
+            cost_usd REAL NOT NULL, estimated_usd REAL NOT NULL, assumed_usd REAL NOT NULL,
+            saved_usd REAL NOT NULL, PRIMARY KEY (day, mode, client)) WITHOUT ROWID""",
+    ),
+)
+
+
+def version_of(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def migrate(connection: sqlite3.Connection) -> None:
+    """In one transaction, so that a crash or a second process finds the old format or the new."""
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        for step in MIGRATIONS[version_of(connection) :]:
+            for statement in step:
+                connection.execute(statement)
+        connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")

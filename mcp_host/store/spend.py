@@ -1,0 +1,113 @@
+"""What was spent and saved, summed by local day, tool and client."""
+
+import math
+import sqlite3
+from collections.abc import Callable
+from dataclasses import astuple, dataclass, fields
+from datetime import date, datetime, time
+
+from mcp_host.store.run import CostKind, Run
+from mcp_host.upstream.models import Mode
+
+_LATENCY_SAMPLE = 1000
+
+
+@dataclass(frozen=True)
+class Totals:
+    calls: int = 0
+    unknown_calls: int = 0  # may have been billed, but the API never said how much
+    reused: int = 0
+    cost_usd: float = 0
+    estimated_usd: float = 0  # the part of cost_usd that comes from list prices
+    assumed_usd: float = 0  # what budgets count for the unknown calls
+    saved_usd: float = 0
+
+    def __add__(self, other: "Totals") -> "Totals":
+        return Totals(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
+    @property
+    def counted_usd(self) -> float:
+        return self.cost_usd + self.assumed_usd
+
+
+@dataclass(frozen=True)
+class Latency:
+    p50_seconds: float
+    p90_seconds: float
+    p99_seconds: float
+
+
+@dataclass(frozen=True)
+class UsageReport:
+    since: date
+    total: Totals
+    by_day: dict[str, Totals]
+    by_tool: dict[str, Totals]
+    by_client: dict[str, Totals]
+    latency: dict[str, Latency]
+
+
+_NAMES = [field.name for field in fields(Totals)]
+_SUMS = ", ".join(f"coalesce(sum({name}), 0)" for name in _NAMES)
+_ADD = (
+    f"INSERT INTO spend (day, mode, client, {', '.join(_NAMES)}) "
+    f"VALUES (?, ?, ?{', ?' * len(_NAMES)}) "
+    f"ON CONFLICT DO UPDATE SET {', '.join(f'{n} = {n} + excluded.{n}' for n in _NAMES)}"
+)
+
+
+def totals_of(run: Run) -> Totals:
+    cost = run.cost_usd or 0
+    return Totals(
+        calls=run.cost_kind is not CostKind.FREE,
+        unknown_calls=run.cost_kind is CostKind.UNKNOWN,
+        cost_usd=cost,
+        estimated_usd=cost if run.cost_kind is CostKind.ESTIMATED else 0,
+        assumed_usd=run.assumed_usd,
+    )
+
+
+def day_of(run: Run) -> date:
+    return date.fromtimestamp(run.finished_at or run.started_at)
+
+
+def add(connection: sqlite3.Connection, day: date, mode: Mode, client: str, totals: Totals) -> None:
+    if totals != Totals():
+        connection.execute(_ADD, (day.isoformat(), mode, client, *astuple(totals)))
+
+
+def total_since(connection: sqlite3.Connection, day: date) -> Totals:
+    query = f"SELECT {_SUMS} FROM spend WHERE day >= ?"
+    return _rounded(*connection.execute(query, (day.isoformat(),)).fetchone())
+
+
+def report(connection: sqlite3.Connection, since: date) -> UsageReport:
+    def by(column: str, label: Callable[[str], str] = str) -> dict[str, Totals]:
+        query = f"SELECT {column}, {_SUMS} FROM spend WHERE day >= ? GROUP BY 1 ORDER BY 1"
+        rows = connection.execute(query, (since.isoformat(),))
+        return {label(key): _rounded(*sums) for key, *sums in rows}
+
+    latencies = {f"perplexity_{mode}": _latency(connection, mode, since) for mode in Mode}
+    return UsageReport(
+        since,
+        total_since(connection, since),
+        by("day"),
+        by("mode", "perplexity_{}".format),
+        by("client"),
+        {tool: latency for tool, latency in latencies.items() if latency},
+    )
+
+
+def _rounded(calls: int, unknown_calls: int, reused: int, *dollars: float) -> Totals:
+    return Totals(calls, unknown_calls, reused, *(round(amount, 8) for amount in dollars))
+
+
+def _latency(connection: sqlite3.Connection, mode: Mode, since: date) -> Latency | None:
+    rows = connection.execute(
+        "SELECT finished_at - started_at FROM runs WHERE outcome = 'answered' AND mode = ? "
+        "AND finished_at >= ? ORDER BY finished_at DESC LIMIT ?",
+        (mode, datetime.combine(since, time.min).timestamp(), _LATENCY_SAMPLE),
+    )
+    seconds = sorted(row[0] for row in rows)
+    ranks = (math.ceil(len(seconds) * percent / 100) - 1 for percent in (50, 90, 99))
+    return Latency(*(round(seconds[rank], 3) for rank in ranks)) if seconds else None

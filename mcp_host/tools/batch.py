@@ -1,0 +1,119 @@
+"""Several questions at once. A batch's id is its runs' ids in a row, so it needs no record."""
+
+import asyncio
+from collections.abc import Awaitable, Iterable
+from functools import partial
+
+from mcp_host import render
+from mcp_host.core import Core
+from mcp_host.errors import TrayError, UnknownRun, error_text
+from mcp_host.runs.manager import Delivery
+from mcp_host.store.run import Outcome
+from mcp_host.tools.arguments import MAX_BATCH_ITEMS, BatchArguments, BatchItem
+from mcp_host.tools.replies import Reply, low_budgets, progress_of, reply_to, still_running
+from mcp_host.upstream.models import Report
+from mcp_host.wording import one_line, title_of
+
+PREFIX = "batch_"
+_NOT_STARTED = "x"
+_HEADING_CHARACTERS = 120
+_ROOM = render.PAGE_CHARACTERS - MAX_BATCH_ITEMS * 400  # leaves enough for headings and notes
+
+Item = Delivery | TrayError
+
+
+def run_ids(batch_id: str) -> list[str | None]:
+    parts = batch_id.removeprefix(PREFIX).split("_")[:MAX_BATCH_ITEMS]
+    return [None if part == _NOT_STARTED else f"run_{part}" for part in parts]
+
+
+async def ask_batch(core: Core, arguments: BatchArguments, client: str, report: Report) -> Reply:
+    settings = core.engine.settings
+
+    async def ask(index: int, given: object) -> Delivery:
+        item = BatchItem.read_at(index, given)
+        settings.require_enabled(item.mode)
+        return await core.runs.ask(
+            item.question(),
+            client,
+            partial(_report_item, report, index),
+            fresh=arguments.fresh,
+            wait_seconds=settings.wait_seconds,
+        )
+
+    items = await _gather(ask(*entry) for entry in enumerate(arguments.queries))
+    queries = [
+        given.get("query") if isinstance(given, dict) else given for given in arguments.queries
+    ]
+    headings = [one_line(q, _HEADING_CHARACTERS) if isinstance(q, str) else "" for q in queries]
+    return await _reply(core, items, headings)
+
+
+async def batch_result(core: Core, batch_id: str, report: Report) -> Reply:
+    async def collect(index: int, run_id: str | None) -> Delivery:
+        if run_id is None:
+            raise UnknownRun("This item has no run.", "The batch's first reply says why.")
+        wait_seconds = core.engine.settings.wait_seconds
+        return await core.runs.result(run_id, partial(_report_item, report, index), wait_seconds)
+
+    items = await _gather(collect(*entry) for entry in enumerate(run_ids(batch_id)))
+    headings = [
+        title_of(i.run, _HEADING_CHARACTERS) if isinstance(i, Delivery) else "" for i in items
+    ]
+    return await _reply(core, items, headings)
+
+
+def _report_item(report: Report, index: int, activity: str) -> None:
+    report(f"Item {index + 1}: {activity}")
+
+
+async def _gather(work: Iterable[Awaitable[Delivery]]) -> list[Item]:
+    async def settled(delivery: Awaitable[Delivery]) -> Item:
+        try:
+            return await delivery
+        except TrayError as error:
+            return error
+
+    return await asyncio.gather(*map(settled, work))
+
+
+async def _reply(core: Core, items: list[Item], headings: list[str]) -> Reply:
+    running = sum(isinstance(i, Delivery) and i.run.outcome is Outcome.RUNNING for i in items)
+    sections, failures = [], []
+    for number, (item, heading, room) in enumerate(
+        zip(items, headings, _shares(items), strict=True), 1
+    ):
+        try:
+            if isinstance(item, TrayError):
+                raise item
+            if item.run.outcome is Outcome.RUNNING:
+                text = f"Still running: {progress_of(item)}."
+            else:  # while some run on, all will be handed over again
+                text = (await reply_to(core, item, room=room, collect=not running)).text
+        except TrayError as error:
+            failures.append(error)
+            text = f"Error: {error_text(error)}"
+        sections.append(f"## {number}. {heading}".rstrip() + f"\n\n{text.rstrip()}\n")
+    if len(failures) == len(items):
+        raise failures[0].reworded(
+            f"Every item failed. The first: {failures[0].what}", failures[0].remedy
+        )
+    if running:
+        parts = (
+            i.run.id.removeprefix("run_") if isinstance(i, Delivery) else _NOT_STARTED
+            for i in items
+        )
+        progress = f"{len(items) - running} of {len(items)} items are done"
+        sections.insert(0, still_running(PREFIX + "_".join(parts), progress) + "\n")
+    return Reply(render.noted(await low_budgets(core), "\n".join(sections)))
+
+
+def _shares(items: list[Item]) -> list[int]:
+    """Each item's room in the reply. What a short one leaves goes to the longer ones."""
+    answers = [item.run.answer if isinstance(item, Delivery) else None for item in items]
+    lengths = [len(render.whole(answer)) if answer else 0 for answer in answers]
+    shares, left = [0] * len(items), _ROOM
+    for done, index in enumerate(sorted(range(len(items)), key=lengths.__getitem__)):
+        shares[index] = left // (len(items) - done)
+        left -= min(lengths[index], shares[index])
+    return shares

@@ -1,0 +1,91 @@
+"""What a caller is told of its run: the answer, a page of it, or that it is still going."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mcp_host import render
+from mcp_host.core import Core
+from mcp_host.errors import InvalidInput, UnknownRun, restored
+from mcp_host.runs.budget import budgets
+from mcp_host.runs.manager import Delivery
+from mcp_host.store.run import Outcome, Run
+from mcp_host.upstream.models import Answer, Source
+from mcp_host.wording import counted, duration
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    sources: tuple[Source, ...] = ()
+    bare_text: str = ""  # without the list of citations; only for an answer on one page
+
+
+def still_running(run_id: str, progress: str) -> str:
+    return (
+        f"Not finished yet: {progress}.\n"
+        f'It goes on, and is paid for only once. Call perplexity_result with id "{run_id}" to wait '
+        "for the answer, and do not ask the question again. perplexity_cancel stops it."
+    )
+
+
+def progress_of(delivery: Delivery) -> str:
+    elapsed = f"{duration(time.time() - delivery.run.started_at)} so far"
+    return f"{delivery.activity} ({elapsed})" if delivery.activity else elapsed
+
+
+async def low_budgets(core: Core) -> list[str]:
+    found = await budgets(core.journal, core.engine.settings)
+    return [f"Budget warning: {budget.summary}" for budget in found[:1] if budget.is_low]
+
+
+async def answer_of(core: Core, run: Run, *, collect: bool = True) -> Answer:
+    """A finished run's answer. Raises its failure, which then counts as collected."""
+    if run.answer:
+        return run.answer
+    if collect:
+        await core.runs.collected(run)
+    if failure := run.failure:
+        raise restored(failure.code, failure.what, failure.remedy, failure.retry_can_help)
+    raise UnknownRun(
+        "That run's text was not kept, as the privacy settings ask.", "Ask the question again."
+    )
+
+
+async def reply_to(
+    core: Core,
+    delivery: Delivery,
+    *,
+    page: int = 1,
+    room: int | None = None,
+    warnings: Sequence[str] = (),
+    collect: bool = True,
+) -> Reply:
+    """Raises the run's failure. With `room`, a longer answer gives its beginning and its id."""
+    run = delivery.run
+    if run.outcome is Outcome.RUNNING:
+        return Reply(still_running(run.id, progress_of(delivery)))
+    answer = await answer_of(core, run, collect=collect)
+    pages = render.pages(answer, room or render.PAGE_CHARACTERS)
+    if page > len(pages):
+        raise InvalidInput(
+            f"That answer has {counted(len(pages), 'page')}.", "Ask for one of those."
+        )
+    notes = [*answer.notes, *warnings]
+    if delivery.from_history:
+        age = duration(time.time() - (run.finished_at or 0))
+        notes.append(f"From history, {age} old, at no cost. Pass fresh=true for a new answer.")
+    text = render.noted(notes, pages[page - 1])
+    call = f'call perplexity_result with id "{run.id}"'
+    if room and len(pages) > 1:
+        return Reply(f"{text}\n\n[This is only the beginning. For all of it, {call}.]")
+    if page < len(pages):
+        return Reply(
+            f"{text}\n\n[Page {page} of {len(pages)}. For more, {call} and page {page + 1}.]",
+            answer.sources,
+        )
+    if collect:
+        await core.runs.collected(run)
+    if len(pages) > 1:
+        return Reply(f"{text}\n\n[Page {page} of {page}.]")
+    return Reply(text, answer.sources, render.noted(notes, answer.text))

@@ -1,0 +1,153 @@
+"""Chat completions, for proxies that keep Perplexity's retired Sonar API alive."""
+
+import itertools
+import re
+from contextlib import suppress
+from dataclasses import replace
+
+from mcp_host.errors import (
+    ConnectionLost,
+    EmptyAnswer,
+    NotFound,
+    RunFailed,
+    ServerFault,
+    UnexpectedReply,
+)
+from mcp_host.upstream.client import Client, Request
+from mcp_host.upstream.models import Answer, Mode, Question, Source
+from mcp_host.upstream.reply_errors import quoted_message, unexpected_reply
+from mcp_host.upstream.search import filter_fields
+from mcp_host.upstream.thinking import without_thinking
+from mcp_host.upstream.wire import (
+    Json,
+    as_list,
+    as_object,
+    as_objects,
+    as_text,
+    read_source,
+    read_usage,
+    whole_characters,
+    without_blanks,
+)
+
+# What some proxies send, as a success, when their own session with Perplexity has failed.
+_NO_ANSWER = re.compile(r"\W*(no answer received\b.{0,80})?", re.IGNORECASE | re.DOTALL)
+
+
+def request_body(question: Question, model: str) -> Json:
+    # System text must come first, and then the roles must take turns.
+    ordered = sorted(question.messages, key=lambda message: message.role != "system")
+    messages = [
+        {"role": role, "content": "\n\n".join(message.content for message in neighbours)}
+        for role, neighbours in itertools.groupby(ordered, lambda message: message.role)
+    ]
+    filters = question.filters
+    search_options = {
+        "search_context_size": filters.context_size,
+        "user_location": without_blanks({"country": filters.country}),
+    }
+    optional = {
+        "reasoning_effort": question.reasoning_effort,
+        "web_search_options": without_blanks(search_options),
+    }
+    required = {"model": model, "messages": messages, "stream": True}
+    return required | filter_fields(filters) | without_blanks(optional)
+
+
+async def check_health(client: Client) -> None:
+    # A proxy with no such route, or with a plain-text one, has still shown that it is up.
+    with suppress(NotFound, UnexpectedReply):
+        reply = await client.fetch(Request("GET", "/health", retried=False))
+        if as_text(reply.get("status")).lower() in ("error", "unhealthy", "down", "fail"):
+            raise ServerFault(
+                f"The Sonar proxy reports that it is not healthy.{quoted_message(reply)}",
+                "Look at its log, or restart it.",
+            )
+
+
+class Completion:
+    def __init__(self, client: Client, question: Question, model: str) -> None:
+        self._client = client
+        self._question = question
+        self._request = Request(
+            "POST", "/chat/completions", request_body(question, model), paid=True
+        )
+        self._pieces: list[str] = []
+        self._whole_text = ""
+        self._urls: list[str] = []
+        self._results: list[Json] = []
+        self._ending = ""
+
+    def so_far(self) -> Answer:
+        text = whole_characters("".join(self._pieces) or self._whole_text)
+        if self._question.mode is not Mode.SEARCH:
+            return Answer(self._question.mode, text, self._sources(self._urls))
+        urls = [as_text(result.get("url")) for result in self._results] or self._urls
+        sources = self._sources(urls)[: self._question.max_results]
+        return Answer(Mode.SEARCH, "" if sources else without_thinking(text), sources)
+
+    async def finish(self) -> Answer:
+        try:
+            await self._read_reply()
+        except ConnectionLost:
+            if not self._ending:
+                raise
+        if not self._ending:
+            raise ConnectionLost("The Sonar proxy's reply broke off.", "Ask again.")
+        answer = self.so_far()
+        has_results = answer.mode is Mode.SEARCH and answer.sources
+        if not has_results and _NO_ANSWER.fullmatch(without_thinking(answer.text)):
+            raise EmptyAnswer(
+                "The Sonar proxy's answer was empty.",
+                "Its session with Perplexity may have expired. Check the proxy, then ask again.",
+            )
+        if self._ending == "length":
+            return answer.cut_short("It reached the model's length limit.")
+        return answer
+
+    async def _read_reply(self) -> None:
+        async with self._client.stream(self._request) as chunks:
+            async for chunk in chunks:
+                self._add(chunk)
+                if self._ending:
+                    break
+            # The sources and the cost may come after the chunk that ends the text.
+            for chunk in await self._client.stragglers(chunks, seconds=1):
+                self._add(chunk)
+
+    def _add(self, chunk: Json) -> None:
+        if error := chunk.get("error"):
+            said = quoted_message(as_object(error) or {"message": error})
+            raise RunFailed(f"The Sonar proxy reported a failure.{said}", "Check its log.")
+        is_plain_reply = "type" not in chunk
+        if is_plain_reply and "choices" not in chunk:
+            raise unexpected_reply(self._client.connection.route)
+        choice = next(iter(as_objects(chunk.get("choices"))), {})
+        if piece := as_text(as_object(choice.get("delta")).get("content")):
+            if not is_plain_reply:
+                self._pieces.append(piece)
+            self._client.trace.report("Writing the answer")
+        # In a stream this repeats all the text so far.
+        self._whole_text = (
+            as_text(as_object(choice.get("message")).get("content")) or self._whole_text
+        )
+        self._urls = [as_text(url) for url in as_list(chunk.get("citations"))] or self._urls
+        self._results = as_objects(chunk.get("search_results")) or self._results
+        if usage := as_object(chunk.get("usage")):
+            self._client.trace.settle(read_usage(usage))
+        is_last = (
+            is_plain_reply
+            or chunk["type"] == "[DONE]"
+            or chunk.get("object") == "chat.completion.done"
+        )
+        self._ending = as_text(choice.get("finish_reason")) or self._ending or "stop" * is_last
+
+    def _sources(self, urls: list[str]) -> tuple[Source, ...]:
+        """Here a marker is a position, so a gap in the list must not shift the rest."""
+        details = {as_text(result.get("url")): result for result in self._results}
+        urls = urls or [as_text(result.get("url")) for result in self._results]
+        return tuple(
+            replace(read_source(position, details.get(url, {})), url=whole_characters(url))
+            for position, url in enumerate(urls, 1)
+            if url
+        )

@@ -1,0 +1,26 @@
+"""What is learnt about a question while it runs, and is still known if it fails or is cancelled."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from mcp_host.upstream.models import Report, Usage
+
+
+async def _forget() -> None:
+    pass
+
+
+@dataclass
+class Trace:
+    report: Report = lambda _: None
+    on_run_id: Callable[[], Awaitable[None]] = _forget
+    # A background run that has not ended. Given at the start, it is picked up, not created.
+    run_id: str = ""
+    # One for each request that may have been billed; its cost is None until the API names it.
+    bills: list[Usage] = field(default_factory=list)
+    awaiting_run_id: bool = False
+    notes: list[str] = field(default_factory=list)
+    fell_back: bool = False
+
+    def settle(self, usage: Usage) -> None:
+        self.bills[-1:] = [usage]
