@@ -19,6 +19,7 @@ _HEADLINES_BY_CODE = {
     errors.NoKey.code: "Add your API key",
     errors.KeyRejected.code: "The API key was rejected",
     errors.NoCredit.code: "Out of API credit",
+    errors.BudgetSpent.code: "The budget is spent",
 }
 
 
@@ -54,4 +55,4 @@ def page_for_remedy(check: Check) -> str:
         return "key"
     if check.status is Status.UNREACHABLE or check.code == errors.ListenerError.code:
         return "network"
-    return "status"
+    return "usage" if check.name is Subject.BUDGET else "status"

@@ -1,5 +1,6 @@
 """The tray icon and its menu."""
 
+import html
 import sys
 from functools import partial
 
@@ -8,12 +9,15 @@ from PySide6.QtWidgets import QApplication, QMenu, QSystemTrayIcon
 
 from mcp_host.clients.catalog import CLIENTS, ClientApp
 from mcp_host.clients.connections import State
-from mcp_host.errors import shorten
 from mcp_host.health.status import Health
 from mcp_host.service import Snapshot
+from mcp_host.wording import total_cost
 from tray_desktop import icons
 from tray_desktop.client_list import ClientList
+from tray_desktop.news import news
+from tray_desktop.quitting import confirm_quit
 from tray_desktop.relay import Relay
+from tray_desktop.running_menu import RunningMenu, menu_text
 from tray_desktop.summary import APP_NAME, page_for_remedy, summarise
 
 
@@ -24,12 +28,18 @@ class Tray(QSystemTrayIcon):
         super().__init__()
         self._relay = relay
         self._clients = clients
-        self._icon_name = ""
+        self._icon_name = self._notified_page = ""
+        self._last_shown = relay.snapshot
         self.menu = menu = QMenu()
         self._headline = menu.addAction("", self._open_remedy)
         self._cause = menu.addAction("")
         self._cause.setEnabled(False)
         menu.addAction("Check &health now", self._check_health)
+        menu.addSeparator()
+        self._spend = menu.addAction("", lambda: self.open_requested.emit("usage"))
+        self._running = RunningMenu(relay)
+        self._running.cancel_failed.connect(lambda error: self.notify(error.what, "history"))
+        menu.addMenu(self._running)
         menu.addSeparator()
         connect_menu = menu.addMenu("&Connect")
         self._client_actions = {
@@ -40,17 +50,20 @@ class Tray(QSystemTrayIcon):
         self._toggle_server = menu.addAction("", relay.toggle_server)
         menu.addSeparator()
         menu.addAction(f"&Open {APP_NAME}", lambda: self.open_requested.emit(""))
-        menu.addAction("&Quit", QApplication.quit)
+        menu.addAction("&Quit", lambda: confirm_quit(relay))
         self.setContextMenu(menu)
 
         menu.aboutToShow.connect(clients.refresh)
         clients.changed.connect(self._show_clients)
         self.activated.connect(self._on_click)
-        self.messageClicked.connect(lambda: self.open_requested.emit(""))
+        self.messageClicked.connect(lambda: self.open_requested.emit(self._notified_page))
         relay.follow(self._show_state)
 
-    def notify(self, text: str) -> None:
-        self.showMessage(APP_NAME, text, icons.app_icon())
+    def notify(self, text: str, page: str = "") -> None:
+        self._notified_page = page
+        # Linux notification servers read a little HTML.
+        shown = html.escape(text, quote=False) if sys.platform == "linux" else text
+        self.showMessage(APP_NAME, shown, icons.app_icon())
 
     def _show_state(self, snapshot: Snapshot) -> None:
         summary = summarise(snapshot)
@@ -61,10 +74,14 @@ class Tray(QSystemTrayIcon):
             self._headline.setIcon(icons.badge(summary.icon))
         self.setToolTip(f"{APP_NAME}: {headline}")
         self._headline.setText(headline)
-        self._cause.setText(shorten(summary.detail, 60).replace("&", "&&"))
+        self._cause.setText(menu_text(summary.detail, 60))
         self._cause.setVisible(summary.cause is not None)
         self._copy_url.setEnabled(snapshot.url is not None)
         self._toggle_server.setText("&Stop server" if snapshot.url else "&Start server")
+        self._spend.setText(f"Spent today: {total_cost(snapshot.today)}")
+        for text, page in news(self._last_shown, snapshot):
+            self.notify(text, page)
+        self._last_shown = snapshot
 
     def _show_clients(self) -> None:
         for client_id, status in self._clients.statuses.items():

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import (
-    QApplication,
     QFrame,
     QListWidget,
     QStackedWidget,
@@ -17,16 +16,28 @@ from mcp_host import __version__
 from tray_desktop import icons
 from tray_desktop.client_list import ClientList
 from tray_desktop.pages.clients import ClientsPage
+from tray_desktop.pages.history import HistoryPage
 from tray_desktop.pages.key import KeyPage
 from tray_desktop.pages.network import NetworkPage
+from tray_desktop.pages.privacy import PrivacyPage
 from tray_desktop.pages.status import StatusPage
+from tray_desktop.pages.usage import UsagePage
+from tray_desktop.quitting import confirm_quit
 from tray_desktop.relay import Relay
 from tray_desktop.summary import APP_NAME
 from tray_desktop.widgets.basics import Button, Picture, Text, column, row
 from tray_desktop.widgets.notice import Notice, Tone
 from tray_desktop.widgets.page import Page
 
-_TITLES = {"status": "Status", "key": "API key", "clients": "Clients", "network": "Network"}
+_TITLES = {
+    "status": "Status",
+    "history": "History",
+    "usage": "Usage",
+    "clients": "Clients",
+    "key": "API key",
+    "network": "Network",
+    "privacy": "Privacy",
+}
 
 
 class Window(QWidget):
@@ -34,10 +45,14 @@ class Window(QWidget):
         super().__init__()
         self._builders: dict[str, Callable[[], Page]] = {
             "status": lambda: StatusPage(relay),
+            "history": lambda: HistoryPage(relay),
+            "usage": lambda: UsagePage(relay),
+            "privacy": lambda: PrivacyPage(relay),
             "key": lambda: KeyPage(relay),
             "clients": lambda: ClientsPage(relay, clients),
             "network": lambda: NetworkPage(relay),
         }
+        self._quit = lambda: confirm_quit(relay)
         self._pages: dict[str, Page] = {}
         self._stack = QStackedWidget()
         self._navigation = QListWidget()
@@ -56,11 +71,11 @@ class Window(QWidget):
         frame.setStretch(1, 1)
         self.setLayout(frame)
         self.setWindowTitle(f"{APP_NAME} (demo)" if demo else APP_NAME)
-        self.setMinimumSize(700, 460)
-        self.resize(840, 640)
+        self.setMinimumSize(760, 480)
+        self.resize(920, 680)
 
         QShortcut(QKeySequence("Ctrl+W"), self, self.close)
-        QShortcut(QKeySequence("Ctrl+Q"), self, QApplication.quit)
+        QShortcut(QKeySequence("Ctrl+Q"), self, self._quit)
         for number, name in enumerate(_TITLES, 1):
             QShortcut(QKeySequence(f"Ctrl+{number}"), self, lambda n=name: self.present(n))
         self._navigation.setCurrentRow(0)
@@ -93,6 +108,6 @@ class Window(QWidget):
         layout.setSpacing(12)
         layout.addLayout(row(Picture(28, icons.app_icon()), Text(APP_NAME, "strong"), spacing=8))
         layout.addWidget(self._navigation)
-        layout.addWidget(Button("Quit", QApplication.quit))
+        layout.addWidget(Button("Quit", self._quit))
         layout.addWidget(Text(f"Version {__version__}. Not made by Perplexity.", "quiet"))
         return sidebar

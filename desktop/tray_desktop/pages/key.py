@@ -79,11 +79,14 @@ class KeyPage(Page):
         self._state.setText(state)
         self._state_detail.setText(detail)
         self._state_card.setVisible(bool(state))
-        self._remove.setVisible(snapshot.key_origin in (Origin.KEYRING, Origin.THIS_RUN))
+        is_removable = snapshot.key_origin in (Origin.KEYRING, Origin.THIS_RUN)
+        self._remove.setVisible(is_removable and snapshot.configuration.settings.backend == "agent")
 
     def _describe(self, snapshot: Snapshot) -> tuple[str, str, str]:
         if self._relay.service.sources.demo:
             return "working", "The demo needs no key", "To add one, quit and start without --demo."
+        if snapshot.configuration.settings.backend == "sonar":
+            return "idle", "Not in use", "Answers come from a Sonar proxy; see the Network page."
         for check in snapshot.health.checks if snapshot.health else ():
             if check.code == NoKey.code:
                 return "checking", "", ""

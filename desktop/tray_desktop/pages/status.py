@@ -18,8 +18,10 @@ _NAMES = {
     Subject.KEY: "API key",
     Subject.API: "Perplexity",
     Subject.SERVER: "Local server",
+    Subject.HISTORY: "History",
+    Subject.BUDGET: "Budget",
 }
-_REMEDY_BUTTONS = {"key": "Go to API key", "network": "Go to Network"}
+_REMEDY_BUTTONS = {"key": "Go to API key", "network": "Go to Network", "usage": "Go to Usage"}
 
 
 class _CheckRow(QWidget):
@@ -37,7 +39,7 @@ class _CheckRow(QWidget):
         unknown = "checking" if checking else "idle"
         self._badge.show_icon(icons.badge(icon_for(check) if check else unknown))
         self._detail.setText(check.detail if check else waiting)
-        self._remedy.show_text(check.remedy if check else "")
+        self._remedy.show_text(check.remedy.replace("`", "") if check else "")
 
 
 class StatusPage(Page):

@@ -14,12 +14,12 @@ class Page(QWidget):
         heading = column(Text(title, "title"))
         if introduction:
             heading.addWidget(Text(introduction, "quiet"))
-        self.body = group(column(heading, *items, None, spacing=12))
-        self.body.setContentsMargins(24, 20, 24, 20)
+        body = group(column(heading, *items, None, spacing=12))
+        body.setContentsMargins(24, 20, 24, 20)
         scroller = QScrollArea(widgetResizable=True)
         scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        scroller.setWidget(self.body)
+        scroller.setWidget(body)
         layout = column(scroller, spacing=0)
         layout.setStretch(0, 1)
         if footer:
@@ -27,5 +27,13 @@ class Page(QWidget):
             pinned.setContentsMargins(24, 12, 24, 12)
             layout.addWidget(rule())
             layout.addLayout(pinned)
+        self.setLayout(layout)
+        self.setAccessibleName(title)
+
+    def lay_out_to_fill(self, title: str, *items: Item) -> None:
+        """For a page whose last item scrolls by itself."""
+        layout = column(Text(title, "title"), *items, spacing=12)
+        layout.setContentsMargins(24, 20, 24, 20)
+        layout.setStretch(len(items), 1)
         self.setLayout(layout)
         self.setAccessibleName(title)

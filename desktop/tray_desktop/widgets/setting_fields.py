@@ -1,15 +1,20 @@
-"""A form's fields, each tied to a setting."""
+"""A form's fields, each tied to a setting. A refresh never overwrites what is being typed."""
+
+from dataclasses import dataclass, field
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QGridLayout, QLabel, QLineEdit, QWidget
+from PySide6.QtWidgets import QAbstractButton, QCheckBox, QGridLayout, QLabel, QLineEdit, QWidget
 
+from mcp_host.config.credentials import Secret
+from mcp_host.config.settings import Settings
 from mcp_host.config.sources import Configuration
-from tray_desktop.widgets.basics import Text, column
+from tray_desktop.widgets.basics import Text, column, group
 
 
-def override_note(configuration: Configuration, setting: str) -> str:
-    source = configuration.overrides.get(setting)
-    return f"Set by {source}, so it cannot be changed here." if source else ""
+@dataclass(frozen=True)
+class Edits:
+    settings: dict[str, object]
+    secrets: dict[Secret, str] = field(default_factory=dict)
 
 
 def form(*rows: tuple[str, QWidget]) -> QGridLayout:
@@ -17,51 +22,100 @@ def form(*rows: tuple[str, QWidget]) -> QGridLayout:
     grid.setContentsMargins(0, 0, 0, 0)
     grid.setSpacing(10)
     grid.setColumnStretch(1, 1)
-    for index, (text, field) in enumerate(rows):
+    for index, (text, widget) in enumerate(rows):
         label = QLabel(text)
-        label.setBuddy(field)
-        label.setFixedSize(label.fontMetrics().averageCharWidth() * 16, 30)
-        (field.focusProxy() or field).setAccessibleName(text)
+        label.setBuddy(widget)
+        label.setFixedSize(label.fontMetrics().averageCharWidth() * 18, 30)
+        (widget.focusProxy() or widget).setAccessibleName(text)
         grid.addWidget(label, index, 0, Qt.AlignmentFlag.AlignTop)
-        grid.addWidget(field, index, 1)
+        grid.addWidget(widget, index, 1)
     return grid
 
 
-class SettingField(QWidget):
-    """A line of text. What the person has typed is never overwritten by a refresh."""
+class Field(QWidget):
+    """A subclass makes its controls, passes them to `assemble`, and fills in two methods."""
 
     edited = Signal()
     submitted = Signal()
 
-    def __init__(self, setting: str, hint: str = "", *, narrow: bool = False) -> None:
-        super().__init__()
-        self.setting = setting
-        self._hint = hint
-        self._stored = ""
-        self.line = QLineEdit()
-        self.line.textEdited.connect(self.edited)
-        self.line.returnPressed.connect(self.submitted)
-        if narrow:
-            self.line.setMaximumWidth(130)
+    def assemble(self, settings: tuple[str, ...], controls: QWidget, hint: str = "") -> None:
+        self._settings, self._controls, self._hint = settings, controls, hint
         self._note = Text(role="quiet")
-        self.setLayout(column(self.line, self._note))
-        self.setFocusProxy(self.line)
+        self.setLayout(column(controls, self._note, spacing=5))
+        for line in self.findChildren(QLineEdit):
+            line.textEdited.connect(self.edited)
+            line.returnPressed.connect(self.submitted)
+        for button in self.findChildren(QAbstractButton):
+            button.clicked.connect(self.edited)
+        self._shown: Configuration | None = None
+        self._stored = self._entered()
+
+    def display(self, settings: Settings) -> None:
+        raise NotImplementedError
+
+    def read(self) -> Edits:
+        """May raise SettingsError."""
+        raise NotImplementedError
 
     @property
-    def changes(self) -> dict[str, object]:
-        return {self.setting: self.line.text()} if self.line.text() != self._stored else {}
+    def is_edited(self) -> bool:
+        return self._entered() != self._stored
 
     def show_stored(self, configuration: Configuration, *, discard_edits: bool = False) -> None:
-        untouched = discard_edits or not self.changes
-        self._stored = _as_text(self.setting, getattr(configuration.settings, self.setting))
-        if untouched and self.line.text() != self._stored:
-            self.line.setText(self._stored)
-        note = override_note(configuration, self.setting)
-        self.line.setEnabled(not note)
-        self._note.show_text(note or self._hint)
+        if not discard_edits and (self.is_edited or configuration is self._shown):
+            return
+        self._shown = configuration
+        source = next(filter(None, map(configuration.overrides.get, self._settings)), "")
+        self._controls.setEnabled(not source)
+        self._note.show_text(
+            f"Set by {source}, so it cannot be changed here." if source else self._hint
+        )
+        self.display(configuration.settings)
+        self._stored = self._entered()
+
+    def _entered(self) -> list[object]:
+        lines = [line.text() for line in self.findChildren(QLineEdit)]
+        return [*lines, *(button.isChecked() for button in self.findChildren(QAbstractButton))]
 
 
-def _as_text(setting: str, value: object) -> str:
-    if setting.endswith("_seconds") and isinstance(value, int | float):
-        return f"{value / 60:g} min" if value and value % 60 == 0 else f"{value:g} s"
-    return "" if value is None else str(value)
+class TextField(Field):
+    def __init__(
+        self, setting: str, hint: str = "", empty: str = "", *, narrow: bool = True
+    ) -> None:
+        """`empty` says what no value means, where that is allowed."""
+        super().__init__()
+        self._setting = setting
+        self._line = QLineEdit(placeholderText=empty)
+        if narrow:
+            self._line.setMaximumWidth(130)
+        self.assemble((setting,), self._line, hint)
+        self.setFocusProxy(self._line)
+
+    def display(self, settings: Settings) -> None:
+        value = getattr(settings, self._setting)
+        if self._line.placeholderText() and value == getattr(Settings(), self._setting):
+            text = ""
+        elif self._setting.endswith("_seconds"):
+            text = f"{value / 60:g} min" if value and value % 60 == 0 else f"{value:g} s"
+        else:
+            text = f"{value:.12g}" if isinstance(value, float) else str(value)
+        self._line.setText(text)
+
+    def read(self) -> Edits:
+        return Edits(
+            {self._setting: self._line.text().strip() or getattr(Settings(), self._setting)}
+        )
+
+
+class SwitchField(Field):
+    def __init__(self, setting: str, label: str, hint: str) -> None:
+        super().__init__()
+        self._setting = setting
+        self._box = QCheckBox(label)
+        self.assemble((setting,), group(column(self._box)), hint)
+
+    def display(self, settings: Settings) -> None:
+        self._box.setChecked(getattr(settings, self._setting))
+
+    def read(self) -> Edits:
+        return Edits({self._setting: self._box.isChecked()})

@@ -1,0 +1,33 @@
+"""Which changes are worth a desktop notification."""
+
+from mcp_host.health.status import Subject
+from mcp_host.service import Snapshot
+from mcp_host.store.run import Outcome
+from mcp_host.upstream.models import Mode
+from mcp_host.wording import run_cost, title_of
+
+_ENDINGS = {
+    Outcome.ANSWERED: "Research is ready",
+    Outcome.INCOMPLETE: "Research ended early",
+    Outcome.FAILED: "Research failed",
+}
+
+
+def news(before: Snapshot, after: Snapshot) -> list[tuple[str, str]]:
+    """Each item is a text, and the page that tells more."""
+    items = []
+    run = after.last_finished
+    is_new = run is not before.last_finished
+    if run and is_new and run.mode is Mode.RESEARCH and run.outcome in _ENDINGS:
+        # The system keeps notifications, so a private question stays out of them.
+        topic = "" if run.private else f": {title_of(run, 80)}"
+        items.append((f"{_ENDINGS[run.outcome]} ({run_cost(run)}){topic}", "history"))
+    was, now = _budget_warning(before), _budget_warning(after)
+    if now[0] and now[0] != was[0]:
+        items.append((now[1], "usage"))
+    return items
+
+
+def _budget_warning(snapshot: Snapshot) -> tuple[str, str]:
+    checks = snapshot.health.checks if snapshot.health else ()
+    return next(((c.code, c.detail) for c in checks if c.name is Subject.BUDGET), ("", ""))

@@ -1,0 +1,44 @@
+"""Quits, first saying what will become of any run that is under way."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication, QMessageBox
+
+from mcp_host.store.run import Run
+from mcp_host.wording import title_of
+from tray_desktop.relay import Relay
+
+if TYPE_CHECKING:
+    from mcp_host.core import Core
+
+
+def confirm_quit(relay: Relay) -> None:
+    async def under_way(core: "Core") -> list[Run]:
+        return [live.run for live in core.runs.live.values()]
+
+    def decide(runs: list[Run]) -> None:
+        if not runs or _agrees_to_leave(runs):
+            QApplication.quit()
+
+    relay.when_done(relay.service.with_core(under_way), decide, lambda _: QApplication.quit())
+
+
+def _agrees_to_leave(runs: list[Run]) -> bool:
+    fates = {
+        "Goes on at Perplexity, and is collected when you next open the app:": [
+            run for run in runs if run.upstream_id
+        ],
+        "Will be lost, and may still be billed:": [run for run in runs if not run.upstream_id],
+    }
+    paragraphs = [
+        "\n".join([fate, *(f"  • {title_of(run, 60)}" for run in group[:5])])
+        for fate, group in fates.items()
+        if group
+    ]
+    box = QMessageBox(text="\n\n".join(["Perplexity is still working.", *paragraphs]))
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setDefaultButton(box.addButton("Keep running", QMessageBox.ButtonRole.RejectRole))
+    leave = box.addButton("Quit", QMessageBox.ButtonRole.AcceptRole)
+    box.exec()
+    return box.clickedButton() is leave

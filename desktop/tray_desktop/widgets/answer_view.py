@@ -1,0 +1,57 @@
+"""An answer as Markdown. It is web text: no HTML, no images, and only http(s) links open."""
+
+from PySide6.QtCore import QRegularExpression, QUrl
+from PySide6.QtGui import QDesktopServices, QTextCharFormat, QTextCursor, QTextDocument
+from PySide6.QtWidgets import QTextBrowser
+
+from mcp_host.exporting import is_web_address
+from mcp_host.upstream.models import Source
+
+_MARKER = QRegularExpression(r"\[(web:)?\d+\]")
+_IMAGE = "\ufffc"
+# Laying out more would stall the window. Copy and Export have it all.
+_LONGEST_SHOWN = 150_000
+
+
+class AnswerView(QTextBrowser):
+    def __init__(self) -> None:
+        super().__init__(openLinks=False)
+        self.setAccessibleName("Answer")
+        self.anchorClicked.connect(_open)
+        self._document: QTextDocument | None = None
+
+    def show_markdown(self, markdown: str, sources: tuple[Source, ...] = ()) -> None:
+        if len(markdown) > _LONGEST_SHOWN:
+            markdown = markdown[:_LONGEST_SHOWN] + "\n\n*Copy or export it to read the rest.*"
+        # Built apart from the view, which would load an image as soon as it laid it out.
+        document = QTextDocument(self)
+        document.setDefaultFont(self.font())
+        document.setDocumentMargin(14)
+        features = QTextDocument.MarkdownFeature
+        document.setMarkdown(markdown, features.MarkdownDialectGitHub | features.MarkdownNoHTML)
+        while not (image := document.find(_IMAGE)).isNull():
+            image.insertText("(image)", QTextCharFormat())
+        self._link_citations(document, {str(source.id): source.url for source in sources})
+        self.setDocument(document)
+        if self._document:
+            self._document.deleteLater()
+        self._document = document
+
+    def _link_citations(self, document: QTextDocument, urls: dict[str, str]) -> None:
+        cursor = QTextCursor(document)
+        while not (cursor := document.find(_MARKER, cursor)).isNull():
+            url = urls.get(cursor.selectedText().strip("[web:]"), "")
+            is_code = (
+                cursor.charFormat().fontFixedPitch() or cursor.blockFormat().nonBreakableLines()
+            )
+            if is_web_address(url) and not is_code:
+                link = QTextCharFormat()
+                link.setAnchor(True)
+                link.setAnchorHref(url)
+                link.setForeground(self.palette().link())
+                cursor.mergeCharFormat(link)
+
+
+def _open(url: QUrl) -> None:
+    if is_web_address(url.toString()):
+        QDesktopServices.openUrl(url)

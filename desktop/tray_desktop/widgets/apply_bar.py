@@ -1,0 +1,83 @@
+"""Apply and Revert for a page's fields, with the outcome above them."""
+
+from PySide6.QtWidgets import QWidget
+
+from mcp_host.errors import KeyringUnavailable, TrayError
+from mcp_host.health.status import Health, Subject
+from mcp_host.service import Snapshot
+from tray_desktop.relay import Relay
+from tray_desktop.widgets.basics import Button, column, row
+from tray_desktop.widgets.notice import Notice, Tone
+from tray_desktop.widgets.setting_fields import Edits, Field
+
+
+class ApplyBar(QWidget):
+    def __init__(self, relay: Relay, fields: list[Field], concerns: tuple[Subject, ...]) -> None:
+        """`concerns` are the checks that these fields can upset."""
+        super().__init__()
+        self._relay, self._fields, self._concerns = relay, fields, concerns
+        self._apply = Button("Apply", self._save, "primary")
+        self._revert = Button("Revert", self._discard_edits)
+        self._notice = Notice()
+        self.setLayout(column(self._notice, row(None, self._revert, self._apply), spacing=10))
+        for field in fields:
+            field.edited.connect(self._on_edit)
+            field.submitted.connect(self._apply.click)
+        relay.follow(self._show)
+
+    def _show(self, snapshot: Snapshot, *, discard_edits: bool = False) -> None:
+        for field in self._fields:
+            field.show_stored(snapshot.configuration, discard_edits=discard_edits)
+        self._enable_buttons()
+
+    def _discard_edits(self) -> None:
+        self._notice.hide()
+        self._show(self._relay.snapshot, discard_edits=True)
+
+    def _on_edit(self) -> None:
+        self._notice.hide()
+        self._enable_buttons()
+
+    def _enable_buttons(self) -> None:
+        can_save = any(field.is_edited and field.isEnabled() for field in self._fields)
+        self._apply.setEnabled(can_save)
+        self._revert.setEnabled(can_save)
+
+    def _set_busy(self, busy: bool) -> None:
+        for field in self._fields:
+            field.setEnabled(not busy)
+        self._enable_buttons()
+
+    def _save(self, *, this_run_only: bool = False) -> None:
+        edits = Edits({})
+        try:
+            for field in self._fields:
+                if field.is_edited:
+                    more = field.read()
+                    edits = Edits(edits.settings | more.settings, edits.secrets | more.secrets)
+        except TrayError as error:
+            self._not_saved(error)
+            return
+        self._notice.say(Tone.INFO, "Applying…")
+        self._set_busy(True)
+        service = self._relay.service
+        saving = service.save_settings(edits.settings, edits.secrets, this_run_only=this_run_only)
+        self._relay.when_done(saving, self._saved, self._not_saved)
+
+    def _saved(self, health: Health) -> None:
+        self._set_busy(False)
+        self._discard_edits()
+        concerns = (Subject.SETTINGS, *self._concerns)
+        remarks = [c.detail for c in health.checks if c.remedy and c.name in concerns]
+        self._notice.say(Tone.WARNING if remarks else Tone.GOOD, " ".join(["Applied.", *remarks]))
+
+    def _not_saved(self, error: TrayError) -> None:
+        self._set_busy(False)
+        if isinstance(error, KeyringUnavailable):
+            self._notice.say(
+                Tone.WARNING,
+                f"The password or key could not be stored, so nothing was changed. {error}",
+                ("Use it for this run only", lambda: self._save(this_run_only=True)),
+            )
+        else:
+            self._notice.say(Tone.BAD, str(error))
