@@ -5,16 +5,23 @@ import io
 import os
 import sys
 from collections.abc import Callable, Sequence
+from typing import NoReturn
 
 from mcp_host import __version__, paths
 from mcp_host.cli import ask, bridge, clients, history, key, serve
 from mcp_host.errors import TrayError, as_tray_error
+from mcp_host.redaction import redact
 
 Command = Callable[[argparse.Namespace], int]
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(redact(message))  # it quotes the argument at fault, which may be a key
+
+
 def build_parser(without_command: Command) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser: argparse.ArgumentParser = _Parser(
         prog="perplexity-tray",
         description="Gives every AI client on this computer Perplexity's search, answers, "
         "reasoning and research. With no command, starts the tray app. Unofficial.",

@@ -10,7 +10,7 @@ _LONGEST_PASTE = 4096
 _QUOTES = "\"'`\u2018\u2019\u201c\u201d"
 _LEAD_IN = re.compile(
     rf"""
-    (?: (?:export|setx?|set\s+-gx) \s+ | \$env: )?
+    (?: (?:export|set\s+-gx|setx?) \s+ | \$env: )?
     (?: [{_QUOTES}]? (?:\w*API_?KEY|Authorization) [{_QUOTES}]? (?:\s*[=:]\s*|\s+) )?
     (?: [{_QUOTES}]? Bearer \s+ )?
     """,
@@ -28,7 +28,13 @@ def clean_api_key(pasted: str, name: str = "The key") -> str:
     if len(pasted) > _LONGEST_PASTE:
         raise refusal("is far too long to be a key")
     visible = "".join(c for c in pasted if unicodedata.category(c) != "Cf").strip()
-    key = _LEAD_IN.sub("", visible, count=1).rstrip(";,").strip().strip(_QUOTES).strip()
+    key = (
+        _LEAD_IN.sub("", re.sub(r"[ \t]+#.*$", "", visible), count=1)
+        .rstrip(";,")
+        .strip()
+        .strip(_QUOTES)
+        .strip()
+    )
     if _USUAL_SHAPE.fullmatch(unwrapped := "".join(key.split())):
         return unwrapped
     if not key:

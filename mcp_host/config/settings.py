@@ -98,7 +98,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
 
     host: Name = "127.0.0.1"
-    port: Annotated[int, Field(ge=0, le=65535)] = 17765
+    port: Annotated[int, Field(ge=0, le=65535), BeforeValidator(str)] = 17765
     allowed_hosts: Annotated[tuple[Annotated[str, ANY_CASE], ...], LIST_OR_TEXT] = ()
     allowed_origins: Annotated[
         tuple[Annotated[str, AfterValidator(_origin)], ...], LIST_OR_TEXT

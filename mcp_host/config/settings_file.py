@@ -41,7 +41,7 @@ def read_values(path: Path) -> dict[str, object]:
 
 def line_of(path: Path, name: str) -> int | None:
     for number, line in enumerate(read_text(path).split("\n"), 1):
-        if _setting_name(line.partition("=")[0].strip(" \t\"'")) == name:
+        if _setting_name(line.partition("=")[0].strip(" \t\r\"'[]")) == name:
             return number
     return None
 

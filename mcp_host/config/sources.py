@@ -1,5 +1,6 @@
 """Settles each setting from its sources: flag, environment, env file, settings.toml, default."""
 
+import difflib
 import logging
 import os
 import re
@@ -97,13 +98,25 @@ class SettingsSources:
             yield _Choice(name, value, name if self.embedded else f"--{name}")
         for environment in environments:
             yield from self._variable_choices(environment)
-        for name, value in ({} if self.embedded else settings_file.read_values(self.file)).items():
+        stored = {} if self.embedded else settings_file.read_values(self.file)
+        for name, value in sorted(stored.items()):  # `backend` outranks `proxy_url`
             if name in Settings.model_fields or name == "proxy_url":
                 yield _Choice(
                     "base_url" if name == "proxy_url" else name, value, name, in_file=True
                 )
             else:
-                log.warning("%s in %s is not a setting, and is ignored.", name, self.file)
+                self._judge_unknown(name, value)
+
+    def _judge_unknown(self, name: str, value: object) -> None:
+        """Ignoring a misspelt budget would do harm. Other names may be a later release's."""
+        unknown = _Choice(name, value, name, in_file=True)
+        if re.search("api_?key", name):
+            raise self._refusal(unknown, "is never read from a file; use `perplexity-tray key set`")
+        if isinstance(value, dict) and value.keys() & Settings.model_fields.keys():
+            raise self._refusal(unknown, f"is a heading, and settings under [{name}] are not read")
+        if similar := difflib.get_close_matches(name, Settings.model_fields, n=1, cutoff=0.8):
+            raise self._refusal(unknown, f"is not a setting, but {similar[0]} is")
+        log.warning("%s in %s is not a setting, and is ignored.", name, self.file)
 
     def _variable_choices(self, variables: Mapping[str, str]) -> Iterator[_Choice]:
         own = {f"PERPLEXITY_TRAY_{name.upper()}": name for name in Settings.model_fields}

@@ -7,21 +7,29 @@ from dataclasses import dataclass, field
 
 from starlette.datastructures import Headers
 from starlette.middleware.cors import CORSMiddleware
-from starlette.responses import PlainTextResponse
+from starlette.responses import JSONResponse, PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
+
+from mcp_host.endpoint import MAX_MESSAGE_BYTES
 
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
 # Clients look for OAuth after a 401; a plain 404 tells them that there is none.
 _OPEN_PATHS = re.compile(r"/health|/register|/\.well-known/.*")
 _WRONG_HOST = "This server does not answer to that host name. Add it to ALLOWED_HOSTS if it should."
-_WRONG_ORIGIN = (
-    "Pages from that origin may not use this server. Add it to ALLOWED_ORIGINS if they may."
-)
+_WRONG_ORIGIN = "Pages from that origin may not use this server. See ALLOWED_ORIGINS."
 _WRONG_TOKEN = (
     "This server needs its local access token, sent as 'Authorization: Bearer TOKEN'. That is "
     "not the Perplexity API key. Copy it from Perplexity Tray's Clients page, or read the file "
     "named token in the app's folder (~/.perplexity-tray)."
 )
+_TOO_LARGE = {
+    "jsonrpc": "2.0",
+    "id": None,
+    "error": {
+        "code": -32600,
+        "message": f"The message is over {MAX_MESSAGE_BYTES >> 20} MB. Send less text.",
+    },
+}
 
 
 @dataclass(frozen=True)
@@ -49,6 +57,8 @@ class Guard:
         if not {host, re.sub(r":\d+$", "", host), "*"} & {*own_names, *access.hosts}:
             return PlainTextResponse(_WRONG_HOST, 421)
         app = self._app
+        if int(headers.get("content-length", 0)) > MAX_MESSAGE_BYTES:
+            app = JSONResponse(_TOO_LARGE, 413)
         path = scope["path"].removeprefix(scope.get("root_path", ""))
         if not _OPEN_PATHS.fullmatch(path) and not _has_token(headers, access.token):
             app = PlainTextResponse(_WRONG_TOKEN, 401, {"WWW-Authenticate": "Bearer"})

@@ -9,6 +9,8 @@ from mcp_host.core import Core
 from mcp_host.server.protocol import McpServer
 from mcp_host.tools.toolbox import Toolbox
 
+_LAST_REPLIES_SECONDS = 0.2
+
 
 async def serve_stdio(core: Core, ended: asyncio.Event) -> None:
     """Until stdin closes or `ended` is set. In the second case a thread still waits on stdin."""
@@ -23,3 +25,6 @@ async def serve_stdio(core: Core, ended: asyncio.Event) -> None:
     await ended.wait()
     if serving.done():
         serving.result()
+    else:  # being told to end is the client's way of hanging up
+        server.interrupt_calls()
+        await asyncio.sleep(_LAST_REPLIES_SECONDS)

@@ -4,6 +4,7 @@ import asyncio
 import time
 import uuid
 from collections.abc import AsyncIterator
+from contextlib import suppress
 
 from mcp_host.simulator import content
 from mcp_host.upstream.wire import Json, as_list, as_object, as_objects, as_text
@@ -28,6 +29,7 @@ class Run:
         self._output: list[Json] = []
         self._events: list[Json] = []
         self._news = asyncio.Event()
+        self._hurried = asyncio.Event()
 
     @property
     def finished(self) -> bool:
@@ -36,6 +38,9 @@ class Run:
     def start(self, seconds: float) -> None:
         self._emit("created", response=self.snapshot())
         self._playing = asyncio.create_task(self._play(seconds))
+
+    def hurry(self) -> None:
+        self._hurried.set()
 
     def cancel(self) -> None:
         if not self.finished:
@@ -78,7 +83,8 @@ class Run:
         for index in range(searches):
             queries = [self.query[:80]]
             self._emit("reasoning.search_queries", queries=queries)
-            await asyncio.sleep(seconds / searches)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._hurried.wait(), seconds / searches)
             # Real ids run on across searches with gaps, so an id is not a position.
             results = [
                 {"id": 15 * index + n + 1, "source": "web", **found[2 * index + n]} for n in (0, 1)

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from mcp_host.endpoint import read_endpoint
-from support.app import FOUR_TOOLS, answer_of, assert_cited, call, error_of, stdio_client
-from support.desktop import Session
+from support.app import answer_of, assert_cited, call, error_of, stdio_client
+from support.desktop import Session, ask_each_tool, with_only_home_and_path
 from support.processes import COMMAND, wait_for
 from support.upstream import KEY
 
@@ -29,17 +29,6 @@ def bare_desktop(processes, upstream, tmp_path):
 def desktop(bare_desktop):
     bare_desktop.start_tray_host()
     return bare_desktop
-
-
-def with_only_home_and_path(entry):
-    variables = [f"{name}={os.environ[name]}" for name in ("HOME", "PATH")]
-    return stdio_client(["env", "-i", *variables, entry["command"], *entry["args"]])
-
-
-async def ask_each_tool(entry):
-    async with with_only_home_and_path(entry) as client:
-        for tool in FOUR_TOOLS:
-            assert_cited(tool, answer_of(await client.call_tool(tool, {"query": "Tides?"})))
 
 
 def test_from_first_launch_to_a_cited_answer_in_cursor(desktop, home, tmp_path):

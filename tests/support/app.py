@@ -58,6 +58,10 @@ def error_of(result):
     return content.text
 
 
+def id_in(text):
+    return re.search(r'id "((run|batch)_\w+)"', text)[1]
+
+
 def assert_cited(tool, text):
     if tool == "perplexity_search":
         assert re.search(r"Found 5 search results:\n\n1\. \*\*.+\*\*\n   URL: https://", text)

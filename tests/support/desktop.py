@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from support import needs
+from support.app import FOUR_TOOLS, answer_of, assert_cited, stdio_client
 from support.processes import wait_for
 
 PANEL = """<channel name="xfce4-panel" version="1.0">
@@ -27,6 +28,17 @@ PANEL = """<channel name="xfce4-panel" version="1.0">
 ICON_COLOURS = {"working": "1fa463", "broken": "e5484d", "stopped": "8a9199"}
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 WIDTH = 1280
+
+
+def with_only_home_and_path(entry):
+    variables = [f"{name}={os.environ[name]}" for name in ("HOME", "PATH")]
+    return stdio_client(["env", "-i", *variables, entry["command"], *entry["args"]])
+
+
+async def ask_each_tool(entry):
+    async with with_only_home_and_path(entry) as client:
+        for tool in FOUR_TOOLS:
+            assert_cited(tool, answer_of(await client.call_tool(tool, {"query": "Tides?"})))
 
 
 class Session:

@@ -52,14 +52,14 @@ async def silence(_, scope, receive, send):
     await until_disconnect(receive)
 
 
-def cut_after(kind):
-    """Let the simulator answer, but drop the connection after its first event of this kind."""
+def cut_after(kind, then="cut"):
+    """Let the simulator answer, but cut or stall the reply after an event of this kind."""
 
     async def fault(app, scope, receive, send):
         async def send_then_cut(message):
             await send(message)
             if f'"response.{kind}"'.encode() in message.get("body", b""):
-                await asyncio.sleep(0.05)
+                await asyncio.sleep(3600 if then == "stall" else 0.05)
                 raise Cut
 
         await app(scope, receive, send_then_cut)

@@ -3,11 +3,13 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+PYTHON = sys.executable
 NODE_FOLDER = ROOT / "tests" / "node"
 NOTHING_MAY_BE_SKIPPED = bool(os.environ.get("REQUIRE_ALL_TESTS"))
 # Installers need the machine's own package settings, which tests otherwise do not see.

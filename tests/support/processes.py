@@ -47,8 +47,8 @@ class Processes:
     def __init__(self):
         self._started = []
 
-    def start(self, command, env=None, **options):
-        env = os.environ if env is None else env
+    def start(self, command, env=None, variables=None, **options):
+        env = {**(os.environ if env is None else env), **(variables or {})}
         process = subprocess.Popen(command, env=env, start_new_session=True, **options)
         self._started.append(process)
         return process
@@ -56,7 +56,7 @@ class Processes:
     def serve(self, *arguments, command=COMMAND, **variables):
         """A `serve` that is listening, with its `url`."""
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
-        process = self.start([*command, "serve", *arguments], {**os.environ, **variables}, **pipes)
+        process = self.start([*command, "serve", *arguments], variables=variables, **pipes)
         first_line = process.stdout.readline()
         assert first_line.startswith("Serving"), process.stderr.read()
         process.url = first_line.split()[-1]

@@ -57,6 +57,15 @@ class FakePerplexity:
     def hold_runs(self, seconds=3600):
         self.simulator.run_seconds = dict.fromkeys(["fast", "medium", "high"], seconds)
 
+    def release_runs(self):
+        """Let every run, held or still to come, finish at once."""
+        self.simulator.run_seconds = {}
+        self._loop.call_soon_threadsafe(lambda: [r.hurry() for r in self.simulator.runs.values()])
+
+    @property
+    def is_up(self):
+        return self._thread.is_alive()
+
     def statuses(self):
         return [run.status for run in list(self.simulator.runs.values())]
 
@@ -84,6 +93,7 @@ class FakePerplexity:
         self.stop()
 
     async def _app(self, scope, receive, send):
+        self._loop = asyncio.get_running_loop()
         body, more = b"", True
         while more:
             message = await receive()

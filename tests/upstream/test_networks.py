@@ -1,0 +1,159 @@
+"""Proxies and certificates, as companies have them."""
+
+import base64
+import socket
+import ssl
+from types import SimpleNamespace
+
+import pytest
+import trustme
+
+from mcp_host.config.credentials import Secret
+from mcp_host.upstream.proxy import choose_proxy
+from support import proxies
+from support.app import answer_of, error_of
+from support.processes import free_port, wait_for
+from support.upstream import SEARCH, FakePerplexity
+
+PASSWORD = "correct-horse"
+AWKWARD = "p@ss:w/rd#1"
+
+
+def search(app):
+    return app.call("perplexity_search", query="Tides?", fresh=True)
+
+
+@pytest.fixture
+def company(tmp_path, upstream):
+    """A Perplexity whose certificate comes from a private authority."""
+    authority = trustme.CA()
+    certificate = authority.issue_cert("127.0.0.1")
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    certificate.private_key_and_cert_chain_pem.write_to_path(tmp_path / "server.pem")
+    with FakePerplexity(ssl_certfile=tmp_path / "server.pem") as api:
+        yield SimpleNamespace(api=api, ca_file=tmp_path / "ca.pem", certificate=certificate)
+
+
+@pytest.mark.parametrize("tls", [False, True], ids=["http", "https"])
+def test_tinyproxy_with_a_password(
+    memory_keyring, request, start_app, processes, tmp_path, home, tls
+):
+    port, log = proxies.tinyproxy(processes, tmp_path, PASSWORD)
+    app = start_app(ca_file=str(request.getfixturevalue("company").ca_file) if tls else "")
+
+    def use(login, password=""):
+        changes = {"proxy": f"http://{login}127.0.0.1:{port}"}
+        return app.service.save_settings(changes, {Secret.PROXY_PASSWORD: password}).result(30)
+
+    assert "needs a user name and password" in use("").cause.detail
+    assert use("alice@", "wrong-horse").status == "UNREACHABLE"
+    error = error_of(search(app))
+    assert error.startswith("[proxy_refused]")
+    assert "rejected the user name or password" in error
+    assert use(f"alice:{PASSWORD}@").status == "WORKING"
+    assert "Found 5" in answer_of(search(app))
+    wait_for(lambda: ("CONNECT 127.0.0.1" if tls else "POST http://127.0.0.1") in log.read_text())
+    assert memory_keyring["perplexity-tray", "proxy-password"] == PASSWORD
+    assert not any(b"horse" in path.read_bytes() for path in home.rglob("*") if path.is_file())
+
+
+def test_an_https_proxy(company, start_app, processes, tmp_path):
+    port, log = proxies.tinyproxy(processes, tmp_path, PASSWORD)
+    with proxies.behind_tls(port, company.certificate) as tls_port:
+        app = start_app(
+            ca_file=str(company.ca_file), proxy=f"https://alice:{PASSWORD}@127.0.0.1:{tls_port}"
+        )
+        assert "Found 5" in answer_of(search(app))
+    wait_for(lambda: f"CONNECT 127.0.0.1:{company.api.port}" in log.read_text())
+
+
+def test_socks5_with_an_awkward_password(start_app, upstream, processes, tmp_path, monkeypatch):
+    port, log = proxies.microsocks(processes, tmp_path, AWKWARD)
+    monkeypatch.setenv("perplexity_proxy", f"socks5://alice:{AWKWARD}@127.0.0.1:{port}")
+    app = start_app()
+    assert "Found 5" in answer_of(search(app))
+    assert f"127.0.0.1:{upstream.port}" in log.read_text()
+    monkeypatch.setenv("perplexity_proxy", f"socks://alice:wrong@127.0.0.1:{port}")
+    assert (
+        "rejected the user name or password" in app.service.check_health().result(30).cause.detail
+    )
+
+
+@pytest.mark.parametrize("written", [AWKWARD, "p%40ss%3Aw%2Frd%231"])
+def test_an_awkward_password_reaches_an_http_proxy_intact(start_app, upstream, written):
+    # tinyproxy cannot be given such a password, so the simulator stands where the proxy would.
+    start_app(proxy=f"alice:{written}@127.0.0.1:{upstream.port}")
+    login = base64.b64encode(f"alice:{AWKWARD}".encode()).decode()
+    assert upstream.requests[0].headers["proxy-authorization"] == f"Basic {login}"
+
+
+def test_a_dead_proxy_is_named_and_no_proxy_goes_round_it(start_app, monkeypatch):
+    address = f"http://127.0.0.1:{free_port()}"
+    app = start_app(proxy=address)
+    assert f"through the proxy {address}" in app.check("api")["detail"]
+    monkeypatch.setenv("no_proxy", "fd00::/8, [::1], 127.0.0.0/8")
+    assert app.service.check_health().result(30).status == "WORKING"
+
+
+def test_a_private_authority_is_trusted_only_once_it_is_named(company, start_app, tmp_path):
+    app = start_app()
+    assert error_of(search(app)).startswith("[untrusted_certificate]")
+    assert company.api.seen(SEARCH) == []
+    pem = company.ca_file.read_text()
+    saved_as = {
+        "windows.crt": ("\ufeff" + pem.replace("\n", "\r\n")).encode(),
+        "binary.cer": ssl.PEM_cert_to_DER_cert(pem),
+    }
+    for name, content in saved_as.items():
+        (tmp_path / name).write_bytes(content)
+        app.service.save_settings({"ca_file": str(tmp_path / name)}).result(30)
+        assert "Found 5" in answer_of(search(app))
+    app.service.save_settings({"ca_file": __file__}).result(30)
+    assert "holds no certificate" in error_of(search(app))
+
+
+def test_the_systems_certificate_store_is_used(company, start_app, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(company.ca_file))
+    assert "Found 5" in answer_of(search(start_app()))
+
+
+def test_an_unknown_host_is_called_that(start_app, monkeypatch):
+    resolve = socket.getaddrinfo
+
+    def without_dns(host, *arguments, **options):
+        if host in ("api.invalid", b"api.invalid"):
+            raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
+        return resolve(host, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", without_dns)
+    assert "(DNS)" in start_app(base_url="https://api.invalid").check("api")["detail"]
+
+
+API, LOCAL = "https://api.perplexity.ai", "http://localhost:8765"
+
+
+@pytest.mark.parametrize(
+    ("setting", "url", "environment", "expected"),
+    [
+        ("system", API, {"HTTPS_PROXY": "a:1", "HTTP_PROXY": "b:2"}, "http://a:1"),
+        ("system", API, {"HTTP_PROXY": "HTTP://B"}, "http://b:80"),
+        ("system", LOCAL, {"HTTPS_PROXY": "a:1"}, None),
+        ("none", API, {"HTTPS_PROXY": "a:1"}, None),
+        ("[::1]:3", LOCAL, {"HTTPS_PROXY": "a:1"}, "http://[::1]:3"),
+        ("c:3", API, {"NO_PROXY": "*"}, None),
+        ("c:3", API, {"NO_PROXY": "x.org,.Perplexity.ai"}, None),
+        ("c:3", API, {"NO_PROXY": "*.perplexity.ai:443"}, None),
+        ("c:3", API, {"NO_PROXY": "lexity.ai perplexity.ai:80 fd00::/8"}, "http://c:3"),
+    ],
+)
+def test_the_choice_of_proxy(setting, url, environment, expected):
+    chosen = choose_proxy(setting, url, environment)
+    assert (chosen and chosen.server) == expected
+
+
+def test_on_windows_and_macos_the_systems_own_setting_counts(monkeypatch):
+    monkeypatch.setattr("mcp_host.upstream.proxy.sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr("urllib.request.getproxies", lambda: {"https": "http://corp:8080"})
+    monkeypatch.setattr("urllib.request.proxy_bypass", lambda host: host == "intranet")
+    assert choose_proxy("system", API, {}).server == "http://corp:8080"
+    assert choose_proxy("system", "https://intranet", {}) is None

@@ -1,0 +1,101 @@
+import pytest
+
+from mcp_host.config.credentials import Secret
+from support import faults
+from support.app import FOUR_TOOLS, answer_of, assert_cited, error_of
+from support.upstream import ANY, CREATE, KEY
+
+CHAT = "POST /chat/completions"
+
+
+@pytest.fixture
+def proxy(upstream):
+    upstream.simulator.keys = {""}
+    return upstream
+
+
+@pytest.fixture
+def app(start_app, proxy):
+    return start_app(key=None, backend="sonar", proxy_dir="~/my-proxy")
+
+
+def plain(text, **fields):
+    return faults.reply(200, {"choices": [{"message": {"content": text}}], **fields})
+
+
+def chunk(text, **fields):
+    return {"choices": [{"delta": {"content": text}, **fields}]}
+
+
+def test_each_tool_uses_its_model_and_no_key_is_needed(app, proxy):
+    assert app.status()["status"] == "WORKING"
+    for tool in FOUR_TOOLS:
+        assert_cited(tool, answer_of(app.call(tool, query="Tides?")))
+    models = [request.body["model"] for request in proxy.seen(CHAT)]
+    assert models == ["sonar-pro", "sonar", "sonar-reasoning-pro", "sonar-deep-research"]
+    assert proxy.requests[0].line == "GET /health"
+    assert not any("authorization" in request.headers for request in proxy.requests)
+
+
+def test_the_stored_perplexity_key_never_goes_to_the_proxy(memory_keyring, start_app, proxy):
+    memory_keyring["perplexity-tray", "api-key"] = KEY
+    app = start_app(key=None, backend="sonar")
+    answer_of(app.call(query="One?"))
+    assert "neither checked nor used" in app.service.save_key(KEY).result(30).message
+    proxy.simulator.keys = {"its-own-key"}
+    assert "PERPLEXITY_PROXY_API_KEY" in error_of(app.call(query="Two?"))
+    app.service.save_settings({}, {Secret.SONAR_KEY: " its-own-key\n"}).result(30)
+    answer_of(app.call(query="Two?"))
+    sent = {request.headers.get("authorization") for request in proxy.seen(ANY)}
+    assert sent == {None, "Bearer its-own-key"}
+    assert proxy.seen(CREATE) == []
+
+
+def test_turns_are_merged_so_that_roles_alternate(app, proxy):
+    messages = [{"role": "user", "content": "One."}, {"role": "system", "content": "Be brief."}]
+    answer_of(app.call(messages=messages, query="Two?", search_context_size="low"))
+    body = proxy.seen(CHAT)[0].body
+    assert body["messages"] == [messages[1], {"role": "user", "content": "One.\n\nTwo?"}]
+    assert body["web_search_options"] == {"search_context_size": "low"}
+
+
+def test_thinking_is_removed_when_asked_however_it_arrives(app, proxy):
+    assert answer_of(app.call("perplexity_reason", query="Kept?")).startswith("<think>First")
+    assert answer_of(app.call("perplexity_medium", query="Split?")).startswith("You asked")
+    proxy.fail(CHAT, plain("<think>a</think> Yes. <think>never closed"))
+    assert answer_of(app.call(query="Unclosed?", strip_thinking=True)) == "Yes."
+
+
+@pytest.mark.parametrize("text", ["", None, "No answer received", "<think>only thoughts"])
+def test_nothing_is_never_a_success(app, proxy, text):
+    proxy.fail(CHAT, plain(text))
+    assert_cited("perplexity_ask", answer_of(app.call(query="Cheap?")))
+    proxy.fail(CHAT, plain(text))
+    assert error_of(app.call("perplexity_research", query="Dear?")).startswith("[empty_answer]")
+    assert len(proxy.seen(CHAT)) == 3
+
+
+def test_citations_are_positions_from_either_list(app, proxy):
+    proxy.fail(CHAT, plain("So.[3]", citations=["https://a.org", None, "https://c.org"]))
+    assert answer_of(app.call(query="One?")).endswith("[1] https://a.org\n[3] https://c.org\n")
+    late = {"choices": [], "search_results": [{"url": "https://b.org"}]}
+    proxy.fail(CHAT, faults.events(chunk("So.[1]", finish_reason="stop"), late, then="stall"))
+    result = app.call("perplexity_small", query="Two?")
+    assert result.structured_content == {"content": "So.[1]", "citations": ["https://b.org"]}
+
+
+def test_a_reply_that_stops_early_is_flagged(app, proxy):
+    for fault in (
+        faults.events(chunk("Half"), then="cut"),
+        faults.events(chunk("Half", finish_reason="length")),
+    ):
+        proxy.fail(CHAT, fault)
+        text = answer_of(app.call(query="Tides?"))
+        assert text.startswith("[This answer is incomplete.")
+        assert text.endswith("Half")
+
+
+def test_a_proxy_that_is_down_says_how_to_start_it(app, proxy):
+    proxy.stop()
+    assert "Start it from its folder, ~/my-proxy" in error_of(app.call(query="Tides?"))
+    assert app.status()["status"] == "UNREACHABLE"
