@@ -31,6 +31,16 @@ def endpoint_file() -> Path:
     return paths.run_folder() / "endpoint.json"
 
 
+def quit_file() -> Path:
+    """Its content changes each time the app is quit on purpose."""
+    return paths.run_folder() / "last-quit"
+
+
+def launch_claim_file() -> Path:
+    """There while a bridge is starting the app, so that the other bridges wait."""
+    return paths.run_folder() / "launching"
+
+
 def read_endpoint() -> Endpoint | None:
     """The last record written, which a crash may have left behind."""
     try:
@@ -45,7 +55,7 @@ def proof(proof_key: str, challenge: str, port: int) -> str:
     return hmac.new(proof_key.encode(), f"{port}:{challenge}".encode(), "sha256").hexdigest()
 
 
-def connect_to_app() -> tuple[http.client.HTTPConnection, str] | None:
+def connect_to_app(timeout_seconds: float = 10) -> tuple[http.client.HTTPConnection, str] | None:
     """An open connection to the running app, with the token to send on it.
 
     Another program may hold the port by now, so the other end first proves that it is ours.
@@ -54,7 +64,7 @@ def connect_to_app() -> tuple[http.client.HTTPConnection, str] | None:
     if endpoint is None or endpoint.port is None:
         return None
     challenge = os.urandom(16).hex()
-    connection = http.client.HTTPConnection(endpoint.host, endpoint.port, timeout=10)
+    connection = http.client.HTTPConnection(endpoint.host, endpoint.port, timeout=timeout_seconds)
     try:
         connection.request("GET", "/health", headers={CHALLENGE_HEADER: challenge})
         response = connection.getresponse()
@@ -70,14 +80,21 @@ def connect_to_app() -> tuple[http.client.HTTPConnection, str] | None:
     return None
 
 
-def tell_app_to_reload() -> None:
-    """Have the running app, if there is one, read its settings and the keyring again."""
-    if found := connect_to_app():
-        connection, token = found
-        try:
-            connection.request("POST", "/reload", headers={"Authorization": f"Bearer {token}"})
-            connection.getresponse().read()
-        except (OSError, http.client.HTTPException):
-            pass  # it is quitting, and its next start reads both anyway
-        finally:
-            connection.close()
+def authorization(token: str) -> dict[str, str]:
+    """The token is empty where the server asks for none."""
+    return {"Authorization": f"Bearer {token}"} if token else {}
+
+
+def tell_app_to_reload() -> bool:
+    """Have the running app read its settings and the keyring again. False if there is none."""
+    if not (found := connect_to_app()):
+        return False
+    connection, token = found
+    try:
+        connection.request("POST", "/reload", headers=authorization(token))
+        connection.getresponse().read()
+    except (OSError, http.client.HTTPException):
+        return False  # it is quitting, and its next start reads both anyway
+    finally:
+        connection.close()
+    return True

@@ -4,13 +4,14 @@ import json
 import os
 import secrets
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
 import filelock
 
 from mcp_host import paths
-from mcp_host.endpoint import Endpoint, endpoint_file, read_endpoint
+from mcp_host.endpoint import Endpoint, endpoint_file, launch_claim_file, quit_file, read_endpoint
 from mcp_host.errors import AlreadyRunning
 from mcp_host.files import make_private_folder, write_atomically
 
@@ -40,9 +41,11 @@ class Instance:
 
     def announce_listening(self, host: str, port: int, token: str) -> None:
         self._publish(self._idle._replace(host=host, port=port, token=token))
+        launch_claim_file().unlink(missing_ok=True)
 
     def announce_stopped(self) -> None:
         self._publish(self._idle._replace(stopped=True))
+        launch_claim_file().unlink(missing_ok=True)
 
     def _publish(self, endpoint: Endpoint) -> None:
         write_atomically(endpoint_file(), json.dumps(endpoint._asdict()).encode())
@@ -50,8 +53,10 @@ class Instance:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        # No record means "quit on purpose" to a bridge, which then does not start us again.
+    def __exit__(self, failure: object, *_: object) -> None:
+        if failure is None:  # the bridges that are running now will not start us again
+            with suppress(OSError):
+                write_atomically(quit_file(), str(time.time_ns()).encode())
         endpoint_file().unlink(missing_ok=True)
         show_request_file().unlink(missing_ok=True)
         self._lock.release()

@@ -22,7 +22,7 @@ def data_folder(*, demo: bool) -> Path:
 
 
 def run_folder() -> Path:
-    """Facts about the running instance; nothing here outlives it."""
+    """What the running instance and its bridges tell each other."""
     return home() / "run"
 
 

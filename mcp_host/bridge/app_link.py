@@ -3,54 +3,127 @@
 import http.client
 import threading
 import time
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from mcp_host.endpoint import connect_to_app, read_endpoint
+from mcp_host import paths
+from mcp_host.endpoint import connect_to_app, launch_claim_file, quit_file, read_endpoint
 from mcp_host.errors import ServerStopped
 
 if TYPE_CHECKING:
     import subprocess
 
+Link = tuple[http.client.HTTPConnection, str]  # a proven connection, and its token
+
 _START_SECONDS = 25
+_CLAIM_SECONDS = 15
 _RESTART_SECONDS = 2
 _POLL_SECONDS = 0.05
 
 
 class AppLink:
     def __init__(self) -> None:
-        self._has_reached_app = False
+        self._quit_before_us = _last_quit()
         self._launched: subprocess.Popen[bytes] | None = None
         self._launching = threading.Lock()
 
-    def connect(self) -> tuple[http.client.HTTPConnection, str]:
-        """A proven connection and its token. Raises ServerStopped."""
+    def start_soon(self) -> None:
+        """So that the app is up by the first tool call, which is where a failure is told."""
+        if self._launched is None and not self._was_quit() and not _is_stopped():
+            with suppress(ServerStopped):
+                self._launch()
+
+    def connect(self) -> Link:
+        """Raises ServerStopped."""
         started, launched = time.monotonic(), None
         while not (found := connect_to_app()):
-            waited, endpoint = time.monotonic() - started, read_endpoint()
-            if launched is None and (endpoint or not self._has_reached_app):
-                launched = self._launch()  # never started, or crashed and left its record
-            elif launched is None and waited > _RESTART_SECONDS:
-                raise ServerStopped(
-                    "Perplexity Tray was quit.", "Open it again, then repeat the call."
-                )
-            elif launched and launched.poll() == 0 and endpoint and endpoint.stopped:
+            waited = time.monotonic() - started
+            if self._was_quit():
+                if waited > _RESTART_SECONDS:
+                    raise ServerStopped(
+                        "Perplexity Tray was quit.",
+                        "Open it again (or run `perplexity-tray`), then repeat the call.",
+                    )
+            elif waited > _START_SECONDS or (launched and launched.poll()):
+                raise _failure_to_start()
+            elif launched is None:
+                # An app stops its server on its way out, so give that one time to say it quit.
+                if waited > _RESTART_SECONDS or not _is_stopped():
+                    launched = self._launch()
+            elif launched.poll() == 0 and _is_stopped():
                 raise ServerStopped(
                     "Perplexity Tray is running, but its server is stopped.",
                     "Choose Start server in its tray menu, then repeat the call.",
                 )
-            elif (launched and launched.poll()) or waited > _START_SECONDS:
-                raise ServerStopped(
-                    "Perplexity Tray is not running, and could not be started.",
-                    "Open it yourself to see why, then repeat the call.",
-                )
             time.sleep(_POLL_SECONDS)
-        self._has_reached_app = True
         return found
 
-    def _launch(self) -> "subprocess.Popen[bytes]":
+    def _was_quit(self) -> bool:
+        """Since this bridge started, and not opened again."""
+        return read_endpoint() is None and _last_quit() != self._quit_before_us
+
+    def _launch(self) -> "subprocess.Popen[bytes] | None":
+        """None while another bridge is at it."""
         from mcp_host.bridge.launch import launch_app
 
         with self._launching:
-            if self._launched is None or self._launched.poll() is not None:
+            if self._launched and self._launched.poll() is None:
+                return self._launched
+            try:
+                if not _claim_launch():
+                    return None
                 self._launched = launch_app()
+            except OSError:
+                _release_claim()
+                raise _failure_to_start() from None
+            threading.Thread(target=_release_after, args=(self._launched,), daemon=True).start()
             return self._launched
+
+
+def _claim_launch() -> bool:
+    """The app ends the claim once it listens. One that was abandoned runs out."""
+    from mcp_host.files import make_private_folder
+
+    claim = launch_claim_file()
+    make_private_folder(paths.run_folder())
+    with suppress(FileNotFoundError):
+        if abs(time.time() - claim.stat().st_mtime) > _CLAIM_SECONDS:
+            claim.unlink()
+    try:
+        claim.touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    if found := connect_to_app():  # it came up, and ended the last claim, since we looked
+        found[0].close()
+        _release_claim()
+    return not found
+
+
+def _release_after(launched: "subprocess.Popen[bytes]") -> None:
+    # Success with no record is a launcher whose app is still on its way.
+    if launched.wait() or read_endpoint():
+        _release_claim()
+
+
+def _release_claim() -> None:
+    with suppress(OSError):
+        launch_claim_file().unlink()
+
+
+def _is_stopped() -> bool:
+    endpoint = read_endpoint()
+    return endpoint is not None and endpoint.stopped
+
+
+def _last_quit() -> bytes | None:
+    try:
+        return quit_file().read_bytes()
+    except OSError:
+        return None
+
+
+def _failure_to_start() -> ServerStopped:
+    return ServerStopped(
+        "Perplexity Tray is not running, and could not be started.",
+        "Open it yourself to see why, then repeat the call.",
+    )

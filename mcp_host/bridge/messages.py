@@ -10,7 +10,7 @@ Message = dict[str, Any]
 PARSE_ERROR = -32700
 INVALID_REQUEST = -32600
 _INTERNAL_ERROR = -32603
-_VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
+VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 _NAME_PARAMS = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
 
 
@@ -22,7 +22,7 @@ def field(value: object, *path: str) -> Any:
 
 def stated_version(message: Message) -> Any:
     """From 2026-07-28 each request names its revision; before that, the handshake settled it."""
-    return field(message, "params", "_meta", _VERSION_KEY)
+    return field(message, "params", "_meta", VERSION_KEY)
 
 
 def routing_headers(message: Message, handshake_version: str | None) -> dict[str, str]:

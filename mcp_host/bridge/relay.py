@@ -5,11 +5,10 @@ import json
 import socket
 import threading
 import time
-from collections.abc import Iterator
 from contextlib import closing, suppress
 from typing import BinaryIO
 
-from mcp_host.bridge.app_link import AppLink
+from mcp_host.bridge.app_link import AppLink, Link
 from mcp_host.bridge.messages import (
     INVALID_REQUEST,
     PARSE_ERROR,
@@ -20,9 +19,12 @@ from mcp_host.bridge.messages import (
     protocol_error,
     routing_headers,
 )
-from mcp_host.endpoint import CLIENT_HEADER, MAX_MESSAGE_BYTES
-from mcp_host.errors import ConnectionLost, TrayError, as_tray_error
+from mcp_host.bridge.posting import TokenRefused, post
+from mcp_host.bridge.saved_replies import saved_reply
+from mcp_host.endpoint import CLIENT_HEADER, MAX_MESSAGE_BYTES, connect_to_app
+from mcp_host.errors import ConnectionLost, as_tray_error
 
+_FIRST_LOOK_SECONDS = 2
 _LAST_REPLIES_SECONDS = 2
 
 
@@ -88,41 +90,45 @@ class Relay:
 
     def _serve(self, request: Message, line: bytes, exchange: _Exchange) -> None:
         try:
-            self._post(request, line, exchange)
+            self._answer(request, line, exchange)
         except Exception as error:  # whatever happened, the client is owed a reply
             if not exchange.cancelled:
                 self._write(failure_reply(request, as_tray_error(error)))
         finally:
             self._exchanges.pop(repr(request["id"]), None)
 
-    def _post(self, request: Message, line: bytes, exchange: _Exchange) -> None:
+    def _answer(self, request: Message, line: bytes, exchange: _Exchange) -> None:
+        if request["method"] == "initialize":
+            self._handshake_version = None
+            self._client = self._client or field(request, "params", "clientInfo", "name")
+        found = connect_to_app(_FIRST_LOOK_SECONDS)
+        if found is None and (reply := saved_reply(request)):
+            self._pass_on(request, reply)
+            self._link.start_soon()
+            return
+        try:
+            self._post(found or self._link.connect(), request, line, exchange)
+        except TokenRefused:  # replaced a moment ago; a refused call never ran
+            self._post(self._link.connect(), request, line, exchange)
+
+    def _post(self, link: Link, request: Message, line: bytes, exchange: _Exchange) -> None:
         """Sent once only: a tool call that may have arrived may have been billed."""
-        connection, token = self._link.connect()
+        connection, token = link
+        headers = routing_headers(request, self._handshake_version)
+        if self._client:
+            headers[CLIENT_HEADER] = header_value(str(self._client))
         with closing(connection), suppress(OSError, ValueError, http.client.HTTPException):
             exchange.socket = connection.sock
             connection.sock.settimeout(None)
             if exchange.cancelled:
                 return
-            connection.request("POST", "/mcp", line, self._headers(request, token))
-            for reply in _messages(connection.getresponse()):
+            for reply in post(connection, token, line, headers):
                 if exchange.cancelled or self._pass_on(request, reply):
                     return
         raise ConnectionLost(
             "Perplexity Tray stopped before it had answered.",
             "Make sure that it is running, then repeat the call.",
         )
-
-    def _headers(self, request: Message, token: str) -> dict[str, str]:
-        if request["method"] == "initialize":
-            self._handshake_version = None
-            self._client = self._client or field(request, "params", "clientInfo", "name")
-        return {
-            "Authorization": f"Bearer {token}",
-            "Content-Type": "application/json",
-            "Accept": "application/json, text/event-stream",
-            **({CLIENT_HEADER: header_value(str(self._client))} if self._client else {}),
-            **routing_headers(request, self._handshake_version),
-        }
 
     def _pass_on(self, request: Message, reply: Message) -> bool:
         """Whether that was the last word on the request."""
@@ -139,16 +145,3 @@ class Relay:
         with self._output_lock, suppress(OSError):  # a client that has gone closes stdin too
             self._output.write(line)
             self._output.flush()
-
-
-def _messages(response: http.client.HTTPResponse) -> Iterator[Message]:
-    content_type = response.getheader("Content-Type", "")
-    if content_type.startswith("text/event-stream"):
-        yield from (json.loads(line[5:]) for line in response if line.startswith(b"data:"))
-    elif content_type.startswith("application/json"):
-        yield json.loads(response.read())
-    else:
-        raise TrayError(
-            f"Perplexity Tray refused the request (HTTP {response.status}).",
-            "Restart it, then repeat the call.",
-        )

@@ -4,22 +4,25 @@ import http.server
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 
-from mcp_host.endpoint import MAX_MESSAGE_BYTES, endpoint_file, read_endpoint
+from mcp_host.bridge.launch import launch_recipe
+from mcp_host.endpoint import MAX_MESSAGE_BYTES, endpoint_file, launch_claim_file, read_endpoint
 from support.processes import COMMAND, free_port, is_listening, run, wait_for
 from support.upstream import CREATE, KEY
 
 
 class Bridge:
-    def __init__(self, processes):
+    def __init__(self, processes, command=COMMAND):
         variables = {**os.environ, "PERPLEXITY_API_KEY": KEY}
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        self.process = processes.start([*COMMAND, "bridge"], variables, **pipes)
+        self.process = processes.start([*command, "bridge"], variables, **pipes)
 
     def send(self, line):
         self.process.stdin.write(line + b"\n")
@@ -48,8 +51,105 @@ def bridge(processes, upstream):
     return Bridge(processes)
 
 
-def test_several_bridges_start_one_app_which_outlives_them(processes, upstream):
-    bridges = [Bridge(processes) for _ in range(3)]
+def launching(script):
+    """The command of a bridge whose app is this shell script, given the real command as "$@"."""
+    launcher = ["sh", "-c", script, "sh", *COMMAND]
+    code = f"from mcp_host import paths; paths.launch_command = lambda: {launcher!r};"
+    return [sys.executable, "-c", code + "from tray_desktop.launcher import main; main()"]
+
+
+def opening(bridge):
+    """The replies to what clients of both generations send first."""
+    meta = {
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+    }
+    hello = {"capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    requests = [
+        *((method, {"_meta": meta}) for method in ("server/discover", "tools/list")),
+        *(("initialize", {"protocolVersion": v, **hello}) for v in ("2099-01-01", "2024-11-05")),
+        *((method, {}) for method in ("ping", "tools/list", "resources/list")),
+    ]
+    replies = []
+    for number, (method, params) in enumerate(requests):
+        bridge.request(method, number, **params)
+        replies.append(bridge.read())
+    return replies
+
+
+def test_it_opens_as_the_app_would_while_the_app_hangs_in_starting(start_app, processes):
+    app = start_app()
+    live = opening(Bridge(processes))
+    assert live[3]["result"]["protocolVersion"] == "2024-11-05"
+    app.close()
+    # This app ends with its bridge, and never listens.
+    stuck = launching('touch "$HOME/started"; while kill -0 $PPID; do sleep 0.1; done')
+    assert opening(Bridge(processes, stuck)) == live
+    wait_for(Path("~/started").expanduser().exists)
+
+
+def test_an_app_that_cannot_start_is_told_at_the_first_call(start_app, processes):
+    start_app().close()
+    bridge = Bridge(processes, launching("exit 1"))
+    assert opening(bridge)[1]["result"]["tools"]
+    assert "could not be started" in bridge.search()
+
+
+def test_what_the_demo_says_is_not_kept_for_the_real_app(start_app, processes):
+    start_app(demo=True).close()
+    bridge = Bridge(processes, launching("exit 1"))
+    bridge.request("tools/list")
+    assert "could not be started" in bridge.read()["error"]["message"]
+
+
+def test_a_bridge_that_never_reached_the_app_also_respects_a_quit(start_app, processes, home):
+    bridge = Bridge(processes, launching('touch "$HOME/started"'))
+    bridge.send(b"is the bridge running yet?")
+    bridge.read()
+    start_app().close()
+    assert opening(bridge)[1]["result"]["tools"]
+    assert "Open it again" in bridge.search()
+    assert not (home / "started").exists()
+    start_app()
+    assert "Found 5" in bridge.search()
+
+
+def test_a_silent_program_on_a_stale_port_does_not_stall_the_handshake(start_app, processes):
+    start_app().close()
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        stale = {"pid": os.getpid(), "has_window": False, "proof_key": "k"}
+        endpoint_file().write_text(json.dumps({**stale, "port": silent.getsockname()[1]}))
+        bridge = Bridge(processes, launching("exit 1"))
+        bridge.request("tools/list")
+        assert bridge.read()["result"]["tools"]
+
+
+def test_a_launch_that_another_bridge_abandoned_holds_nobody_up(bridge):
+    launch_claim_file().parent.mkdir()
+    launch_claim_file().touch()
+    os.utime(launch_claim_file(), (0, 0))
+    assert "Found 5" in bridge.search()
+
+
+def test_it_follows_a_new_token(app, bridge):
+    assert "Found 5" in bridge.search()
+    old = app.token
+    assert run("clients", "rotate-token").returncode == 0
+    assert app.request("GET", "/status", {"Authorization": f"Bearer {old}"}).status_code == 401
+    assert "Found 5" in bridge.search()
+
+
+def test_on_windows_another_process_starts_the_app(monkeypatch):
+    monkeypatch.setattr("mcp_host.paths.launch_command", lambda: ["C:\\My Apps\\tray.exe"])
+    command, environment = launch_recipe("win32")
+    assert command[0].endswith("powershell.exe")
+    assert "tray.exe" not in " ".join(command)
+    assert environment["PERPLEXITY_TRAY_LAUNCH"] == '"C:\\My Apps\\tray.exe" --background'
+
+
+def test_several_bridges_start_one_app_which_outlives_them(processes, upstream, home):
+    counting = launching('echo >> "$HOME/launches"; exec "$@"')
+    bridges = [Bridge(processes, counting) for _ in range(4)]
     for bridge in bridges:
         bridge.start_call()
     assert all("Found 5" in bridge.read_text() for bridge in bridges)
@@ -59,6 +159,7 @@ def test_several_bridges_start_one_app_which_outlives_them(processes, upstream):
         assert bridge.process.wait(30) == 0
     assert read_endpoint() == app
     assert is_listening(app.port)
+    assert (home / "launches").read_text() == "\n"
 
 
 def test_it_restarts_an_app_that_crashed_but_not_one_that_was_quit(bridge):
