@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from mcp_host import __version__
+from mcp_host.bridge.saved_replies import save_replies
 from mcp_host.config.token import local_token
 from mcp_host.core import Core
 from mcp_host.errors import ServerStopped, TrayError, as_tray_error
@@ -82,6 +83,8 @@ class Hosting:
             self._current = _Serving(listener, server, wanted)
         listener = self._current.listener
         self._instance.announce_listening(listener.address, listener.port, self.token)
+        if not self._core.sources.demo:  # the app that a bridge starts is the real one
+            await asyncio.to_thread(save_replies)
         detail, remedy = f"Listening at {self.url}", ""
         if port not in (0, listener.port):
             detail = f"Port {port} is in use by another program, so the server is at {self.url}"
