@@ -1,7 +1,9 @@
 """Writes that either happen whole or not at all."""
 
 import os
+import sys
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,8 +16,14 @@ def make_private_folder(folder: Path) -> None:
         folder.mkdir(mode=0o700, exist_ok=True)
 
 
-def write_atomically(path: Path, content: bytes, mode: int = OWNER_ONLY) -> None:
-    """Replace the file, or the file that it links to."""
+def write_atomically(
+    path: Path,
+    content: bytes,
+    mode: int = OWNER_ONLY,
+    *,
+    last_check: Callable[[], None] = lambda: None,
+) -> None:
+    """Replace the file, or the file that it links to. `last_check` may raise to call that off."""
     target = path.resolve()
     make_private_folder(target.parent)
     descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
@@ -25,7 +33,12 @@ def write_atomically(path: Path, content: bytes, mode: int = OWNER_ONLY) -> None
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
+        if sys.platform != "win32":
+            with suppress(OSError):  # a new file, or an owner that we may not give it to
+                owner = target.stat()
+                os.chown(draft, owner.st_uid, owner.st_gid)
         draft.chmod(mode)
+        last_check()
         draft.replace(target)
     except BaseException:
         with suppress(OSError):

@@ -2,30 +2,51 @@
 
 import argparse
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mcp_host.cli.options import Commands, add_json, print_json
-from mcp_host.errors import InvalidInput, TrayError, as_tray_error
+from mcp_host.errors import InvalidInput, TrayError
 
 if TYPE_CHECKING:
     from mcp_host.clients.catalog import ClientApp
-    from mcp_host.clients.connections import Change
+    from mcp_host.clients.connections import Change, ClientStatus, Outcome
 
 
 def add_commands(commands: Commands) -> None:
     listing = commands.add_parser("clients", help="list the AI clients and their state")
     add_json(listing)
     listing.set_defaults(run=run_list)
+    actions = listing.add_subparsers(metavar="ACTION")
+    for name, run, purpose in (
+        ("repair", run_repair, "repair every client that needs it"),
+        ("snippet", run_snippet, "print the settings for a client that is not listed"),
+        ("rotate-token", run_rotate_token, "replace the access token, in HTTP clients too"),
+    ):
+        actions.add_parser(name, help=purpose).set_defaults(run=run)
+    restore = actions.add_parser("restore", help="put back a client's file from before our edit")
+    restore.set_defaults(run=run_restore)
+
     connect = commands.add_parser("connect", help="add this app to clients")
-    connect.add_argument(
-        "--replace", action="store_true", help="replace another server named perplexity"
-    )
+    for flag, purpose in (
+        ("--all", "every client that is found on this computer"),
+        ("--http", "write the URL and the access token, instead of the bridge command"),
+        ("--dry-run", "show the change without making it"),
+        ("--replace", "replace another server named perplexity"),
+        ("--move-key", "replace another Perplexity server, and store its key in the keyring"),
+    ):
+        connect.add_argument(flag, action="store_true", help=purpose)
+    connect.add_argument("--file", type=Path, help="the client's config file; it is remembered")
     connect.set_defaults(run=run_connect)
     disconnect = commands.add_parser("disconnect", help="remove this app from clients")
     disconnect.set_defaults(run=run_disconnect)
-    for parser in (connect, disconnect):
-        parser.add_argument("clients", nargs="+", metavar="CLIENT", help="as `clients` lists them")
+    for parser, count in ((connect, "*"), (disconnect, "+"), (restore, "+")):
+        parser.add_argument("clients", nargs=count, metavar="CLIENT", help="as `clients` lists it")
+        parser.add_argument(
+            "--project", type=Path, metavar="FOLDER", help="for claude-code: in this project only"
+        )
 
 
 def run_list(arguments: argparse.Namespace) -> int:
@@ -33,51 +54,130 @@ def run_list(arguments: argparse.Namespace) -> int:
 
     statuses = all_statuses()
     if arguments.json:
-        print_json(
-            [
-                {
-                    "id": found.client.id,
-                    "name": found.client.name,
-                    "state": found.state,
-                    "detail": found.detail,
-                    "files": found.files,
-                }
-                for found in statuses
-            ]
-        )
+        print_json([_as_json(found) for found in statuses])
         return 0
     for found in statuses:
-        files = ", ".join(map(str, found.files))
-        print(f"{found.client.id:16}{found.state:15}{found.detail or files}")
+        notes = [found.detail or ", ".join(map(str, found.files))]
+        if found.last_used:
+            notes.insert(0, f"last used at {found.last_used:%Y-%m-%d %H:%M};")
+        if found.http:
+            notes.append("(over HTTP)")
+        if found.server_with_key:
+            notes.append(f"({found.server_with_key} has a key in the file: see connect --move-key)")
+        print(f"{found.client.id:17} {found.state:14}", *notes)
     return 0
 
 
-def run_connect(arguments: argparse.Namespace) -> int:
-    from mcp_host.clients.connections import connect
+def _as_json(found: "ClientStatus") -> dict[str, object]:
+    return {
+        "id": found.client.id,
+        "name": found.client.name,
+        "state": found.state,
+        "detail": found.detail,
+        "files": found.files,
+        "http": found.http,
+        "last_used": found.last_used and found.last_used.isoformat(timespec="seconds"),
+        "server_with_key": found.server_with_key,
+    }
 
-    return _for_each(arguments.clients, lambda client: connect(client, replace=arguments.replace))
+
+def run_connect(arguments: argparse.Namespace) -> int:
+    from mcp_host.clients.connections import Change, all_statuses, connect
+    from mcp_host.clients.moving_in import move_in, with_key_moved
+    from mcp_host.clients.plan import Plan
+
+    if arguments.all == bool(arguments.clients):
+        raise InvalidInput("Name the clients, or use --all.", "`clients` lists them.")
+    if arguments.file and len(arguments.clients) != 1:
+        raise InvalidInput("--file is for one client.", "Name just the one that reads that file.")
+    if arguments.all:
+        arguments.clients = [s.client.id for s in all_statuses() if s.is_for_connect_all]
+        if not arguments.clients:
+            print("No client is left to connect. `clients` shows the state of each.")
+
+    def act(client: "ClientApp") -> Change:
+        http = arguments.http
+        if arguments.all:  # each keeps its transport, unless it can take the one asked for
+            http = (http and client.http is not None) or None
+        options = {"http": http, "replace": arguments.replace, "file": arguments.file}
+        if arguments.dry_run:
+            plan = Plan.make(client, **options)
+            return Change((with_key_moved(plan) if arguments.move_key else plan).preview())
+        if arguments.move_key:
+            return move_in(Plan.make(client, **options), partial(_save_key, arguments))
+        return connect(client, **options)
+
+    return _for_each(arguments, act)
+
+
+def _save_key(arguments: argparse.Namespace, key: str) -> str:
+    from mcp_host.cli.key import with_core
+    from mcp_host.endpoint import tell_app_to_reload
+
+    saved = with_core(arguments, lambda core: core.save_key(key))
+    tell_app_to_reload()
+    return saved.message
 
 
 def run_disconnect(arguments: argparse.Namespace) -> int:
     from mcp_host.clients.connections import disconnect
 
-    return _for_each(arguments.clients, disconnect)
+    return _for_each(arguments, disconnect)
 
 
-def _for_each(names: list[str], action: Callable[["ClientApp"], "Change"]) -> int:
-    """One client's failure stops no other."""
-    from mcp_host.clients.catalog import CLIENTS
+def run_restore(arguments: argparse.Namespace) -> int:
+    from mcp_host.clients.connections import restore_backup
 
+    return _for_each(arguments, restore_backup)
+
+
+def run_repair(_: argparse.Namespace) -> int:
+    from mcp_host.clients.connections import repair_all
+
+    outcomes = repair_all()
+    if not outcomes:
+        print("No client needs repair.")
+    return _report(outcomes.values())
+
+
+def run_snippet(_: argparse.Namespace) -> int:
+    from mcp_host.clients.entry import snippet
+
+    print(snippet())
+    return 0
+
+
+def run_rotate_token(_: argparse.Namespace) -> int:
+    from mcp_host.clients.connections import rotate_token
+
+    outcomes = rotate_token()
+    print("The access token is replaced. Give the new one to any client that you set up by hand.")
+    return _report(outcomes.values())
+
+
+def _for_each(arguments: argparse.Namespace, action: Callable[["ClientApp"], "Change"]) -> int:
+    from mcp_host.clients.connections import attempt
+    from mcp_host.clients.known import PROJECT_CLIENT, find_client, project_client
+
+    def act(name: str) -> "Change":
+        client = find_client(name)
+        if not arguments.project:
+            return action(client)
+        if client.id != PROJECT_CLIENT:
+            raise InvalidInput(f"{client.name} takes no --project.", "Use --file instead.")
+        if not arguments.project.is_dir():
+            raise InvalidInput(f"There is no folder {arguments.project}.", "Check the path.")
+        return action(project_client(arguments.project))
+
+    return _report(attempt(partial(act, name)) for name in arguments.clients)
+
+
+def _report(outcomes: Iterable["Outcome"]) -> int:
     exit_code = 0
-    for name in names:
-        try:
-            client = CLIENTS.get(name.strip(", ").lower().replace(" ", "-"))
-            if client is None:
-                raise InvalidInput(f"There is no client {name}.", f"Use {', '.join(CLIENTS)}.")
-            change = action(client)
-        except (TrayError, OSError) as error:
-            print(as_tray_error(error), file=sys.stderr)
+    for outcome in outcomes:
+        if isinstance(outcome, TrayError):
+            print(outcome, file=sys.stderr)
             exit_code = 1
         else:
-            print(change.message, *(f"Backup: {path}" for path in change.backups), sep="\n  ")
+            print(outcome.message, *(f"Backup: {path}" for path in outcome.backups), sep="\n  ")
     return exit_code

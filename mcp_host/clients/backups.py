@@ -6,33 +6,41 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from mcp_host import paths
-from mcp_host.clients.config_file import ConfigFile
 from mcp_host.files import write_atomically
 
 _RECENT_KEPT = 10
 _NO_FILE = ".absent"
 
 
-def backups_of(file: ConfigFile) -> list[Path]:
+def backups_of(path: Path) -> list[Path]:
     """Oldest first."""
-    return sorted(_folder(file).glob("[0-9]*"))
+    return sorted(_folder(path).glob("[0-9]*"))
 
 
-def back_up(file: ConfigFile) -> Path | None:
-    """None if there was no file, which is recorded too."""
-    suffix = _NO_FILE if file.content is None else file.path.suffix
-    backup = _folder(file) / f"{datetime.now(UTC):%Y-%m-%dT%H-%M-%S.%f}{suffix}"
-    write_atomically(backup, file.content or b"")
+def back_up(path: Path, content: bytes | None) -> Path:
+    """That there was no file is recorded too."""
+    suffix = _NO_FILE if content is None else path.suffix
+    backup = _folder(path) / f"{datetime.now(UTC):%Y-%m-%dT%H-%M-%S.%f}{suffix}"
+    write_atomically(backup, content or b"")
+    return backup
+
+
+def prune(path: Path) -> None:
     # The first is the file as it was before we ever touched it.
-    for old in backups_of(file)[1:-_RECENT_KEPT]:
+    for old in backups_of(path)[1:-_RECENT_KEPT]:
         old.unlink(missing_ok=True)
-    return None if file.content is None else backup
 
 
 def read_backup(backup: Path) -> bytes | None:
     return None if backup.suffix == _NO_FILE else backup.read_bytes()
 
 
-def _folder(file: ConfigFile) -> Path:
-    digest = hashlib.sha256(os.fsencode(file.path)).hexdigest()[:8]
-    return paths.home() / "backups" / f"{file.client.id}-{digest}"
+def erase_from_backups(path: Path, secret: str) -> None:
+    for backup in backups_of(path):
+        if secret.encode() in (content := backup.read_bytes()):
+            write_atomically(backup, content.replace(secret.encode(), b"MOVED-TO-THE-KEYRING"))
+
+
+def _folder(path: Path) -> Path:
+    digest = hashlib.sha256(os.fsencode(path)).hexdigest()[:8]
+    return paths.home() / "backups" / f"{path.stem.lstrip('.')}-{digest}"

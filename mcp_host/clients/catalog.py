@@ -1,34 +1,22 @@
 """The clients that we can connect: where each keeps its servers, and in what form."""
 
-import os
-import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
-from mcp_host.clients.jsonc import RELAXED, STRICT, Dialect
+from mcp_host.clients import places
+from mcp_host.clients.formats import JSON, JSON_WITH_COMMENTS, JSONC, TOML, Format
+from mcp_host.clients.places import Computer
 
 SERVER_NAME = "perplexity"
 
 
 @dataclass(frozen=True)
-class Computer:
-    """Whatever decides a path, so that every system's paths can be tested on any one."""
-
-    system: str = sys.platform
-    home: Path = field(default_factory=Path.home)
-    environment: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
-
-    def folder(self, variable: str, default: str) -> Path:
-        return Path(self.environment.get(variable) or self.home / default)
-
-    @property
-    def app_config(self) -> Path:
-        if self.system == "darwin":
-            return self.home / "Library/Application Support"
-        if self.system == "win32":
-            return self.folder("APPDATA", "AppData/Roaming")
-        return self.folder("XDG_CONFIG_HOME", ".config")
+class HttpForm:
+    fields: Mapping[str, str] = field(default_factory=dict)
+    url_key: str = "url"
+    headers_key: str = "headers"
 
 
 @dataclass(frozen=True)
@@ -37,22 +25,51 @@ class ClientApp:
     name: str
     files: Callable[[Computer], list[Path]]
     next_step: str
-    dialect: Dialect = STRICT
+    format: Format = JSON
     accepts_bom: bool = False
     servers_key: str = "mcpServers"
     stdio_fields: Mapping[str, str] = field(default_factory=dict)
+    # What the client needs in front of a command to run it outside its sandbox.
+    command_prefix: tuple[str, ...] = ()
+    http: HttpForm | None = field(default_factory=HttpForm)
+    http_in_folder: Mapping[str, HttpForm] = field(default_factory=dict)
+    # Written into a new entry, and the person's to change from then on.
+    starting_fields: Mapping[str, object] = field(default_factory=dict)
+    # Keys that make the client refuse its whole file when they stand beside the other transport.
+    stdio_only: tuple[str, ...] = ()
+    http_only: tuple[str, ...] = ()
+    # Patterns under the home folder that show an install whose config folder is not there yet.
+    signs: tuple[str, ...] = ()
+    has_profiles: bool = False
+    projects_key: str = ""  # where the same file has a list of servers for each project
+    common: bool = True  # offered in the tray menu even where it was not found
+    in_connect_all: bool = True
+    caller: str = ""  # the name that its entry gives the server, where that is not its id
+
+    @property
+    def caller_name(self) -> str:
+        return self.caller or self.id
 
 
-def _claude_desktop_files(computer: Computer) -> list[Path]:
-    name = "Claude/claude_desktop_config.json"
-    plain = computer.app_config / name
-    if computer.system != "win32":
-        return [plain]
-    # A packaged (MSIX) install reads its private copy, but the plain file while there is none.
-    # Creating a private copy beside a plain file would hide the person's other servers.
-    packages = sorted(computer.folder("LOCALAPPDATA", "AppData/Local").glob("Packages/Claude_*"))
-    private = [package / "LocalCache/Roaming" / name for package in packages]
-    return [file for file in (*private, plain) if file.exists()] or private or [plain]
+_STDIO = {"type": "stdio"}
+_TYPED_HTTP = HttpForm({"type": "http"})
+
+
+def _vscode(client_id: str, name: str, build: str, flatpak: str = "") -> ClientApp:
+    return ClientApp(
+        client_id,
+        name,
+        partial(places.vscode, build=build, flatpak=flatpak),
+        f"{name} will ask whether you trust the server when it first uses it.",
+        JSONC,
+        accepts_bom=True,
+        servers_key="servers",
+        stdio_fields=_STDIO,
+        command_prefix=("/usr/bin/flatpak-spawn", "--host") if flatpak else (),
+        http=_TYPED_HTTP,
+        has_profiles=True,
+        common=client_id == "vscode",
+    )
 
 
 CLIENTS = {
@@ -61,25 +78,106 @@ CLIENTS = {
         ClientApp(
             "claude-desktop",
             "Claude Desktop",
-            _claude_desktop_files,
+            places.claude_desktop,
             "Quit Claude Desktop fully, from its tray or menu bar icon, and open it again.",
+            http=None,  # a URL in its file can cost the person all their servers
+            signs=("AppData/Local/Packages/Claude_*",),
         ),
         ClientApp(
             "cursor",
             "Cursor",
             lambda computer: [computer.home / ".cursor/mcp.json"],
             "If Cursor does not list it, switch it on in Cursor's MCP settings.",
-            RELAXED,
+            JSONC,
+        ),
+        _vscode("vscode", "VS Code", "Code"),
+        ClientApp(
+            "claude-code",
+            "Claude Code",
+            lambda computer: [computer.folder("CLAUDE_CONFIG_DIR", "") / ".claude.json"],
+            "Start Claude Code again.",
+            accepts_bom=True,
+            stdio_fields=_STDIO,
+            http=_TYPED_HTTP,
+            signs=(".claude",),
+            projects_key="projects",
         ),
         ClientApp(
-            "vscode",
-            "VS Code",
-            lambda computer: [computer.app_config / "Code/User/mcp.json"],
-            "VS Code will ask whether you trust the server when it first uses it.",
-            RELAXED,
+            "codex",
+            "Codex",
+            lambda computer: [computer.folder("CODEX_HOME", ".codex") / "config.toml"],
+            "Start Codex again.",
+            TOML,
             accepts_bom=True,
-            servers_key="servers",
-            stdio_fields={"type": "stdio"},
+            servers_key="mcp_servers",
+            http=HttpForm(headers_key="http_headers"),
+            stdio_only=("env", "env_vars", "cwd"),
+            http_only=("env_http_headers", "bearer_token_env_var", "http_headers_helper"),
+        ),
+        ClientApp(
+            "gemini",
+            "Gemini CLI",
+            lambda computer: [computer.folder("GEMINI_CLI_HOME", "") / ".gemini/settings.json"],
+            "Start Gemini CLI again. It uses servers only in folders that you trust.",
+            JSON_WITH_COMMENTS,
+            http=_TYPED_HTTP,
+        ),
+        ClientApp(
+            "windsurf",
+            "Windsurf / Devin Desktop",
+            places.windsurf,
+            "Press Refresh in its MCP panel.",
+            JSONC,
+            http=HttpForm(url_key="serverUrl"),
+            http_in_folder={"devin": HttpForm({"transport": "http"})},
+        ),
+        ClientApp(
+            "kiro",
+            "Kiro",
+            lambda computer: [computer.home / ".kiro/settings/mcp.json"],
+            "If Kiro does not list it, start Kiro again.",
+            JSONC,
+            signs=(".kiro",),
+        ),
+        _vscode("vscode-insiders", "VS Code Insiders", "Code - Insiders"),
+        _vscode("vscodium", "VSCodium", "VSCodium"),
+        _vscode("vscode-flatpak", "VS Code (Flatpak)", "Code", "com.visualstudio.code"),
+        _vscode("vscodium-flatpak", "VSCodium (Flatpak)", "VSCodium", "com.vscodium.codium"),
+        ClientApp(
+            "zed",
+            "Zed",
+            places.zed,
+            "Look for it in the settings of Zed's Agent panel.",
+            JSONC,
+            servers_key="context_servers",
+            common=False,
+        ),
+        ClientApp(
+            "cline",
+            "Cline CLI",
+            places.cline,
+            "Start Cline again.",
+            http=HttpForm({"type": "streamableHttp"}),
+            signs=(".cline",),
+            common=False,
+        ),
+        ClientApp(
+            "lm-studio",
+            "LM Studio",
+            places.lm_studio,
+            "Switch it on in LM Studio's Program tab.",
+            common=False,
+        ),
+        ClientApp(
+            "copilot",
+            "Copilot CLI",
+            lambda computer: [computer.folder("COPILOT_HOME", ".copilot") / "mcp-config.json"],
+            "Start Copilot CLI again.",
+            stdio_fields=_STDIO,
+            http=_TYPED_HTTP,
+            starting_fields={"tools": ["*"]},
+            common=False,
+            in_connect_all=False,  # VS Code reads this file too, and would list us twice
         ),
     )
 }

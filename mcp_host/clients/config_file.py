@@ -1,52 +1,16 @@
 """One client config file as it was when read, and the edits that can be made to it."""
 
 import codecs
-import json
-import os
-import stat
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from mcp_host.clients import jsonc, jsonc_edit
 from mcp_host.clients.catalog import SERVER_NAME, ClientApp
-from mcp_host.clients.entry import Entry, is_ours
+from mcp_host.clients.entry import Entry, is_ours, updated
+from mcp_host.clients.formats import Mistake
 from mcp_host.errors import ClientConfigError
-from mcp_host.files import OWNER_ONLY, write_atomically
 
-MAX_CONFIG_BYTES = 32 * 1024 * 1024
-
-
-def read_content(path: Path) -> bytes | None:
-    """None if there is no such file."""
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_CONFIG_BYTES + 1)
-    except FileNotFoundError:
-        return None
-    except OSError as error:
-        raise ClientConfigError(
-            f"Could not read {path}: {error.strerror}.", "Check its permissions, then try again."
-        ) from None
-    if len(content) > MAX_CONFIG_BYTES:
-        raise ClientConfigError(f"{path} is over 32 MB.", "Add the entry to it by hand.")
-    return content
-
-
-def write_content(path: Path, content: bytes | None) -> None:
-    try:
-        mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else OWNER_ONLY
-        # Renaming would get past this, but a read-only file is meant to stay as it is.
-        if path.exists() and not (mode & stat.S_IWUSR and os.access(path, os.W_OK)):
-            raise ClientConfigError(f"{path} is read-only.", "Make it writable, then try again.")
-        if content is None:
-            path.resolve().unlink()
-        else:
-            write_atomically(path, content, mode)
-    except OSError as error:
-        raise ClientConfigError(
-            f"Could not write {path}: {error.strerror}. It is unchanged.",
-            "Check its permissions and the free disk space, then try again.",
-        ) from None
+Place = tuple[str, ...]  # the keys that lead to a server
 
 
 class ConfigFile:
@@ -54,55 +18,99 @@ class ConfigFile:
 
     def __init__(self, client: ClientApp, path: Path, content: bytes | None) -> None:
         self.client, self.path, self.content = client, path, content
-        self._place = (client.servers_key, SERVER_NAME)
+        self._format = client.format
         try:
-            self._text = (content or b"").decode("utf-8-sig")
-            root = jsonc.parse(self._text, client.dialect)
+            self._text = (content or b"").decode("utf-8-sig", self._format.decoding_errors)
+            self._data = self._format.read(self._text)
         except UnicodeDecodeError:
             raise self._unreadable("is not UTF-8 text") from None
-        except json.JSONDecodeError as error:
-            where = f"line {error.lineno}, column {error.colno}"
-            raise self._unreadable(f"has a mistake at {where}: {error.msg}") from None
-        self._data: Any = root.value if root else {}
+        except Mistake as mistake:
+            raise self._unreadable(str(mistake)) from None
         if not isinstance(self._data, dict):
             raise self._unreadable("does not hold a JSON object")
-        self._servers: Any = self._data.get(client.servers_key) or {}
-        if not isinstance(self._servers, dict):
-            raise self._unreadable(f"has a `{client.servers_key}` that is not an object")
+        self.servers: dict[str, Any] = self._data.get(client.servers_key) or {}
+        if not isinstance(self.servers, dict):
+            raise self._unreadable(f"has a `{client.servers_key}` that is not a list of names")
 
     @property
     def entry(self) -> Any:
-        return self._servers.get(SERVER_NAME)
+        return self.servers.get(SERVER_NAME)
 
-    def with_entry(self, wanted: Entry) -> bytes:
-        """In an entry of ours, what the person or the client added stays."""
-        text = self._text
+    def all_servers(self) -> Iterator[tuple[Place, Any]]:
+        """With those of single projects, where `claude mcp add` puts them by default."""
+        key = self.client.servers_key
+        yield from (((key, name), server) for name, server in self.servers.items())
+        if self.client.projects_key:
+            for folder, project in _table(self._data, self.client.projects_key).items():
+                for name, server in _table(project, key).items():
+                    yield (self.client.projects_key, folder, key, name), server
+
+    @property
+    def has_harmful_bom(self) -> bool:
+        return self._has_bom and not self.client.accepts_bom
+
+    @property
+    def _has_bom(self) -> bool:
+        return (self.content or b"").startswith(codecs.BOM_UTF8)
+
+    def with_entry(self, wanted: Entry) -> "ConfigFile":
+        """Replaces a server of that name which is not ours."""
+        entry = updated(self.client, self.entry, wanted)
+        place = (self.client.servers_key, SERVER_NAME)
         if is_ours(self.entry):
-            for key, value in wanted.items():
-                if self.entry.get(key) != value:
-                    text = jsonc_edit.set_member(text, (*self._place, key), value)
-            return self._checked(text, self.entry | wanted)
-        return self._checked(jsonc_edit.set_member(text, self._place, wanted), wanted)
+            text = self._amended(self._text, place, self.entry, entry)
+        else:
+            text = self._format.set_member(self._text, place, entry)
+        return self._checked(text, place, entry)
 
-    def without_entry(self) -> bytes:
-        return self._checked(jsonc_edit.remove_member(self._text, self._place), None)
+    def without_entry(self) -> "ConfigFile":
+        return self.without((self.client.servers_key, SERVER_NAME))
 
-    def _checked(self, text: str, entry: Entry | None) -> bytes:
-        keep_bom = self.client.accepts_bom and (self.content or b"").startswith(codecs.BOM_UTF8)
-        content = text.encode("utf-8-sig" if keep_bom else "utf-8")
-        edited = ConfigFile(self.client, self.path, content)
-        if edited.entry != entry or edited._all_but_our_entry() != self._all_but_our_entry():
-            raise ClientConfigError(
-                f"{self.path} could not be edited without changing something else in it.",
-                "It was left alone. Add or remove the entry by hand.",
-            )
-        return content
+    def without(self, place: Place) -> "ConfigFile":
+        return self._checked(self._format.remove_member(self._text, place), place, None)
 
-    def _all_but_our_entry(self) -> object:
-        others = {name: server for name, server in self._servers.items() if name != SERVER_NAME}
-        return {**self._data, self.client.servers_key: others}
+    def _amended(self, text: str, place: Sequence[str], old: Entry, new: Entry) -> str:
+        """Key by key, so that comments and layout inside the entry stay too."""
+        for key, value in new.items():
+            if isinstance(value, dict) and isinstance(old.get(key), dict):
+                text = self._amended(text, (*place, key), old[key], value)
+            elif key not in old or old[key] != value:
+                text = self._format.set_member(text, (*place, key), value)
+        for key in old:
+            if key not in new:
+                text = self._format.remove_member(text, (*place, key))
+        return text
+
+    def _checked(self, text: str, place: Place, server: Entry | None) -> "ConfigFile":
+        """Parse the result again: it must differ in that one server, and in nothing else."""
+        encoding = "utf-8-sig" if self._has_bom and self.client.accepts_bom else "utf-8"
+        try:
+            content = text.encode(encoding, self._format.decoding_errors)
+            edited = ConfigFile(self.client, self.path, content)
+            if _split(edited._data, place) == (server, _split(self._data, place)[1]):
+                return edited
+        except (ClientConfigError, UnicodeEncodeError):
+            pass
+        raise ClientConfigError(
+            f"{self.path} could not be edited without changing something else in it.",
+            "It was left alone. Add or remove the entry by hand.",
+        )
 
     def _unreadable(self, reason: str) -> ClientConfigError:
         return ClientConfigError(
             f"{self.path} {reason}.", "It was left alone. Correct it, then try again."
         )
+
+
+def _table(data: object, key: str) -> dict[str, Any]:
+    value = data.get(key) if isinstance(data, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def _split(data: dict[str, Any], place: Place) -> tuple[Any, dict[str, Any]]:
+    """What stands at the place, and all the rest."""
+    rest = dict(data)
+    if len(place) == 1:
+        return rest.pop(place[0], None), rest
+    found, rest[place[0]] = _split(_table(data, place[0]), place[1:])
+    return found, rest

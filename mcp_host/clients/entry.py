@@ -1,28 +1,107 @@
 """Our entry in a client's list of servers."""
 
+import json
 import os
 import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from mcp_host import paths
-from mcp_host.clients.catalog import ClientApp
+from mcp_host.clients.catalog import SERVER_NAME, ClientApp
+from mcp_host.endpoint import CLIENT_HEADER, connect_to_app
+from mcp_host.errors import ClientConfigError
 
 Entry = dict[str, Any]
+
+_HEADERS_KEYS = ("headers", "http_headers")
+_TRANSPORT_KEYS = ("type", "transport", "command", "args", "url", "serverUrl", "httpUrl")
+_PROGRAM = re.compile(r"(^|[/\\])perplexity-tray(\.exe)?$|^tray_desktop$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Address:
+    url: str
+    token: str = field(repr=False)
+
+
+def server_address() -> Address:
+    """Where the app listens, or where it will once it is started."""
+    from mcp_host.config.sources import SettingsSources
+    from mcp_host.config.token import local_token
+
+    if found := connect_to_app():
+        connection, token = found
+        connection.close()
+        host, port = connection.host, connection.port
+    else:
+        settings = SettingsSources().load().settings
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host.strip("[]"))
+        port, token = settings.port, ""
+    if not port:
+        raise ClientConfigError(
+            "The server has no fixed port, and is not running.",
+            "Start Perplexity Tray or choose a port, then try again.",
+        )
+    # A server that asks for no token today may ask tomorrow.
+    token = token or local_token(SettingsSources().environment())
+    return Address(f"http://{f'[{host}]' if ':' in host else host}:{port}/mcp", token)
 
 
 def bridge_entry(client: ClientApp | None) -> Entry:
     """With no client, the form that most others take."""
-    command, *arguments = [*paths.launch_command(), "bridge"]
+    prefix = client.command_prefix if client else ()
+    command, *arguments = [*prefix, *paths.launch_command(), "bridge"]
     if client:
-        arguments += ["--client", client.id]
+        arguments += ["--client", client.caller_name]
     if os.environ.get(paths.HOME_VARIABLE):  # clients do not pass the variable on
         arguments += ["--home", str(paths.home())]
     return {**(client.stdio_fields if client else {}), "command": command, "args": arguments}
 
 
+def http_entry(client: ClientApp, path: Path, address: Address) -> Entry:
+    form = client.http_in_folder.get(path.parent.name, client.http)
+    if form is None:
+        raise ClientConfigError(
+            f"{client.name} cannot be connected over HTTP.",
+            "Nothing was changed. Connect it the usual way, without HTTP.",
+        )
+    headers = {"Authorization": f"Bearer {address.token}", CLIENT_HEADER: client.caller_name}
+    return {**form.fields, form.url_key: address.url, form.headers_key: headers}
+
+
+def snippet() -> str:
+    """For a client that is not in the catalog."""
+    return json.dumps({"mcpServers": {SERVER_NAME: bridge_entry(None)}}, indent=2)
+
+
+def uses_http(entry: object) -> bool:
+    """Whether it is an HTTP entry of ours, which the header that names the client shows."""
+    if not isinstance(entry, dict):
+        return False
+    return any(
+        isinstance(entry.get(key), dict) and CLIENT_HEADER in entry[key] for key in _HEADERS_KEYS
+    )
+
+
 def is_ours(entry: object) -> bool:
     """Whether some install of this app wrote it, wherever that install was."""
     if not isinstance(entry, dict) or not isinstance(arguments := entry.get("args"), list):
-        return False
-    program = re.search(r"perplexity-tray(\.exe)?$", str(entry.get("command")), re.IGNORECASE)
-    return "bridge" in arguments and bool(program or "tray_desktop" in arguments)
+        return uses_http(entry)
+    words = map(str, [entry.get("command"), *arguments])
+    return uses_http(entry) or ("bridge" in arguments and any(map(_PROGRAM.search, words)))
+
+
+def updated(client: ClientApp, entry: Entry | None, wanted: Entry) -> Entry:
+    """Our entry with `wanted` in it. What the person or the client added stays."""
+    if entry is None or not is_ours(entry):
+        return {**wanted, **client.starting_fields}
+    stale = set(client.stdio_only if uses_http(wanted) else (*client.http_only, *_HEADERS_KEYS))
+    if uses_http(entry) != uses_http(wanted):
+        stale.update(_TRANSPORT_KEYS)
+    result = {key: value for key, value in entry.items() if key in wanted or key not in stale}
+    for key, value in wanted.items():
+        both_tables = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
+        result[key] = {**result[key], **value} if both_tables else value
+    return result

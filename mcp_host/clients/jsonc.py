@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
@@ -44,6 +45,15 @@ class Node:
     def member(self, key: str) -> Member | None:
         """Of duplicate keys the last one counts, as it does for the clients."""
         return next((member for member in reversed(self.members) if member.key == key), None)
+
+
+def read(text: str, dialect: Dialect) -> Any:
+    """The value alone; {} if there is none. Raises JSONDecodeError, with line and column."""
+    # Claude Code's file runs to megabytes of plain JSON, which `json` reads far faster.
+    with suppress(ValueError, RecursionError):
+        return json.loads(text, parse_constant=int)  # int() refuses NaN, as the clients do
+    root = parse(text, dialect)
+    return root.value if root else {}
 
 
 def parse(text: str, dialect: Dialect) -> Node | None:

@@ -1,65 +1,19 @@
 import json
+import os
 import stat
+import tomllib
 from pathlib import Path
 
 import pytest
 
-from mcp_host.clients.catalog import CLIENTS, Computer
-from mcp_host.clients.connections import State, connect, disconnect, status
+from mcp_host.clients.catalog import CLIENTS
+from mcp_host.clients.connections import State, connect, disconnect, restore_backup, status
 from mcp_host.errors import ClientConfigError, EntryConflict
+from support.clients import entry_in, given
 from support.processes import COMMAND, run
 
 CLAUDE, CURSOR, VSCODE = (CLIENTS[name] for name in ("claude-desktop", "cursor", "vscode"))
-CLAUDE_FILE = "Claude/claude_desktop_config.json"
-PACKAGE = "AppData/Local/Packages/Claude_pzs8sxrjxfjjc"
-PRIVATE = f"{PACKAGE}/LocalCache/Roaming/{CLAUDE_FILE}"
-PLAIN = f"AppData/Roaming/{CLAUDE_FILE}"
-
-
-def given(client, content):
-    [path] = client.files(Computer())
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if content is not None:
-        path.write_bytes(content)
-    return path
-
-
-@pytest.mark.parametrize(
-    ("client", "system", "expected"),
-    [
-        (CLAUDE, "darwin", f"Library/Application Support/{CLAUDE_FILE}"),
-        (CLAUDE, "win32", PLAIN),
-        (CLAUDE, "linux", f".config/{CLAUDE_FILE}"),
-        (CURSOR, "darwin", ".cursor/mcp.json"),
-        (CURSOR, "win32", ".cursor/mcp.json"),
-        (CURSOR, "linux", ".cursor/mcp.json"),
-        (VSCODE, "darwin", "Library/Application Support/Code/User/mcp.json"),
-        (VSCODE, "win32", "AppData/Roaming/Code/User/mcp.json"),
-        (VSCODE, "linux", ".config/Code/User/mcp.json"),
-    ],
-)
-def test_each_system_gets_the_entry_where_the_client_reads_it(home, client, system, expected):
-    connect(client, computer=Computer(system, home, {}))
-    servers = json.loads((home / expected).read_bytes())[client.servers_key]
-    assert servers == {
-        "perplexity": {
-            **({"type": "stdio"} if client is VSCODE else {}),
-            "command": COMMAND[0],
-            "args": [*COMMAND[1:], "bridge", "--client", client.id],
-        }
-    }
-
-
-@pytest.mark.parametrize(
-    ("existing", "expected"),
-    [([], [PRIVATE]), ([PLAIN], [PLAIN]), ([PRIVATE], [PRIVATE]), ([PRIVATE, PLAIN],) * 2],
-)
-def test_a_packaged_claude_desktop_never_has_its_servers_hidden(home, existing, expected):
-    (home / PACKAGE).mkdir(parents=True)
-    for name in existing:
-        (home / name).parent.mkdir(parents=True)
-        (home / name).write_text("{}")
-    assert CLAUDE.files(Computer("win32", home, {})) == [home / name for name in expected]
+CODEX, GEMINI, KIRO = (CLIENTS[name] for name in ("codex", "gemini", "kiro"))
 
 
 def test_the_entry_is_written_in_the_files_own_style(monkeypatch):
@@ -86,6 +40,8 @@ def test_the_entry_is_written_in_the_files_own_style(monkeypatch):
         b"// only a comment",
         b"{}",
         b'{"servers": null}',
+        b'{"servers": {"perplexity": null}}',
+        b"// Zo\xeb, in another encoding\n{}",
         b'{"servers":{"a":{}},"inputs":[1,2,],}',
         b'{"servers": {"old": {}}, "servers": {/* last wins */}}',
     ],
@@ -115,7 +71,7 @@ def test_disconnect_keeps_what_was_added_since():
         (b'{\n  "a": 1\n  "b": 2\n}', "line 3, column 3"),
         (b"{ // note\n}", "does not allow comments"),
         (b"[]", "does not hold a JSON object"),
-        ("{}".encode("utf-16"), "not UTF-8"),
+        ("{}".encode("utf-16"), "line 1, column 1"),
         (b"[" * 100_000, "levels of nesting"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -177,3 +133,157 @@ def test_on_the_command_line_one_failure_stops_no_other(tmp_path):
     assert listed["vscode"]["state"] == "not installed"
     entry = json.loads(Path(listed["cursor"]["files"][0]).read_bytes())["mcpServers"]["perplexity"]
     assert entry["args"][-2:] == ["--home", elsewhere["PERPLEXITY_TRAY_HOME"]]
+
+
+@pytest.mark.parametrize("client", CLIENTS.values(), ids=CLIENTS)
+@pytest.mark.parametrize("content", [b"", b" \r\n", b"\xef\xbb\xbf"], ids=["empty", "blank", "BOM"])
+def test_every_client_connects_from_an_empty_file_to_an_awkward_path(client, content, monkeypatch):
+    program = "C:\\Users\\Zoë O'Neil\\My Apps\\perplexity-tray.exe"
+    monkeypatch.setattr("mcp_host.paths.launch_command", lambda: [program])
+    given(client, content)
+    connect(client)
+    entry = entry_in(client)
+    assert program in (entry["command"], *entry["args"])
+    assert status(client).state is State.CONFIGURED
+
+
+def test_a_bom_that_the_client_chokes_on_is_dropped_for_good():
+    path = given(GEMINI, b"\xef\xbb\xbf{}")
+    connect(GEMINI)
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes())
+    assert status(GEMINI).state is State.NEEDS_REPAIR
+    connect(GEMINI)
+    assert path.read_bytes().startswith(b"{")
+    disconnect(GEMINI)
+    assert path.read_bytes() == b"{}"
+
+
+@pytest.mark.parametrize(
+    ("client", "content", "cause"),
+    [
+        (GEMINI, b'{"a": 1,\n}', "line 1, column 8"),
+        (CODEX, b'a = 1\nsecret = "hunter2" oops\n', "line 2, column 20"),
+        (CODEX, b'a = 1\nb = "open', "line 2, column 10"),
+        (CODEX, b"[a]\n[a]\n", "line 2"),
+        (CODEX, b"mcp_servers = 3", "mcp_servers"),
+        (CODEX, b"# Zo\xeb", "not UTF-8"),
+    ],
+)
+def test_what_only_this_client_cannot_read_is_left_alone(client, content, cause):
+    path = given(client, content)
+    with pytest.raises(ClientConfigError, match=cause) as refusal:
+        connect(client)
+    assert "hunter2" not in str(refusal.value)
+    assert path.read_bytes() == content
+
+
+def test_duplicates_of_our_entry_all_go():
+    ours = '"perplexity": {"command": "/old/perplexity-tray", "args": ["bridge"]}'
+    path = given(CURSOR, f'{{"mcpServers": {{{ours}, "a": {{}}, {ours}}}}}'.encode())
+    connect(CURSOR)
+    assert entry_in(CURSOR)["command"] == COMMAND[0]
+    disconnect(CURSOR)
+    assert json.loads(path.read_bytes()) == {"mcpServers": {"a": {}}}
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        '[mcp_servers.perplexity]\n{command} # mine\n{args}\nenabled_tools = ["x"]\n'
+        '[later]\n[mcp_servers.perplexity.env]\nA = "b"\n',
+        "[mcp_servers]\nperplexity.{command}\nperplexity.{args}\n"
+        'perplexity.env.A = "b"\nperplexity.enabled_tools = ["x"] # mine\n[later]\n',
+        'mcp_servers.perplexity = {{ {command}, {args}, env.A = "b", enabled_tools = ["x"] }}\n'
+        "# mine\n[later]\n",
+    ],
+    ids=["headers", "dotted", "inline"],
+)
+def test_codex_keeps_the_users_keys_but_never_gets_a_mix_of_transports(layout):
+    old = layout.format(command='command = "/moved/perplexity-tray"', args='args = ["bridge"]')
+    path = given(CODEX, old.encode())
+    connect(CODEX)
+    assert "# mine" in path.read_text()
+    assert (entry_in(CODEX)["command"], entry_in(CODEX)["env"]) == (COMMAND[0], {"A": "b"})
+    connect(CODEX, http=True)
+    assert entry_in(CODEX).keys() == {"url", "http_headers", "enabled_tools"}
+    connect(CODEX, http=False)
+    assert entry_in(CODEX).keys() == {"command", "args", "enabled_tools"}
+    disconnect(CODEX)
+    assert "perplexity" not in path.read_text()
+    assert tomllib.loads(path.read_text())["later"] == {}
+
+
+def rewrite_during_our_write(monkeypatch, path, contents):
+    """The client saves while our new version is still a draft."""
+    real_chown = os.chown
+
+    def chown(draft, *owner):
+        real_chown(draft, *owner)
+        if draft.parent == path.parent and (content := next(contents, None)):
+            path.write_bytes(content)
+
+    monkeypatch.setattr(os, "chown", chown)
+
+
+def test_what_the_client_writes_while_we_edit_is_kept(monkeypatch):
+    path = given(CLAUDE, b'{"theme": "light"}')
+    rewrite_during_our_write(monkeypatch, path, iter([b'{"theme": "dark"}']))
+    [backup] = connect(CLAUDE).backups
+    assert json.loads(path.read_bytes())["theme"] == "dark"
+    assert status(CLAUDE).state is State.CONFIGURED
+    assert [file.read_bytes() for file in backup.parent.iterdir()] == [b'{"theme": "dark"}']
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_client_that_never_stops_writing_is_an_error(monkeypatch):
+    path = given(CLAUDE, b"{}")
+    rewrite_during_our_write(monkeypatch, path, (b'{"n": %d}' % n for n in range(1000)))
+    with pytest.raises(ClientConfigError, match="Quit Claude Desktop"):
+        connect(CLAUDE)
+    assert json.loads(path.read_bytes()).keys() == {"n"}
+
+
+def test_restore_brings_back_a_file_that_was_damaged_and_can_be_undone():
+    path = given(KIRO, b'{"mcpServers": {"a": {}}}')
+    with pytest.raises(ClientConfigError, match="no backup"):
+        restore_backup(KIRO)
+    connect(KIRO)
+    path.write_bytes(b"{damaged")
+    assert run("clients", "restore", "kiro").returncode == 0
+    assert path.read_bytes() == b'{"mcpServers": {"a": {}}}'
+    assert status(KIRO).state is State.NOT_CONNECTED
+    restore_backup(KIRO)
+    assert path.read_bytes() == b"{damaged"
+
+
+def test_the_first_backup_and_the_latest_ten_are_kept():
+    given(CURSOR, b'{"first": 1}')
+    for number in range(14):
+        [backup] = connect(CURSOR).backups
+        given(CURSOR, b'{"n": %d}' % number)
+    kept = sorted(backup.parent.iterdir())
+    assert (len(kept), kept[0].read_bytes()) == (11, b'{"first": 1}')
+
+
+def test_a_dry_run_shows_our_lines_only_and_changes_nothing():
+    original = b'{"mcpServers": {"a": {"env": {"PASSWORD": "hunter2"}}, "perplexity": {"k": "v9"}}}'
+    path = given(CURSOR, original)
+    token = {"PERPLEXITY_TRAY_TOKEN": "t0ken"}
+    done = run("connect", "cursor", "codex", "--http", "--replace", "--dry-run", **token)
+    assert "The server perplexity would be removed." in done.stdout
+    assert '"url": "http://127.0.0.1:17765/mcp"' in done.stdout
+    assert "[mcp_servers.perplexity]" in done.stdout
+    assert not [secret for secret in ("hunter2", "v9", "t0ken") if secret in done.stdout]
+    assert path.read_bytes() == original
+    assert status(CODEX).state is State.NOT_INSTALLED
+
+
+def test_connect_all_takes_what_is_installed_and_free():
+    for client in (CURSOR, CODEX):
+        given(client, None)
+    given(CLAUDE, b"{}").chmod(0o400)
+    given(KIRO, b'{"mcpServers": {"perplexity": {"command": "npx"}}}')
+    done = run("connect", "--all")
+    assert (done.returncode, "read-only" in done.stderr) == (1, True)
+    connected = [c.id for c in CLIENTS.values() if status(c).state is State.CONFIGURED]
+    assert connected == ["cursor", "codex"]

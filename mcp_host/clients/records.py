@@ -1,0 +1,58 @@
+"""What we remember of each client: its file cannot tell that an entry of ours has gone."""
+
+import json
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mcp_host import paths
+from mcp_host.files import make_private_folder, write_atomically
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+
+@dataclass(frozen=True)
+class Record:
+    file: str = ""  # chosen in place of the usual one
+    connected_at: float | None = None
+    http: bool = False
+
+
+def all_records() -> dict[str, Record]:
+    """A damaged file counts as empty: the clients' own files still say what is connected."""
+    try:
+        stored = json.loads(_file().read_bytes())
+        return {client_id: Record(**fields) for client_id, fields in stored.items()}
+    except (OSError, ValueError, TypeError, AttributeError):
+        return {}
+
+
+def record_of(client_id: str) -> Record:
+    return all_records().get(client_id, Record())
+
+
+def remember(client_id: str, **changes: Any) -> None:
+    with one_at_a_time():
+        records = all_records()
+        records[client_id] = replace(records.get(client_id, Record()), **changes)
+        kept = {name: asdict(record) for name, record in records.items() if record != Record()}
+        write_atomically(_file(), json.dumps(kept, indent=2).encode())
+
+
+def one_at_a_time() -> "BaseFileLock":
+    """Held around each change, since the window and a terminal may both be making one."""
+    make_private_folder(_file().parent)
+    return _lock(_file().with_suffix(".lock"))
+
+
+@cache
+def _lock(path: Path) -> "BaseFileLock":
+    import filelock
+
+    return filelock.FileLock(path)
+
+
+def _file() -> Path:
+    return paths.home() / "clients" / "connected.json"

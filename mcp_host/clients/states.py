@@ -1,0 +1,141 @@
+"""Tells the state of each client from its file, our records and its last call."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from mcp_host.clients.backups import backups_of
+from mcp_host.clients.catalog import SERVER_NAME, ClientApp
+from mcp_host.clients.config_file import ConfigFile
+from mcp_host.clients.editing import read_content
+from mcp_host.clients.entry import (
+    bridge_entry,
+    http_entry,
+    is_ours,
+    server_address,
+    updated,
+    uses_http,
+)
+from mcp_host.clients.known import files_of, known_clients
+from mcp_host.clients.last_use import last_use
+from mcp_host.clients.old_servers import old_servers
+from mcp_host.clients.places import Computer
+from mcp_host.clients.records import Record, record_of
+from mcp_host.errors import TrayError, as_tray_error
+
+
+class State(StrEnum):
+    """Where a client has several files, the last of these that applies to any is its state."""
+
+    NOT_INSTALLED = "not installed"
+    CONFIGURED = "configured"
+    NOT_CONNECTED = "not connected"
+    OTHER_SERVER = "other server"
+    NEEDS_REPAIR = "needs repair"
+    UNREADABLE = "unreadable"
+
+
+@dataclass(frozen=True)
+class ClientStatus:
+    client: ClientApp
+    state: State
+    files: tuple[Path, ...]
+    detail: str = ""
+    http: bool = False
+    last_used: datetime | None = None  # with the entry as it now is
+    server_with_key: str | None = None  # another Perplexity server, with its key in the file
+    has_backup: bool = False
+
+    @property
+    def is_for_connect_all(self) -> bool:
+        if self.state is State.NOT_CONNECTED:
+            return self.client.in_connect_all
+        return self.state is State.NEEDS_REPAIR
+
+
+class _Finding(NamedTuple):
+    state: State
+    detail: str = ""
+    file: ConfigFile | None = None
+
+
+def all_statuses() -> list[ClientStatus]:
+    return [status(client) for client in known_clients()]
+
+
+def status(client: ClientApp, computer: Computer | None = None) -> ClientStatus:
+    computer, record = computer or Computer(), record_of(client.id)
+    try:
+        paths = tuple(files_of(client, computer))
+    except OSError as error:
+        return ClientStatus(client, State.UNREADABLE, (), str(as_tray_error(error)))
+    findings = [_examine(client, path, record, computer) for path in paths]
+    state, detail, _ = max(findings, key=lambda found: list(State).index(found.state))
+    files = [found.file for found in findings if found.file]
+    ours = [file.entry for file in files if is_ours(file.entry)]
+    used = last_use(client.caller_name) if state is State.CONFIGURED else None
+    return ClientStatus(
+        client,
+        state,
+        paths,
+        detail,
+        http=any(map(uses_http, ours)) if ours else record.http,
+        last_used=(
+            datetime.fromtimestamp(used).astimezone()
+            if used and used >= (record.connected_at or 0)
+            else None
+        ),
+        server_with_key=next((old.name for file in files for old in old_servers(file)), None),
+        has_backup=any(map(backups_of, paths)),
+    )
+
+
+def _examine(client: ClientApp, path: Path, record: Record, computer: Computer) -> _Finding:
+    try:
+        file = ConfigFile(client, path, read_content(path))
+        if file.content is None and not _is_installed(client, path, computer):
+            return _Finding(State.NOT_INSTALLED)
+    except (TrayError, OSError) as error:
+        return _Finding(State.UNREADABLE, str(as_tray_error(error)))
+    if file.entry is None and record.connected_at:
+        return _Finding(State.NEEDS_REPAIR, "The entry is gone from its settings.", file)
+    if file.entry is None:
+        return _Finding(State.NOT_CONNECTED, "", file)
+    if not is_ours(file.entry):
+        detail = f"It already has another server named {SERVER_NAME}."
+        return _Finding(State.OTHER_SERVER, detail, file)
+    if fault := _fault(file):
+        return _Finding(State.NEEDS_REPAIR, fault, file)
+    is_off = file.entry.get("disabled") is True or file.entry.get("enabled") is False
+    return _Finding(State.CONFIGURED, f"Switched off in {client.name}." if is_off else "", file)
+
+
+def _is_installed(client: ClientApp, path: Path, computer: Computer) -> bool:
+    if path.parent != computer.home and path.parent.is_dir():
+        return True
+    return any(any(computer.home.glob(sign)) for sign in client.signs)
+
+
+def _fault(file: ConfigFile) -> str:
+    client, entry = file.client, file.entry
+    if file.has_harmful_bom:
+        return f"Its settings were saved in a form that {client.name} cannot read."
+    if not uses_http(entry):
+        if updated(client, entry, bridge_entry(client)) == entry:
+            return ""
+        return "Its entry points to another copy of this app, or to one that moved."
+    if client.http is None:
+        return f"{client.name} cannot use an HTTP entry."
+    try:
+        address = server_address()
+    except TrayError:
+        return ""  # nothing to compare with; the app's own health tells why
+    if updated(client, entry, http_entry(client, file.path, address)) == entry:
+        return ""
+    if address.url not in entry.values():
+        return "The server's address has changed."
+    if address.token not in str(entry):
+        return "The access token has changed."
+    return "Its entry was altered."

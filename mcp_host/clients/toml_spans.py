@@ -1,0 +1,75 @@
+"""Finds where each key and table of a valid TOML text stands."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import tomlkit
+
+Keys = tuple[str, ...]
+
+_STRING = r'"(?:[^"\\]|\\.)*+"' + r"|'[^']*+'"
+_LONG_STRING = r'"""(?:[^"\\]|\\.|"(?!""))*+"{3,5}' + r"|'''.*?'{3,5}"
+_KEY_PART = re.compile(rf"{_STRING}|[\w-]++")
+_KEY = rf"[ \t]*+((?:(?:{_KEY_PART.pattern})[ \t]*+\.?[ \t]*+)++)"
+_HEADER = re.compile(rf"\[\[?{_KEY}\]\]?")
+_ASSIGNMENT = re.compile(rf"{_KEY}=[ \t]*+")
+_SCALAR = re.compile(rf"{_LONG_STRING}|{_STRING}|[^\s,\]}}#]++(?: \d[^\s,\]}}#]*+)?", re.DOTALL)
+_FILLER = re.compile(r"(?:[\s,]++|#[^\r\n]*+)*+")
+
+
+@dataclass(frozen=True)
+class Span:
+    """A `[header]`, or a `key = value`."""
+
+    keys: Keys  # from the top of the file
+    table: Keys  # the header, or the inline table, that it stands under
+    start: int
+    end: int
+    value_start: int | None = None  # None for a header
+    members: "tuple[Span, ...] | None" = None  # of an inline table
+
+
+def statements(text: str) -> Iterator[Span]:
+    table: Keys = ()
+    position = 0
+    while (position := _match(_FILLER, text, position).end()) < len(text):
+        if header := _HEADER.match(text, position):
+            table = _keys(header[1])
+            span = Span(table, table, position, header.end())
+        else:
+            span = _assignment(text, position, table)
+        yield span
+        position = span.end
+
+
+def _assignment(text: str, start: int, table: Keys) -> Span:
+    head = _match(_ASSIGNMENT, text, start)
+    keys = table + _keys(head[1])
+    end, members = _value(text, head.end(), keys)
+    return Span(keys, table, start, end, head.end(), members)
+
+
+def _value(text: str, start: int, keys: Keys) -> tuple[int, tuple[Span, ...] | None]:
+    if text[start] not in "[{":
+        return _match(_SCALAR, text, start).end(), None
+    is_table, position = text[start] == "{", start + 1
+    members = []
+    while text[position := _match(_FILLER, text, position).end()] not in "]}":
+        if is_table:
+            members.append(_assignment(text, position, keys))
+            position = members[-1].end
+        else:
+            position, _ = _value(text, position, keys)
+    return position + 1, tuple(members) if is_table else None
+
+
+def _keys(dotted: str) -> Keys:
+    parts = _KEY_PART.findall(dotted)
+    return tuple(str(tomlkit.value(part)) if part[0] in "\"'" else part for part in parts)
+
+
+def _match(pattern: re.Pattern[str], text: str, position: int) -> re.Match[str]:
+    if found := pattern.match(text, position):
+        return found
+    raise ValueError("the text is not valid TOML")

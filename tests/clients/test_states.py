@@ -1,0 +1,99 @@
+"""A client's state follows what really happens to its entry and to the server."""
+
+import json
+import stat
+
+import pytest
+
+from mcp_host.clients.catalog import CLIENTS
+from mcp_host.clients.connections import State, connect, disconnect, rotate_token, status
+from mcp_host.config.token import replace_token
+from mcp_host.errors import SettingsError
+from support.app import answer_of, call, stdio_client
+from support.clients import entry_in, given
+from support.processes import free_port, run
+
+CURSOR, KIRO = CLIENTS["cursor"], CLIENTS["kiro"]
+
+
+def ping(app, client):
+    """As the client would, with nothing but what its entry holds."""
+    entry = entry_in(client)
+    assert entry["url"] == app.url
+    headers = {**entry["headers"], "Accept": "application/json, text/event-stream"}
+    message = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
+    return app.request("POST", "/mcp", headers, json=message).status_code
+
+
+def test_last_used_needs_a_call_made_with_the_present_entry(app):
+    for client in (CURSOR, KIRO):
+        connect(client)
+    assert status(CURSOR).last_used is None
+    entry = entry_in(CURSOR)
+    answer_of(call(stdio_client([entry["command"], *entry["args"]]), query="Tides?"))
+    connect(CURSOR)
+    used = [s["id"] for s in json.loads(run("clients", "--json").stdout) if s["last_used"]]
+    assert used == ["cursor"]
+    assert "last used at" in run("clients").stdout
+    connect(CURSOR, http=True)
+    assert status(CURSOR).last_used is None
+    assert ping(app, CURSOR) == 200
+    assert status(CURSOR).last_used
+
+
+def test_a_new_port_or_token_needs_repair_which_keeps_http_and_the_users_headers(app):
+    path = given(CURSOR, b"{}")
+    path.chmod(0o644)
+    connect(CURSOR, http=True)
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+    path.write_text(path.read_text().replace('"Authorization"', '"Mine": "1", "Authorization"'))
+    assert status(CURSOR).state is State.CONFIGURED
+
+    app.service.save_settings({"port": free_port()}).result(30)
+    assert "address has changed" in status(CURSOR).detail
+    assert run("clients", "repair").returncode == 0
+
+    replace_token({})
+    assert "token has changed" in status(CURSOR).detail
+    assert ping(app, CURSOR) == 401
+    connect(CURSOR)
+    assert status(CURSOR).last_used is None
+    assert ping(app, CURSOR) == 200
+    assert entry_in(CURSOR)["headers"]["Mine"] == "1"
+
+
+def test_an_entry_that_the_client_overwrote_needs_repair_but_one_we_removed_does_not(app):
+    connect(CURSOR, http=True)
+    given(CURSOR, {})
+    assert status(CURSOR).state is State.NEEDS_REPAIR
+    connect(CURSOR)
+    assert ping(app, CURSOR) == 200
+    given(CURSOR, {})
+    disconnect(CURSOR)
+    assert status(CURSOR).state is State.NOT_CONNECTED
+
+
+def test_an_entry_that_was_switched_off_says_so():
+    connect(KIRO)
+    given(KIRO, {"perplexity": {**entry_in(KIRO), "disabled": True}})
+    assert status(KIRO).detail == "Switched off in Kiro."
+
+
+def test_rotating_the_token_updates_just_the_clients_that_hold_it(app):
+    connect(CURSOR, http=True)
+    connect(KIRO)
+    old = app.token
+    assert rotate_token().keys() == {"cursor"}
+    assert app.token != old
+    assert ping(app, CURSOR) == 200
+
+
+def test_a_token_from_the_apps_environment_is_not_said_to_be_replaced(processes, upstream):
+    processes.serve(PERPLEXITY_TRAY_TOKEN="given-from-outside")
+    with pytest.raises(SettingsError, match="PERPLEXITY_TRAY_TOKEN"):
+        rotate_token()
+
+
+def test_http_without_a_known_port_is_refused(upstream):
+    assert "no fixed port" in run("connect", "cursor", "--http").stderr
+    assert status(CURSOR).state is State.NOT_INSTALLED
