@@ -8,6 +8,7 @@ from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from mcp_host.clients.last_use import NoteCallers
 from mcp_host.endpoint import CHALLENGE_HEADER, MAX_MESSAGE_BYTES, PROOF_HEADER, proof
 from mcp_host.server.cancel import LabelClients
 from mcp_host.server.guard import Access, Guard
@@ -51,5 +52,6 @@ def build_app(server: McpServer, host: Host) -> Starlette:
     app.add_route("/status", status)
     app.add_route("/reload", reload, methods=["POST"])
     app.add_middleware(LabelClients)
+    app.add_middleware(NoteCallers)
     app.add_middleware(Guard, access=host.access)
     return app
