@@ -1,129 +1,150 @@
 """Connects and disconnects each AI client."""
 
-import json
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QHideEvent, QShowEvent
 
-from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QWidget
-
-from mcp_host.clients.catalog import CLIENTS, SERVER_NAME, ClientApp
-from mcp_host.clients.connections import Change, State
-from mcp_host.clients.entry import bridge_entry
-from mcp_host.errors import EntryConflict, TrayError
+from mcp_host.clients.connections import State
+from mcp_host.clients.entry import snippet
+from mcp_host.errors import TrayError
 from mcp_host.service import Snapshot
-from tray_desktop import icons
 from tray_desktop.client_list import ClientList
+from tray_desktop.pages.client_row import ClientRow
 from tray_desktop.relay import Relay
-from tray_desktop.widgets.basics import (
-    Button,
-    Card,
-    CopyButton,
-    Picture,
-    Text,
-    column,
-    restyle,
-    row,
-)
-from tray_desktop.widgets.notice import Notice, Tone
+from tray_desktop.widgets.basics import Button, Card, CopyButton, Text, column, group, row
+from tray_desktop.widgets.notice import Tone
 from tray_desktop.widgets.page import Page
+from tray_desktop.widgets.question import Question
 
-_LOOKS = {  # badge, words, button
-    State.CONFIGURED: ("working", "Connected", "Disconnect"),
-    State.NOT_CONNECTED: ("idle", "Not connected", "Connect"),
-    State.NOT_INSTALLED: ("idle", "Not found on this computer", "Connect"),
-    State.OTHER_SERVER: ("degraded", "", "Connect"),
-    State.NEEDS_REPAIR: ("degraded", "", "Repair"),
-    State.UNREADABLE: ("broken", "", "Connect"),
-}
-
-
-class _ClientRow(QWidget):
-    def __init__(self, client: ClientApp, clients: ClientList) -> None:
-        super().__init__()
-        self._client = client
-        self._clients = clients
-        self._state = State.NOT_CONNECTED
-        self._badge = Picture(18, icons.badge("checking"))
-        self._detail = Text("Looking…", "quiet")
-        self._button = Button("Connect", self._toggle)
-        self._button.setMinimumWidth(self.fontMetrics().horizontalAdvance("Disconnect") + 34)
-        self._notice = Notice()
-        summary = row(self._badge, column(Text(client.name, "strong"), self._detail), self._button)
-        self.setLayout(column(summary, self._notice, spacing=10))
-        clients.changed.connect(self._show)
-
-    def _toggle(self) -> None:
-        if self._state is State.CONFIGURED:
-            self._clients.disconnect_client(self._client)
-        else:
-            self._clients.connect_client(self._client)
-
-    def _show(self) -> None:
-        status = self._clients.statuses[self._client.id]
-        self._state = status.state
-        badge, words, action = _LOOKS[status.state]
-        self._badge.show_icon(icons.badge(badge))
-        self._detail.setText(status.detail or words)
-        self._button.setText(action)
-        self._button.setAccessibleName(f"{action} {self._client.name}")
-        inviting = status.state in (State.NOT_CONNECTED, State.NEEDS_REPAIR)
-        restyle(self._button, "role", "primary" if inviting else "")
-        self._show_outcome(self._clients.outcomes.get(self._client.id), status.detail)
-
-    def _show_outcome(self, outcome: Change | TrayError | None, already_shown: str) -> None:
-        if isinstance(outcome, EntryConflict):
-            self._notice.say(
-                Tone.WARNING,
-                "Replace that server with this app? The file is backed up first.",
-                ("Replace", lambda: self._clients.connect_client(self._client, replace=True)),
-            )
-        elif isinstance(outcome, Change):
-            self._notice.say(Tone.GOOD, outcome.message)
-        elif outcome and str(outcome) != already_shown:
-            self._notice.say(Tone.BAD, str(outcome))
-        else:
-            self._notice.hide()
+_REFRESH_MILLISECONDS = 5000
 
 
 class ClientsPage(Page):
     def __init__(self, relay: Relay, clients: ClientList) -> None:
         super().__init__()
+        self._relay = relay
         self._clients = clients
+        self.rows: dict[str, ClientRow] = {}
+        self._shows_absent = False
+        self._list = column(spacing=12)
+        self._empty = Text("Looking…", "quiet")
+        self._failure = Question()
+        self.connect_all = Button("Connect all", self._connect_all, "primary")
+        self._pending = Text(role="quiet")
+        self._invitation = group(row(self._pending, self.connect_all))
+        self.absent_toggle = Button("", self._toggle_absent, "link")
         self._copy_url = CopyButton("Copy URL", lambda: relay.snapshot.url or "")
         self._copy_token = CopyButton("Copy token", lambda: relay.snapshot.token)
         self._http = Text(role="quiet")
+        self.rotate = Button("Replace the token…", self._ask_to_rotate, "link")
+        self.token_notice = Question()
         self.lay_out(
             "Clients",
             "Connect adds one entry to the client's settings, after making a backup.",
-            Card(*(_ClientRow(client, clients) for client in CLIENTS.values()), ruled=True),
+            self._invitation,
+            self._failure,
+            Card(self._empty, self._list),
+            row(self.absent_toggle, None),
             Text("Any other client", "section"),
-            Card(
-                row(
-                    column(
-                        Text("As a command", "strong"),
-                        Text("Paste this into the client's MCP settings.", "quiet"),
-                    ),
-                    CopyButton("Copy settings", _snippet),
-                ),
-                row(
-                    column(Text("Over HTTP", "strong"), self._http),
-                    self._copy_url,
-                    self._copy_token,
-                ),
-                ruled=True,
-            ),
+            self._other_clients(),
         )
-        relay.follow(self._show)
+        # Clients rewrite their files, and call the server, while the page is open.
+        self._timer = QTimer(self, interval=_REFRESH_MILLISECONDS)
+        self._timer.timeout.connect(clients.refresh)
+        clients.changed.connect(self._show_clients)
+        self._show_clients()
+        relay.follow(self._show_server)
+
+    def _other_clients(self) -> Card:
+        by_command = row(
+            column(
+                Text("As a command", "strong"),
+                Text("Paste this into the client's MCP settings.", "quiet"),
+            ),
+            CopyButton("Copy settings", snippet),
+        )
+        by_http = column(
+            row(column(Text("Over HTTP", "strong"), self._http), self._copy_url, self._copy_token),
+            row(self.rotate, None),
+            self.token_notice,
+            spacing=6,
+        )
+        return Card(by_command, by_http, ruled=True)
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
         self._clients.refresh()
+        self._timer.start()
 
-    def _show(self, snapshot: Snapshot) -> None:
-        how = f"{snapshot.url}, with the token as a Bearer header."
+    def hideEvent(self, event: QHideEvent) -> None:
+        super().hideEvent(event)
+        self._timer.stop()
+
+    def _show_clients(self) -> None:
+        statuses = self._clients.statuses
+        absent = [name for name, s in statuses.items() if s.state is State.NOT_INSTALLED]
+        shown = [name for name in statuses if name not in absent]
+        shown += [name for name in absent if self._shows_absent or name in self._clients.outcomes]
+        pending = [name for name, status in statuses.items() if status.is_for_connect_all]
+        for name, client_row in self.rows.items():
+            if name not in shown:
+                client_row.hide()
+        for place, name in enumerate(shown):
+            if name not in self.rows:
+                demo = self._relay.service.sources.demo
+                self.rows[name] = ClientRow(statuses[name], self._clients, demo=demo)
+            client_row = self.rows[name]
+            if self._list.indexOf(client_row) != place:
+                self._list.removeWidget(client_row)
+                self._list.insertWidget(place, client_row)
+            client_row.rule.setVisible(place > 0)
+            client_row.show_status(statuses[name], is_next_step=pending == [name])
+            client_row.show()
+
+        nothing = "No AI client was found on this computer." if statuses else "Looking…"
+        self._empty.show_text("" if shown else nothing)
+        self.absent_toggle.setVisible(bool(absent))
+        self.absent_toggle.setText(
+            "Hide those that were not found"
+            if self._shows_absent
+            else f"Show {len(absent)} not found on this computer"
+        )
+        self._pending.setText(f"{len(pending)} clients are ready to be connected or repaired.")
+        self._invitation.setVisible(len(pending) > 1)
+
+    def _toggle_absent(self) -> None:
+        self._shows_absent = not self._shows_absent
+        self._show_clients()
+
+    def _connect_all(self) -> None:
+        self._relay.when_done(
+            self._clients.connect_all(),
+            lambda _: self._failure.hide(),
+            lambda error: self._failure.tell(Tone.BAD, str(error)),
+        )
+
+    def _ask_to_rotate(self) -> None:
+        self.token_notice.ask(
+            Tone.WARNING,
+            "The present token will stop working. The clients listed above are updated; "
+            "any that you set up by hand over HTTP will need the new one.",
+            "Replace token",
+            self._rotate,
+        )
+
+    def _rotate(self) -> None:
+        def failed(error: TrayError) -> None:
+            self.token_notice.tell(Tone.BAD, str(error))
+
+        self._relay.when_done(
+            self._clients.rotate_token(),
+            lambda _: self.token_notice.tell(Tone.GOOD, "The token is replaced."),
+            failed,
+        )
+
+    def _show_server(self, snapshot: Snapshot) -> None:
+        how = f"{snapshot.url}\nSend the token as a Bearer header."
+        if not snapshot.token:
+            how = f"{snapshot.url}\nIt needs no token."
         self._http.setText(how if snapshot.url else "The server is not running.")
         self._copy_url.setEnabled(snapshot.url is not None)
-        self._copy_token.setEnabled(bool(snapshot.token))
-
-
-def _snippet() -> str:
-    return json.dumps({"mcpServers": {SERVER_NAME: bridge_entry(None)}}, indent=2)
+        self._copy_token.setEnabled(bool(snapshot.url and snapshot.token))

@@ -1,0 +1,210 @@
+"""One client on the Clients page: its state, one button, and a menu with the rest."""
+
+import html
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+
+from PySide6.QtCore import QLocale, QTime, QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
+
+from mcp_host.clients.connections import Change, ClientStatus, State
+from mcp_host.clients.known import PROJECT_CLIENT
+from mcp_host.errors import ClientConfigError, EntryConflict
+from tray_desktop import icons
+from tray_desktop.client_list import ClientList, Preview
+from tray_desktop.widgets.basics import Button, Picture, Text, column, restyle, row, rule
+from tray_desktop.widgets.notice import Tone
+from tray_desktop.widgets.question import Question
+
+_LOOKS = {  # badge, words, button
+    State.CONFIGURED: ("working", "Set up, not used yet", "Disconnect"),
+    State.NOT_CONNECTED: ("idle", "Not connected", "Connect"),
+    State.NOT_INSTALLED: ("idle", "Not found on this computer", "Connect"),
+    State.OTHER_SERVER: ("degraded", "", "Connect"),
+    State.NEEDS_REPAIR: ("degraded", "", "Repair"),
+    State.UNREADABLE: ("broken", "", "Open file"),
+}
+_MENU_STYLE = """
+QMenu { background: palette(base); border: 1px solid palette(mid); padding: 4px; }
+QMenu::item { padding: 6px 14px; border-radius: 4px; }
+QMenu::item:selected { background: palette(highlight); color: palette(highlighted-text); }
+"""
+
+
+class ClientRow(QWidget):
+    def __init__(self, status: ClientStatus, clients: ClientList, *, demo: bool) -> None:
+        super().__init__()
+        self._status, self._client = status, status.client
+        self._clients = clients
+        self._demo = demo
+        self._outcome: object = None
+        self._badge = Picture(18)
+        self.detail = Text(role="quiet")
+        self.button = Button("", self._act)
+        self.button.setMinimumWidth(self.fontMetrics().horizontalAdvance("Disconnect") + 34)
+        self.more = Button("•••", self._open_menu)
+        self.more.setStyleSheet("padding-left: 8px; padding-right: 8px;")
+        self.more.setAccessibleName(f"More for {self._client.name}")
+        self.more.setToolTip("More")
+        self.menu = QMenu(self)
+        self.menu.setStyleSheet(_MENU_STYLE)
+        self.notice = Question(on_dismiss=self._forget_outcome)
+        self.rule = rule()
+        words = column(Text(self._client.name, "strong"), self.detail)
+        summary = row(self._badge, words, row(self.button, self.more, spacing=6))
+        self.setLayout(column(self.rule, summary, self.notice, spacing=12))
+
+    def show_status(self, status: ClientStatus, *, is_next_step: bool) -> None:
+        self._status = status
+        badge, _, action = _LOOKS[status.state]
+        if self._offers_move and status.state is State.OTHER_SERVER:
+            action = "Move key…"
+        self._badge.show_icon(icons.badge(badge))
+        self.detail.setText(_describe(status))
+        self.button.setText(action)
+        self.button.setAccessibleName(f"{action} {self._client.name}")
+        restyle(self.button, "role", "primary" if is_next_step else "")
+        # A tool tip guesses whether it is HTML, so the paths are escaped and it is told.
+        files = "<br>".join(html.escape(str(path)) for path in status.files)
+        self.detail.setToolTip(f"<p>{files}</p>")
+        if (outcome := self._clients.outcomes.get(self._client.id)) is not self._outcome:
+            self._outcome = outcome
+            self._show_outcome()
+
+    @property
+    def _offers_move(self) -> bool:
+        return self._status.server_with_key is not None and not self._demo
+
+    def _show_outcome(self) -> None:
+        outcome = self._outcome
+        if isinstance(outcome, EntryConflict):
+            text = f"{outcome.what} Replace that server with this app? The file is backed up first."
+            self.notice.ask(Tone.WARNING, text, "Replace", self._replace)
+        elif isinstance(outcome, Preview):
+            self.notice.tell(Tone.INFO, outcome.text)
+        elif isinstance(outcome, Change) and self._offers_move:
+            self._ask_to_move_key(f"{outcome.message}\n\n")
+        elif isinstance(outcome, Change):
+            self.notice.tell(Tone.GOOD, outcome.message)
+        elif outcome and str(outcome) != self._status.detail:
+            self.notice.tell(Tone.BAD, str(outcome))
+        else:
+            self.notice.hide()
+
+    def _forget_outcome(self) -> None:
+        self._outcome = None
+        self._clients.outcomes.pop(self._client.id, None)
+
+    def _act(self) -> None:
+        state = self._status.state
+        if state is State.CONFIGURED:
+            self._clients.disconnect_client(self._client)
+        elif state is State.UNREADABLE:
+            self._open_files()
+        elif state is State.OTHER_SERVER and self._offers_move:
+            self._ask_to_move_key()
+        else:
+            self._clients.connect_client(self._client)
+
+    def _replace(self) -> None:
+        self._clients.connect_client(self._client, replace=True)
+
+    def _open_menu(self) -> None:
+        client, clients, status = self._client, self._clients, self._status
+        self.menu.clear()
+
+        def offer(text: str, action: Callable[[], object], when: bool = True) -> None:
+            if when:
+                self.menu.addAction(text, action)
+
+        is_set_up = status.state in (State.CONFIGURED, State.NEEDS_REPAIR)
+        is_free = status.state not in (State.UNREADABLE, State.OTHER_SERVER)
+        can_change = status.state not in (State.CONFIGURED, State.UNREADABLE)
+        offer("Preview the change", lambda: clients.preview(client), can_change)
+        offer(
+            "Connect the usual way" if status.http else "Connect over HTTP",
+            lambda: clients.connect_client(client, http=not status.http),
+            is_free and client.http is not None,
+        )
+        offer("Connect one project…", self._choose_project, client.id == PROJECT_CLIENT)
+        offer("Move key to the keyring…", self._ask_to_move_key, self._offers_move)
+        offer(
+            "Replace the other server…",
+            lambda: clients.connect_client(client),
+            status.state is State.OTHER_SERVER,
+        )
+        offer("Disconnect", lambda: clients.disconnect_client(client), is_set_up and can_change)
+        self.menu.addSeparator()
+        offer("Open file", self._open_files, status.state is not State.NOT_INSTALLED)
+        offer("Use another file…", self._choose_file)
+        offer("Restore backup…", self._ask_to_restore, status.has_backup)
+        corner = self.more.rect().bottomRight()
+        corner.setX(corner.x() - self.menu.sizeHint().width())
+        self.menu.popup(self.more.mapToGlobal(corner))
+
+    def _ask_to_move_key(self, lead: str = "") -> None:
+        self.notice.ask(
+            Tone.WARNING,
+            f"{lead}The server “{self._status.server_with_key}” keeps a Perplexity key in "
+            f"{self._client.name}'s settings, as plain text. Move the key to the system keyring, "
+            "in place of any key there, and use this app instead of that server?",
+            "Move key",
+            lambda: self._clients.move_key(self._client),
+        )
+
+    def _ask_to_restore(self) -> None:
+        self.notice.ask(
+            Tone.WARNING,
+            f"Put {self._client.name}'s settings back as they were before this app last changed "
+            "them? Anything changed since is undone too. The present file is backed up first.",
+            "Restore",
+            lambda: self._clients.restore_backup(self._client),
+        )
+
+    def _open_files(self) -> None:
+        for path in self._status.files:
+            if not QDesktopServices.openUrl(QUrl.fromLocalFile(path)):
+                error = ClientConfigError(f"Could not open {path}.", "Open it in a text editor.")
+                self.notice.tell(Tone.BAD, str(error))
+
+    def _choose_file(self) -> None:
+        dialog = self._dialog(f"The file that {self._client.name} reads")
+        dialog.selectFile(str(next(iter(self._status.files), "")))
+        dialog.fileSelected.connect(
+            lambda name: self._clients.connect_client(self._client, file=Path(name))
+        )
+        dialog.open()
+
+    def _choose_project(self) -> None:
+        dialog = self._dialog("The project's folder")
+        dialog.setFileMode(QFileDialog.FileMode.Directory)
+        dialog.fileSelected.connect(lambda name: self._clients.connect_project(Path(name)))
+        dialog.open()
+
+    def _dialog(self, title: str) -> QFileDialog:
+        dialog = QFileDialog(self, title)
+        dialog.setLabelText(QFileDialog.DialogLabel.Accept, "Connect")
+        dialog.finished.connect(dialog.deleteLater)
+        return dialog
+
+
+def _describe(status: ClientStatus) -> str:
+    words = status.detail or _LOOKS[status.state][1]
+    if status.last_used and not status.detail:
+        words = f"Connected, last used {_when(status.last_used)}"
+    if status.http and status.state is State.CONFIGURED:
+        words += " · over HTTP"
+    if status.server_with_key is not None and status.state is State.OTHER_SERVER:
+        return "It uses another Perplexity server, with a key in plain text."
+    if status.server_with_key is not None:
+        words += "\nA Perplexity key is in its settings as plain text."
+    return words
+
+
+def _when(moment: datetime) -> str:
+    time = QLocale().toString(QTime(moment.hour, moment.minute), QLocale.FormatType.ShortFormat)
+    days = (datetime.now().date() - moment.date()).days
+    day = {0: "today", 1: "yesterday"}.get(days, f"on {moment.day} {moment:%B %Y}")
+    return f"{day} at {time}"
