@@ -67,8 +67,9 @@ class Tray(QSystemTrayIcon):
         self._toggle_server.setText("&Stop server" if snapshot.url else "&Start server")
 
     def _show_clients(self) -> None:
-        for client_id, status in self._clients.statuses.items():
-            action = self._client_actions[client_id]
+        for client_id, action in self._client_actions.items():
+            status = self._clients.statuses[client_id]
+            action.setVisible(status.client.common or status.state is not State.NOT_INSTALLED)
             plain = status.state in (State.CONFIGURED, State.NOT_CONNECTED)
             action.setText(status.client.name + ("" if plain else f" ({status.state})"))
             action.setCheckable(True)
