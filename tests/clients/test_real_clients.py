@@ -1,0 +1,161 @@
+"""Real Claude Code, Codex and Gemini CLI read what `connect` wrote, with only loopback to reach."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from mcp_host import __version__
+from mcp_host.clients.catalog import CLIENTS
+from mcp_host.clients.connections import status
+from mcp_host.endpoint import read_endpoint
+from support import needs
+from support.app import assert_cited
+from support.processes import COMMAND, wait_for
+
+PACKAGES = Path(__file__).parent / "real/node_modules"
+PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+TRANSPORTS = pytest.mark.parametrize("flags", [[], ["--http"]], ids=["bridge", "http"])
+
+
+class Offline:
+    """A network namespace with nothing in it but loopback."""
+
+    def __init__(self, processes, home):
+        self._processes = processes
+        self.project = home / "my project"
+        self.project.mkdir()
+        self.env = {name: os.environ[name] for name in ("HOME", "PYTHON_KEYRING_BACKEND")}
+        self.env["PATH"] = os.pathsep.join([str(Path(COMMAND[0]).parent), os.environ["PATH"]])
+        script = "ip link set lo up && echo ready && exec cat"
+        holder = processes.start(["unshare", "-rn", "sh", "-c", script], **PIPES)
+        if holder.stdout.readline() != "ready\n":
+            needs.missing("permission to make a network namespace")
+        self._enter = ["nsenter", f"--target={holder.pid}", "-U", "-n", "--preserve-credentials"]
+
+    def start(self, *command):
+        return self._processes.start([*self._enter, *command], self.env, cwd=self.project, **PIPES)
+
+    def run(self, *command):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
+        done = subprocess.run(
+            [*self._enter, *command], env=self.env, cwd=self.project, input="", **options
+        )
+        assert done.returncode == 0, done.stdout
+        return done.stdout
+
+    def serve(self):
+        server = self.start(*COMMAND, "serve", "--demo")
+        assert server.stdout.readline().startswith("Serving")
+
+
+@pytest.fixture
+def offline(processes, home):
+    needs.node()
+    needs.programs("unshare", "nsenter", "ip")
+    if not PACKAGES.exists():
+        needs.missing("the clients that `npm ci --ignore-scripts` installs in tests/clients/real")
+    return Offline(processes, home)
+
+
+@pytest.fixture
+def claude(offline, home):
+    """Trust is granted here only: the product never grants it for the person."""
+    trusted = {"hasTrustDialogAccepted": True, "enabledMcpjsonServers": ["perplexity"]}
+    state = json.dumps({"projects": {str(offline.project): trusted}}, indent=2)
+    (home / ".claude.json").write_text(state, encoding="utf-8-sig")
+    program = PACKAGES / "@anthropic-ai/claude-code/cli-wrapper.cjs"
+    return lambda *arguments: offline.run("node", program, *arguments)
+
+
+def was_used(client):
+    return status(CLIENTS[client]).last_used is not None
+
+
+@TRANSPORTS
+def test_claude_code(offline, claude, flags):
+    offline.run(*COMMAND, "connect", "claude-code", *flags)
+    offline.serve()
+    assert not was_used("claude-code")
+    assert "✔ Connected" in claude("mcp", "get", "perplexity")
+    assert was_used("claude-code")
+
+
+def test_claude_code_in_one_project_and_while_the_app_is_down(offline, claude):
+    first = offline.start(*COMMAND, "serve")
+    assert first.stdout.readline().startswith("Serving")
+    first.terminate()
+    first.wait(30)
+    offline.run(*COMMAND, "connect", "claude-code", "--project", ".")
+    described = claude("mcp", "get", "perplexity")
+    assert "Project config" in described
+    assert "✔ Connected" in described
+    wait_for(lambda: read_endpoint() and read_endpoint().port)
+
+
+def test_the_plugin_is_valid_and_connects(offline, claude):
+    plugin = needs.ROOT / "packaging/claude-plugin"
+    for folder in (needs.ROOT, plugin):
+        report = claude("plugin", "validate", folder)
+        assert "Validation passed" in report
+        assert "warning" not in report.lower()
+    assert (
+        json.loads((plugin / ".claude-plugin/plugin.json").read_bytes())["version"] == __version__
+    )
+    offline.serve()
+    claude("plugin", "marketplace", "add", needs.ROOT)
+    claude("plugin", "install", "perplexity-tray@perplexity-tray")
+    [line] = [line for line in claude("mcp", "list").splitlines() if "plugin:perplexity" in line]
+    assert "✔ Connected" in line
+
+
+@TRANSPORTS
+def test_gemini_cli(offline, home, flags):
+    (home / ".gemini").mkdir()
+    (home / ".gemini/trustedFolders.json").write_text(
+        json.dumps({str(offline.project): "TRUST_FOLDER"})
+    )
+    # With its byte order mark left in, Gemini would refuse to start.
+    (home / ".gemini/settings.json").write_text('{\n  // mine\n  "ui": {}\n}', encoding="utf-8-sig")
+    offline.serve()
+    offline.run(*COMMAND, "connect", "gemini", *flags)
+    assert "- Connected" in offline.run(PACKAGES / ".bin/gemini", "mcp", "list")
+    assert was_used("gemini")
+
+
+@pytest.mark.parametrize(
+    ("flags", "other_flags", "config"),
+    [
+        ([], ["--http"], 'mcp_servers.off = { command = "x", enabled = false }\r\nmodel = "m"\r\n'),
+        (["--http"], [], 'mcp_servers = {\n  off = { command = "x", enabled = false },\n}\n'),
+    ],
+    ids=["bridge, dotted keys", "http, inline table"],
+)
+def test_codex_calls_a_tool(offline, home, flags, other_flags, config):
+    (home / ".codex").mkdir()
+    (home / ".codex/config.toml").write_bytes(config.encode())
+    offline.serve()
+    for chosen in (other_flags, flags):  # a key left from the other transport would stop Codex
+        offline.run(*COMMAND, "connect", "codex", *chosen)
+    codex = offline.start(PACKAGES / ".bin/codex", "app-server")
+
+    def ask(method, **params):
+        print(json.dumps({"id": method, "method": method, "params": params}), file=codex.stdin)
+        codex.stdin.flush()
+        reply = next(m for m in map(json.loads, codex.stdout) if m.get("id") == method)
+        assert "result" in reply, reply
+        return reply["result"]
+
+    ask("initialize", clientInfo={"name": "test", "version": "1"})
+    print(json.dumps({"method": "initialized"}), file=codex.stdin)
+    result = ask(
+        "mcpServer/tool/call",
+        threadId=ask("thread/start")["thread"]["id"],
+        server="perplexity",
+        tool="perplexity_ask",
+        arguments={"query": "Tides?"},
+    )
+    assert_cited("perplexity_ask", result["content"][0]["text"])
+    assert was_used("codex")
