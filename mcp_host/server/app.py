@@ -9,6 +9,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from mcp_host.clients.last_use import NoteCallers
 from mcp_host.endpoint import CHALLENGE_HEADER, MAX_MESSAGE_BYTES, PROOF_HEADER, proof
 from mcp_host.server.cancel import LabelClients
 from mcp_host.server.guard import Access, Guard
@@ -42,5 +43,6 @@ def build_app(server: McpServer, host: Host) -> Starlette:
     )
     app.routes.extend([Route("/health", health), *host.routes])
     app.add_middleware(LabelClients)
+    app.add_middleware(NoteCallers)
     app.add_middleware(Guard, access=host.access)
     return app

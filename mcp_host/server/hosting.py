@@ -11,6 +11,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from mcp_host import __version__
+from mcp_host.bridge.saved_replies import save_replies
 from mcp_host.config.settings import Settings
 from mcp_host.config.token import TOKEN_VARIABLE, local_token
 from mcp_host.core import Core
@@ -98,6 +99,8 @@ class Hosting:
             self._current = _Serving(listener, server, wanted)
         listener = self._current.listener
         self._instance.announce_listening(listener.address, listener.port, self.token)
+        if not self._core.sources.demo:  # the app that a bridge starts is the real one
+            await asyncio.to_thread(save_replies)
         detail, remedy = f"Listening at {self.url}", ""
         if port not in (0, listener.port):
             detail = f"Port {port} is in use by another program, so the server is at {self.url}"
