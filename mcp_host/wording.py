@@ -7,7 +7,9 @@ from mcp_host.store.spend import Totals
 
 def dollars(amount: float) -> str:
     """Many answers cost less than a cent, and should not read as free."""
-    return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
+    if amount >= 0.1:
+        return f"${amount:,.2f}"
+    return f"${amount:.4f}".removesuffix("0").removesuffix("0")
 
 
 def run_cost(run: Run) -> str:

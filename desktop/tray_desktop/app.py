@@ -49,7 +49,7 @@ class Desktop(QObject):
             self.open_window()
         show_request_file().touch()
         self._second_launches = QFileSystemWatcher([str(show_request_file())], self)
-        self._second_launches.fileChanged.connect(lambda: self.open_window())
+        self._second_launches.fileChanged.connect(self._on_show_request)
         if service.sources.demo or not QSystemTrayIcon.isSystemTrayAvailable():
             self.open_window()
 
@@ -61,6 +61,10 @@ class Desktop(QObject):
 
     def open_window(self, page: str = "") -> None:
         self.window.present(page)
+
+    def _on_show_request(self) -> None:
+        if show_request_file().exists():  # its removal counts as a change too
+            self.open_window()
 
     def _greet(self, snapshot: Snapshot) -> None:
         """Once the health is known: ask for what is missing, or else stay out of the way."""

@@ -64,4 +64,5 @@ def apply(application: QApplication, *, dark: bool) -> None:
     points = application.font().pointSizeF()
     sheet = Template(files("tray_resources").joinpath("window.qss").read_text(encoding="utf-8"))
     sizes = {"title_points": round(points * 1.6), "headline_points": round(points * 1.3)}
-    application.setStyleSheet(sheet.substitute({**colours, **sizes}))
+    tick = str(files("tray_resources") / "icons" / "tick.svg").replace("\\", "/")
+    application.setStyleSheet(sheet.substitute({**colours, **sizes}, tick=tick))

@@ -29,7 +29,7 @@ from tray_desktop.widgets.basics import Button, Picture, Text, column, row
 from tray_desktop.widgets.notice import Notice, Tone
 from tray_desktop.widgets.page import Page
 
-_TITLES = {
+PAGE_TITLES = {
     "status": "Status",
     "history": "History",
     "usage": "Usage",
@@ -59,7 +59,7 @@ class Window(QWidget):
         self._navigation.setObjectName("navigation")
         self._navigation.setAccessibleName("Pages")
         self._navigation.ensurePolished()  # or the rows are measured without their padding
-        self._navigation.addItems(list(_TITLES.values()))
+        self._navigation.addItems(list(PAGE_TITLES.values()))
         self._navigation.currentRowChanged.connect(self._turn_to)
 
         demo = relay.service.sources.demo
@@ -76,7 +76,7 @@ class Window(QWidget):
 
         QShortcut(QKeySequence("Ctrl+W"), self, self.close)
         QShortcut(QKeySequence("Ctrl+Q"), self, self._quit)
-        for number, name in enumerate(_TITLES, 1):
+        for number, name in enumerate(PAGE_TITLES, 1):
             QShortcut(QKeySequence(f"Ctrl+{number}"), self, lambda n=name: self.present(n))
         self._navigation.setCurrentRow(0)
 
@@ -93,11 +93,11 @@ class Window(QWidget):
         self.raise_()
         self.activateWindow()
         if page:
-            self._navigation.setCurrentRow(list(_TITLES).index(page))
+            self._navigation.setCurrentRow(list(PAGE_TITLES).index(page))
             self.page(page).setFocus()
 
     def _turn_to(self, index: int) -> None:
-        self._stack.setCurrentWidget(self.page(list(_TITLES)[index]))
+        self._stack.setCurrentWidget(self.page(list(PAGE_TITLES)[index]))
 
     def _sidebar(self) -> QFrame:
         sidebar = QFrame()

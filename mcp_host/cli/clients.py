@@ -111,7 +111,7 @@ def run_connect(arguments: argparse.Namespace) -> int:
 
 
 def _save_key(arguments: argparse.Namespace, key: str) -> str:
-    from mcp_host.cli.key import with_core
+    from mcp_host.cli.common import with_core
     from mcp_host.endpoint import tell_app_to_reload
 
     saved = with_core(arguments, lambda core: core.save_key(key))

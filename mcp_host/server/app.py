@@ -43,6 +43,7 @@ def build_app(server: McpServer, host: Host) -> Starlette:
     )
     app.routes.extend([Route("/health", health), *host.routes])
     app.add_middleware(LabelClients)
-    app.add_middleware(NoteCallers)
+    if host.proof_key:  # the app itself; an embedded server writes no files
+        app.add_middleware(NoteCallers)
     app.add_middleware(Guard, access=host.access)
     return app

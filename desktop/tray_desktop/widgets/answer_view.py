@@ -1,8 +1,8 @@
 """An answer as Markdown. It is web text: no HTML, no images, and only http(s) links open."""
 
-from PySide6.QtCore import QRegularExpression, QUrl
+from PySide6.QtCore import QEvent, QRegularExpression, QTimer, QUrl
 from PySide6.QtGui import QDesktopServices, QTextCharFormat, QTextCursor, QTextDocument
-from PySide6.QtWidgets import QTextBrowser
+from PySide6.QtWidgets import QApplication, QTextBrowser
 
 from mcp_host.exporting import is_web_address
 from mcp_host.upstream.models import Source
@@ -19,14 +19,29 @@ class AnswerView(QTextBrowser):
         self.setAccessibleName("Answer")
         self.anchorClicked.connect(_open)
         self._document: QTextDocument | None = None
+        self._content: tuple[str, tuple[Source, ...]] | None = None
+        self._link_colour = QApplication.palette().link().color()
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        # A document keeps the link colour that it was built with.
+        if event.type() is QEvent.Type.PaletteChange:
+            QTimer.singleShot(0, self, self._follow_palette)
+
+    def _follow_palette(self) -> None:
+        before, self._link_colour = self._link_colour, QApplication.palette().link().color()
+        if self._content and before != self._link_colour:
+            self.show_markdown(*self._content)
 
     def show_markdown(self, markdown: str, sources: tuple[Source, ...] = ()) -> None:
+        self._content = (markdown, sources)
         if len(markdown) > _LONGEST_SHOWN:
             markdown = markdown[:_LONGEST_SHOWN] + "\n\n*Copy or export it to read the rest.*"
         # Built apart from the view, which would load an image as soon as it laid it out.
         document = QTextDocument(self)
         document.setDefaultFont(self.font())
         document.setDocumentMargin(14)
+        document.setIndentWidth(18)
         features = QTextDocument.MarkdownFeature
         document.setMarkdown(markdown, features.MarkdownDialectGitHub | features.MarkdownNoHTML)
         while not (image := document.find(_IMAGE)).isNull():
@@ -48,7 +63,7 @@ class AnswerView(QTextBrowser):
                 link = QTextCharFormat()
                 link.setAnchor(True)
                 link.setAnchorHref(url)
-                link.setForeground(self.palette().link())
+                link.setForeground(self._link_colour)
                 cursor.mergeCharFormat(link)
 
 

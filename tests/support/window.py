@@ -1,0 +1,38 @@
+"""The tray and window in this process, and ways to use them as a person would."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QAbstractButton, QLabel, QLineEdit
+
+
+def words_on(page):
+    return "\n".join(label.text() for label in page.findChildren(QLabel) if label.isVisible())
+
+
+def button(page, text):
+    [found] = [b for b in page.findChildren(QAbstractButton) if b.text() == text and b.isVisible()]
+    return found
+
+
+def press(page, text):
+    found = button(page, text)
+    assert found.isEnabled()
+    found.click()
+
+
+def field(page, name):
+    [found] = [line for line in page.findChildren(QLineEdit) if line.accessibleName() == name]
+    return found
+
+
+def fill(page, name, text):
+    line = field(page, name)
+    assert line.isEnabled()
+    line.selectAll()
+    QTest.keyClick(line, Qt.Key.Key_Delete)
+    line.insert(text)
+
+
+def action(menu, start):
+    [found] = [a for a in menu.actions() if a.text().replace("&", "").startswith(start)]
+    return found
