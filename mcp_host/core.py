@@ -154,5 +154,4 @@ class Core:
             else:  # search also runs on sign-up credit, which answers do not
                 self.monitor.call_succeeded(proves_credit=live.run.mode is not Mode.SEARCH)
             self.bookkeeper.update_soon()
-        if live.run.mode in (Mode.REASON, Mode.RESEARCH):
-            self._on_change()
+        self._on_change()

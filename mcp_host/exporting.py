@@ -84,14 +84,14 @@ def as_markdown(run: Run) -> str:
 def markdown_body(run: Run, title_length: int) -> str:
     """All that goes under the title, the question included if the title cannot hold it."""
     blocks = []
-    if run.question and run.question.strip() != title_of(run, title_length):
-        blocks.append("\n".join(f"> {plain(line)}" for line in run.question.splitlines()))
     if run.failure:
         blocks.append(plain(f"{run.failure.what} {run.failure.remedy}"))
     if answer := run.answer:
         blocks += [*(f"*{plain(note)}*" for note in answer.notes), answer.text]
         items = [_source_item(source, with_snippet=not answer.text) for source in answer.sources]
         blocks += ["**Sources**" * bool(items and answer.text), "\n".join(items)]
+    if run.question and " ".join(run.question.split()) != title_of(run, title_length):
+        blocks += ["**The whole question**", "  \n".join(map(plain, run.question.splitlines()))]
     return "\n\n".join(filter(None, blocks))
 
 

@@ -41,6 +41,7 @@ class Snapshot:
     today: Totals = field(default_factory=Totals)
     # Reason and research runs, each with what it is doing now.
     running: tuple[tuple[Run, str], ...] = ()
+    calls_under_way: int = 0
     last_finished: Run | None = None
 
 
@@ -129,6 +130,10 @@ class Service:
             await asyncio.shield(asyncio.wrap_future(self._opened))
             return await action()
 
+        if self._loop.is_closed():  # a front end's timer may outlive the service
+            too_late: Future[T] = Future()
+            too_late.cancel()
+            return too_late
         return asyncio.run_coroutine_threadsafe(once_open(), self._loop)
 
     def _run(self) -> None:
@@ -179,6 +184,7 @@ class Service:
                 for live in core.runs.live.values()
                 if live.run.mode in (Mode.REASON, Mode.RESEARCH)
             ),
+            calls_under_way=len(core.runs.live),
             last_finished=core.last_finished,
         )
         for subscriber in self._subscribers:

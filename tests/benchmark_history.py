@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from mcp_host.store.database import Database
-from mcp_host.store.history import History
+from mcp_host.store.history import History, Selection
 from mcp_host.store.journal import Journal
 from mcp_host.store.run import CostKind, Outcome, Run
 from mcp_host.upstream.models import Answer, Mode, Source
@@ -82,7 +82,8 @@ async def measure(size):
         for number in range(size):
             await journal.finish(entry(number, size))
         actions = {
-            f"search: {name}": partial(history.search, query, 20) for name, query in QUERIES.items()
+            f"search: {name}": partial(history.search, Selection(query), 20)
+            for name, query in QUERIES.items()
         }
         actions |= {f"usage: {days} days": partial(history.usage, days) for days in (30, 365)}
         results = {name: await milliseconds(action) for name, action in actions.items()}

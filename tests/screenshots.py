@@ -1,82 +1,197 @@
-"""Pictures of every page, in light and dark: `python tests/screenshots.py FOLDER`.
+"""Pictures of every page and state: `python tests/screenshots.py FOLDER`.
 
-It runs the demo in a temporary home, and needs only the product's own dependencies.
+Each is taken in light and dark, at the usual and the smallest size, at 100% and 200%. It runs in a
+temporary home against the simulator, and needs only the product's own dependencies.
 """
 
 import os
+import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
+from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
 from mcp_host.config.sources import SettingsSources
 from mcp_host.instance import Instance
 from mcp_host.service import Service
-from mcp_host.tools.toolbox import Toolbox
+from mcp_host.upstream.models import Mode
+from support import staging
+from support.upstream import KEY, FakePerplexity, configure
+from support.window import fill, press
 from tray_desktop import theme
-from tray_desktop.app import Desktop
-from tray_desktop.window import PAGE_TITLES
+from tray_desktop.asking import ask
+from tray_desktop.desktop import Desktop
+from tray_desktop.sidebar import PAGE_TITLES
+from tray_desktop.widgets.basics import Choice
 
-QUESTIONS = [
-    ("search", "cursor", "tide tables for Saint-Malo"),
-    ("ask", "claude-desktop", "東京湾の潮汐はなぜ小さいのですか"),
-    ("ask", "cursor", "What changed in Python's asyncio this year?"),
-    ("reason", "claude-desktop", "Compare tidal and wind power for a small island"),
-]
+KEPT_VARIABLES = ("PATH", "DISPLAY", "XAUTHORITY", "LANG", "SYSTEMROOT")
 
 
 def settle(seconds):
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         QApplication.processEvents()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         time.sleep(0.01)
 
 
-async def ask_all(core):
-    for mode, client, query in QUESTIONS:
-        await Toolbox(core).call(f"perplexity_{mode}", {"query": query}, client, lambda _: None)
+class Studio:
+    def __init__(self, folder, service):
+        self.folder, self.service = folder, service
+        theme.apply(QApplication.instance(), dark=False)
+        self.looks = ["dark", "light"]
+        self.desktop = Desktop(service)
+        self.window = self.desktop.window
+
+    def shoot(self, state, page="", wait=0.5):
+        self.desktop.open_window(page)
+        settle(wait)
+        self.looks.reverse()  # restyling is slow, so start with the look that is on
+        for look in self.looks:
+            if look != self.looks[0]:
+                theme.apply(QApplication.instance(), dark=look == "dark")
+            for size, extent in {"usual": (940, 700), "smallest": (1, 1)}.items():
+                self.window.resize(*extent)
+                settle(0.06)
+                self.window.grab().save(str(self.folder / f"{state}.{look}.{size}.png"))
+
+    def store(self, runs):
+        async def save(core):
+            for run in runs:
+                await core.journal.finish(run)
+            await core.bookkeeper.update()
+
+        self.service.with_core(save).result()
 
 
-def photograph(desktop, folder, prefix):
-    for page in PAGE_TITLES:
-        desktop.open_window(page)
-        settle(0.4)
-        desktop.window.grab().save(str(folder / f"{prefix}-{page}.png"))
-
-
-def main(folder, home):
-    kept = {
-        name: os.environ[name]
-        for name in ("PATH", "DISPLAY", "XAUTHORITY", "LANG", "QT_SCALE_FACTOR")
-        if name in os.environ
-    }
-    os.environ.clear()
-    os.environ.update(kept, HOME=str(home), USERPROFILE=str(home), PERPLEXITY_TRAY_PORT="0")
-    if "DISPLAY" not in kept:
-        os.environ["QT_QPA_PLATFORM"] = "offscreen"
-    for client_folder in (".cursor", ".config/Claude"):
-        (home / client_folder).mkdir(parents=True)
-    application = QApplication([])
-    theme.follow_system(application)
+@contextmanager
+def studio(folder, demo=False):
     with Instance(has_window=True) as instance:
-        service = Service(SettingsSources(demo=True), instance)
-        desktop = Desktop(service)
-        service.start().result()
-        photograph(desktop, folder, "empty")
-        service.with_core(ask_all).result()
-        for look in ("light", "dark"):
-            theme.apply(application, dark=look == "dark")
-            photograph(desktop, folder, look)
-        desktop.window.resize(desktop.window.minimumSize())
-        photograph(desktop, folder, "small")
-        service.close()
+        service = Service(SettingsSources(demo=demo), instance)
+        stage = Studio(folder, service)
+        try:
+            yield stage
+        finally:
+            stage.desktop.put_away()
+            service.close()
+            stage.window.deleteLater()
+
+
+def first_run(folder, upstream):
+    with studio(folder) as stage:
+        for page in ("status", "history", "usage", "clients", "about"):
+            stage.shoot(f"loading-{page}", page, wait=0)  # the service has not started yet
+        stage.service.start().result()
+        stage.shoot("welcome-1", "welcome", wait=1)
+        welcome = stage.window.welcome
+        for state, key in {"rejected": "pplx-wrong", "no-keyring": KEY}.items():
+            fill(welcome, "API key", key)
+            press(welcome, "Save")
+            stage.shoot(f"welcome-1-{state}", wait=1.5)
+        for page in PAGE_TITLES:
+            stage.shoot(f"empty-{page}", page)
+        stage.desktop.open_window("welcome")
+        for button, state in [
+            ("Use for this run only", "2"),
+            ("Connect", "3"),
+            ("Ask", "3-answered"),
+            ("Continue", "done"),
+        ]:
+            press(welcome, button)
+            stage.shoot(f"welcome-{state}", wait=2.5)
+        press(welcome, "Finish")
+        awkward(stage, upstream)
+
+
+def awkward(stage, upstream):
+    runs = list(staging.awkward_runs())
+    stage.store(runs)
+    for name, run in zip([*staging.AWKWARD, "failed"], runs, strict=True):
+        stage.window.activity.reveal(run.id)
+        stage.shoot(f"activity-{name}", "history")
+    upstream.hold_runs()
+    for question, _ in staging.AWKWARD.values():
+        ask(stage.service, question, Mode.RESEARCH)
+    stage.window.activity.reveal("")
+    stage.shoot("activity-running", "history", wait=1.5)
+    stage.shoot("overview-running", "status")
+    stage.service.save_settings({"daily_budget_usd": 1}).result()
+    stage.shoot("usage-over-budget", "usage")
+    stage.window.page("usage").findChild(Choice).choose("client")
+    stage.desktop.open_window("status")
+    stage.shoot("usage-by-client", "usage")
+    stage.desktop.open_window("network")
+    network = stage.window.page("network")
+    for choice in ("Manual", "A Sonar-compatible proxy"):
+        press(network, choice)
+    fill(network, "Most questions", "soon")
+    press(network, "Apply")
+    stage.shoot("network-mistakes")
+    press(network, "Revert")
+    upstream.stop()
+    press(network, "Test connection")
+    stage.shoot("network-unreachable", wait=2)
+    stage.shoot("overview-unreachable", "status")
+    stage.service.stop_server().result()
+    stage.shoot("overview-stopped", "status")
+
+
+def broken(folder, home):
+    for path in (home / ".perplexity-tray").glob("history.db*"):
+        path.unlink()
+    (home / ".perplexity-tray/history.db").mkdir()
+    (home / ".cursor/mcp.json").write_text("{oops")
+    configure(timeout_seconds="soon")
+    with studio(folder) as stage:
+        stage.service.start().result()
+        for page in ("status", "history", "usage", "clients", "about"):
+            stage.shoot(f"error-{page}", page)
+
+
+def demo(folder):
+    with studio(folder, demo=True) as stage:
+        stage.service.start().result()
+        stage.store(list(staging.a_month()))
+        stage.service.save_settings({"daily_budget_usd": 2}).result()
+        for page in PAGE_TITLES:
+            stage.shoot(f"demo-{page}", page)
+
+
+def photograph(folder, home):
+    for client_folder in (".cursor", ".config/Claude", ".config/Code/User"):
+        (home / client_folder).mkdir(parents=True)
+    theme.follow_system(QApplication([]))
+    with FakePerplexity() as upstream:
+        first_run(folder, upstream)
+    demo(folder)
+    broken(folder, home)
+
+
+def main(folder):
+    for percent in (100, 200):
+        (folder / str(percent)).mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory() as home:
+            environment = {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
+            environment |= {
+                "HOME": home,
+                "USERPROFILE": home,
+                "PERPLEXITY_TRAY_PORT": "0",
+                "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring",
+                "QT_QPA_PLATFORM": "xcb" if "DISPLAY" in environment else "offscreen",
+                "QT_SCALE_FACTOR": str(percent / 100),  # read once, so each scale is a process
+            }
+            command = [sys.executable, __file__, folder / str(percent), "--one-scale"]
+            subprocess.run(command, env=environment, check=True)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
+    if sys.argv[2:] == ["--one-scale"]:
+        photograph(Path(sys.argv[1]), Path.home())
+    elif len(sys.argv) == 2:
+        main(Path(sys.argv[1]).absolute())
+    else:
         sys.exit(__doc__)
-    Path(sys.argv[1]).mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory() as temporary:
-        main(Path(sys.argv[1]), Path(temporary))

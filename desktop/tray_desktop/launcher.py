@@ -41,4 +41,19 @@ def _start_tray(arguments: argparse.Namespace) -> int:
         require_qt_libraries()
         from tray_desktop.app import run_app
 
-        return run_app(instance, demo=arguments.demo, quietly=arguments.background)
+        switches_demo = run_app(instance, demo=arguments.demo, quietly=arguments.background)
+    if switches_demo:
+        _start_again(demo=not arguments.demo)
+    return 0
+
+
+def _start_again(*, demo: bool) -> None:
+    import subprocess
+
+    from mcp_host.autostart import app_command
+
+    command = app_command(*["--demo"] * demo)
+    if sys.platform == "win32":  # exec there does not quote the arguments
+        subprocess.Popen(command)
+    else:
+        os.execv(command[0], command)

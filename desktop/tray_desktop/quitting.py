@@ -1,5 +1,6 @@
 """Quits, first saying what will become of any run that is under way."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
@@ -13,15 +14,19 @@ if TYPE_CHECKING:
     from mcp_host.core import Core
 
 
-def confirm_quit(relay: Relay) -> None:
+def _exit() -> None:
+    QApplication.exit()  # quit() would close the window first, which says that we stay
+
+
+def confirm_quit(relay: Relay, leave: Callable[[], None] = _exit) -> None:
     async def under_way(core: "Core") -> list[Run]:
         return [live.run for live in core.runs.live.values()]
 
     def decide(runs: list[Run]) -> None:
         if not runs or _agrees_to_leave(runs):
-            QApplication.quit()
+            leave()
 
-    relay.when_done(relay.service.with_core(under_way), decide, lambda _: QApplication.quit())
+    relay.when_done(relay.service.with_core(under_way), decide, lambda _: leave())
 
 
 def _agrees_to_leave(runs: list[Run]) -> bool:

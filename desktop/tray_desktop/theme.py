@@ -26,8 +26,15 @@ _COLOURS = {  # light, dark
     "info": ("#e8ebfc", "#282c4a"),
     "good": ("#def3e6", "#1c3829"),
     "warning": ("#fcf0d2", "#40351a"),
+    "danger": ("#c22b31", "#ff9296"),
+    "series_1": ("#4652d6", "#7c88f5"),
+    "series_2": ("#12a594", "#35c4b2"),
+    "series_3": ("#e79d13", "#f0b445"),
+    "series_4": ("#d6409f", "#e86fb9"),
+    "series_5": ("#8b8f9b", "#9599a5"),
     "bad": ("#fde4e4", "#472427"),
 }
+SERIES = [name for name in _COLOURS if name.startswith("series_")]
 _PALETTE = {
     QPalette.ColorRole.Window: "window",
     QPalette.ColorRole.WindowText: "text",
@@ -42,15 +49,20 @@ _PALETTE = {
 }
 
 
+def colour(name: str) -> QColor:
+    """For what is painted by hand."""
+    return QColor(_COLOURS[name][QApplication.palette().window().color().lightness() < 128])
+
+
 def follow_system(application: QApplication) -> None:
     application.setStyle("Fusion")
     hints = application.styleHints()
 
-    def refresh() -> None:
-        apply(application, dark=hints.colorScheme() is Qt.ColorScheme.Dark)
+    def refresh(scheme: Qt.ColorScheme) -> None:
+        apply(application, dark=scheme is Qt.ColorScheme.Dark)
 
     hints.colorSchemeChanged.connect(refresh)
-    refresh()
+    refresh(hints.colorScheme())
 
 
 def apply(application: QApplication, *, dark: bool) -> None:
@@ -64,5 +76,5 @@ def apply(application: QApplication, *, dark: bool) -> None:
     points = application.font().pointSizeF()
     sheet = Template(files("tray_resources").joinpath("window.qss").read_text(encoding="utf-8"))
     sizes = {"title_points": round(points * 1.6), "headline_points": round(points * 1.3)}
-    tick = str(files("tray_resources") / "icons" / "tick.svg").replace("\\", "/")
-    application.setStyleSheet(sheet.substitute({**colours, **sizes}, tick=tick))
+    icons = str(files("tray_resources") / "icons").replace("\\", "/")
+    application.setStyleSheet(sheet.substitute({**colours, **sizes}, icons=icons))

@@ -16,6 +16,7 @@ from tray_desktop import icons
 from tray_desktop.client_list import ClientList
 from tray_desktop.news import news
 from tray_desktop.quitting import confirm_quit
+from tray_desktop.recent_menu import RecentMenu
 from tray_desktop.relay import Relay
 from tray_desktop.running_menu import RunningMenu, menu_text
 from tray_desktop.summary import APP_NAME, page_for_remedy, summarise
@@ -23,6 +24,7 @@ from tray_desktop.summary import APP_NAME, page_for_remedy, summarise
 
 class Tray(QSystemTrayIcon):
     open_requested = Signal(str)  # a page, or "" for wherever the window was
+    answer_requested = Signal(str)  # a run's id
 
     def __init__(self, relay: Relay, clients: ClientList) -> None:
         super().__init__()
@@ -40,6 +42,9 @@ class Tray(QSystemTrayIcon):
         self._running = RunningMenu(relay)
         self._running.cancel_failed.connect(lambda error: self.notify(error.what, "history"))
         menu.addMenu(self._running)
+        self._recent = RecentMenu(relay)
+        self._recent.chosen.connect(self.answer_requested)
+        menu.addMenu(self._recent)
         menu.addSeparator()
         connect_menu = menu.addMenu("&Connect")
         self._client_actions = {
@@ -54,6 +59,7 @@ class Tray(QSystemTrayIcon):
         self.setContextMenu(menu)
 
         menu.aboutToShow.connect(clients.refresh)
+        menu.aboutToShow.connect(self._recent.refresh)
         clients.changed.connect(self._show_clients)
         self.activated.connect(self._on_click)
         self.messageClicked.connect(lambda: self.open_requested.emit(self._notified_page))

@@ -1,84 +1,76 @@
-"""The frame around the pages."""
+"""The frame around the pages, each of which is built when it is first shown."""
 
 from collections.abc import Callable
+from functools import partial
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import (
-    QFrame,
-    QListWidget,
-    QStackedWidget,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QCloseEvent, QHideEvent, QKeySequence, QShortcut
+from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
 
-from mcp_host import __version__
-from tray_desktop import icons
+from tray_desktop.activity.page import ActivityPage
 from tray_desktop.client_list import ClientList
+from tray_desktop.memory import Memory
+from tray_desktop.pages.about import AboutPage
+from tray_desktop.pages.budgets import BudgetsPage
 from tray_desktop.pages.clients import ClientsPage
-from tray_desktop.pages.history import HistoryPage
+from tray_desktop.pages.general import GeneralPage
 from tray_desktop.pages.key import KeyPage
 from tray_desktop.pages.network import NetworkPage
 from tray_desktop.pages.privacy import PrivacyPage
 from tray_desktop.pages.status import StatusPage
+from tray_desktop.pages.tools import ToolsPage
 from tray_desktop.pages.usage import UsagePage
 from tray_desktop.quitting import confirm_quit
 from tray_desktop.relay import Relay
+from tray_desktop.sidebar import MAIN_PAGES, Sidebar
 from tray_desktop.summary import APP_NAME
-from tray_desktop.widgets.basics import Button, Picture, Text, column, row
-from tray_desktop.widgets.notice import Notice, Tone
+from tray_desktop.welcome.flow import Welcome
+from tray_desktop.widgets.basics import Button, Text, column, group, row
 from tray_desktop.widgets.page import Page
 
-PAGE_TITLES = {
-    "status": "Status",
-    "history": "History",
-    "usage": "Usage",
-    "clients": "Clients",
-    "key": "API key",
-    "network": "Network",
-    "privacy": "Privacy",
-}
+WELCOME = "welcome"
 
 
 class Window(QWidget):
-    def __init__(self, relay: Relay, clients: ClientList) -> None:
+    closed = Signal()
+    switch_requested = Signal()  # into the demo, or out of it
+
+    def __init__(self, relay: Relay, clients: ClientList, memory: Memory) -> None:
         super().__init__()
+        self._relay, self._clients, self._memory = relay, clients, memory
         self._builders: dict[str, Callable[[], Page]] = {
-            "status": lambda: StatusPage(relay),
-            "history": lambda: HistoryPage(relay),
+            "status": lambda: StatusPage(relay, clients),
+            "history": lambda: ActivityPage(relay),
             "usage": lambda: UsagePage(relay),
-            "privacy": lambda: PrivacyPage(relay),
-            "key": lambda: KeyPage(relay),
             "clients": lambda: ClientsPage(relay, clients),
+            "general": lambda: GeneralPage(relay),
+            "key": lambda: KeyPage(relay),
             "network": lambda: NetworkPage(relay),
+            "tools": lambda: ToolsPage(relay),
+            "budgets": lambda: BudgetsPage(relay),
+            "privacy": lambda: PrivacyPage(relay),
+            "about": lambda: AboutPage(relay),
         }
-        self._quit = lambda: confirm_quit(relay)
         self._pages: dict[str, Page] = {}
+        self.welcome: Welcome | None = None
         self._stack = QStackedWidget()
-        self._navigation = QListWidget()
-        self._navigation.setObjectName("navigation")
-        self._navigation.setAccessibleName("Pages")
-        self._navigation.ensurePolished()  # or the rows are measured without their padding
-        self._navigation.addItems(list(PAGE_TITLES.values()))
-        self._navigation.currentRowChanged.connect(self._turn_to)
-
+        self._sidebar = Sidebar()
+        self._sidebar.turned.connect(lambda name: self._stack.setCurrentWidget(self.page(name)))
+        self._faces = QStackedWidget()
+        self._faces.addWidget(group(row(self._sidebar, self._stack, spacing=0)))
         demo = relay.service.sources.demo
-        banner = Notice()
-        banner.setObjectName("banner")
-        if demo:
-            banner.say(Tone.WARNING, "Demo: answers are simulated. Nothing is sent or billed.")
-        frame = row(self._sidebar(), column(banner, self._stack, spacing=0), spacing=0)
-        frame.setStretch(1, 1)
-        self.setLayout(frame)
+        self.setLayout(column(*[self._demo_banner()] * demo, self._faces, spacing=0))
         self.setWindowTitle(f"{APP_NAME} (demo)" if demo else APP_NAME)
-        self.setMinimumSize(760, 480)
-        self.resize(920, 680)
+        self.setMinimumSize(780, 520)
+        if not self.restoreGeometry(memory.geometry):
+            self.resize(940, 700)
+        self._add_shortcuts()
 
-        QShortcut(QKeySequence("Ctrl+W"), self, self.close)
-        QShortcut(QKeySequence("Ctrl+Q"), self, self._quit)
-        for number, name in enumerate(PAGE_TITLES, 1):
-            QShortcut(QKeySequence(f"Ctrl+{number}"), self, lambda n=name: self.present(n))
-        self._navigation.setCurrentRow(0)
+    @property
+    def activity(self) -> ActivityPage:
+        page = self.page("history")
+        assert isinstance(page, ActivityPage)
+        return page
 
     def page(self, name: str) -> Page:
         if name not in self._pages:
@@ -88,26 +80,63 @@ class Window(QWidget):
         return self._pages[name]
 
     def present(self, page: str = "") -> None:
+        """With no page, wherever it was."""
+        if page == WELCOME:
+            self._begin_welcome()
+        elif page or not (self._pages or self.welcome):
+            self._faces.setCurrentIndex(0)
+            self._sidebar.select(page or "status")
         self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
         self.show()
         self.raise_()
         self.activateWindow()
         if page:
-            self._navigation.setCurrentRow(list(PAGE_TITLES).index(page))
-            self.page(page).setFocus()
+            (self.welcome if self.welcome and page == WELCOME else self.page(page)).setFocus()
 
-    def _turn_to(self, index: int) -> None:
-        self._stack.setCurrentWidget(self.page(list(PAGE_TITLES)[index]))
+    def hideEvent(self, event: QHideEvent) -> None:
+        super().hideEvent(event)
+        self._memory.geometry = self.saveGeometry()
 
-    def _sidebar(self) -> QFrame:
-        sidebar = QFrame()
-        sidebar.setObjectName("sidebar")
-        sidebar.setFixedWidth(self.fontMetrics().horizontalAdvance(APP_NAME) + 96)
-        layout = QVBoxLayout(sidebar)
-        layout.setContentsMargins(12, 18, 12, 14)
-        layout.setSpacing(12)
-        layout.addLayout(row(Picture(28, icons.app_icon()), Text(APP_NAME, "strong"), spacing=8))
-        layout.addWidget(self._navigation)
-        layout.addWidget(Button("Quit", self._quit))
-        layout.addWidget(Text(f"Version {__version__}. Not made by Perplexity.", "quiet"))
-        return sidebar
+    def closeEvent(self, event: QCloseEvent) -> None:
+        super().closeEvent(event)
+        self.closed.emit()
+
+    def _begin_welcome(self) -> None:
+        if self.welcome is None:
+            self.welcome = Welcome(self._relay, self._clients)
+            self.welcome.finished.connect(self._end_welcome)
+            self.welcome.demo_requested.connect(self.switch_requested)
+            self._faces.addWidget(self.welcome)
+        self._faces.setCurrentWidget(self.welcome)
+
+    def _end_welcome(self) -> None:
+        self._memory.note(WELCOME)
+        self.present("status")
+        if self.welcome:
+            self.welcome.deleteLater()
+            self.welcome = None
+
+    def _demo_banner(self) -> QFrame:
+        banner = QFrame()
+        banner.setObjectName("banner")
+        words = Text("Demo: answers are simulated. Nothing is sent or billed.")
+        layout = row(words, Button("Leave the demo", self.switch_requested.emit, "link"))
+        layout.setContentsMargins(16, 7, 16, 7)
+        banner.setLayout(layout)
+        return banner
+
+    def _add_shortcuts(self) -> None:
+        def find() -> None:
+            self.present("history")
+            self.activity.search.setFocus()
+
+        actions: dict[str, Callable[[], object]] = {  # on macOS, Qt reads Ctrl as Command
+            "Ctrl+W": self.close,
+            "Ctrl+Q": partial(confirm_quit, self._relay),
+            "Ctrl+F": find,
+            "Ctrl+N": partial(self.present, "history"),
+            "Ctrl+,": partial(self.present, "general"),
+            **{f"Ctrl+{n}": partial(self.present, name) for n, name in enumerate(MAIN_PAGES, 1)},
+        }
+        for keys, action in actions.items():
+            QShortcut(QKeySequence(keys), self, action)

@@ -50,6 +50,7 @@ async def _history(core: "Core", arguments: argparse.Namespace) -> int:
 
     from mcp_host.errors import InvalidInput
     from mcp_host.exporting import as_markdown, as_record, export
+    from mcp_host.store.history import Selection
     from mcp_host.wording import counted
 
     query = " ".join(arguments.words)
@@ -62,7 +63,9 @@ async def _history(core: "Core", arguments: argparse.Namespace) -> int:
             raise UnknownRun("No finished entry has that id.", "`history` lists the ids.")
         print("Deleted.")
     elif arguments.export:
-        count = await export(core.history.every(query, arguments.limit), arguments.export)
+        count = await export(
+            core.history.every(Selection(query), arguments.limit), arguments.export
+        )
         print(f"Exported {counted(count, 'question')} to {arguments.export}.")
     elif arguments.show:
         if (run := await core.journal.get(arguments.show)) is None:
@@ -72,7 +75,7 @@ async def _history(core: "Core", arguments: argparse.Namespace) -> int:
         else:
             print(printable(as_markdown(run)), end="")
     else:
-        runs = await core.history.search(query, arguments.limit or _LISTED)
+        runs = await core.history.search(Selection(query), arguments.limit or _LISTED)
         if arguments.json:
             print_json([as_record(run) for run in runs])
         else:

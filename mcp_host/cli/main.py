@@ -31,6 +31,7 @@ def build_parser(without_command: Command) -> argparse.ArgumentParser:
     parser.add_argument(
         "--background", action="store_true", help="leave an app that is already running as it is"
     )
+    parser.add_argument("--home", metavar="FOLDER", help=f"stands in for {paths.HOME_VARIABLE}")
     parser.set_defaults(run=without_command)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     for group in (serve, bridge, key, clients, ask, history):
@@ -47,6 +48,8 @@ def main(argv: Sequence[str] | None = None, without_command: Command = serve.run
     if extra:  # argparse would echo the values, and one may be a key
         flags = [word.partition("=")[0] for word in extra if word.startswith("--")]
         parser.error(f"unknown option {flags[0]}" if flags else key.STRAY_ARGUMENT)
+    if arguments.home:
+        os.environ[paths.HOME_VARIABLE] = arguments.home
     if os.environ.get(paths.HOME_VARIABLE):  # so that it means the same in any folder
         os.environ[paths.HOME_VARIABLE] = str(paths.home())
     try:

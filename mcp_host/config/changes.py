@@ -31,4 +31,5 @@ async def save_changes(
             given.setdefault(Secret.PROXY_PASSWORD, proxy.password)
     for secret, value in given.items():
         await credentials.store(secret, value, this_run_only=this_run_only)
-    await asyncio.to_thread(settings_file.write_values, file, stored)
+    if stored:
+        await asyncio.to_thread(settings_file.write_values, file, stored)

@@ -36,7 +36,7 @@ class Budget:
     @property
     def remedy(self) -> str:
         return (
-            f"Raise it on Perplexity Tray's Usage page (`{self.period}_budget_usd` in the "
+            f"Raise it on Perplexity Tray's Budgets page (`{self.period}_budget_usd` in the "
             f"settings), or wait until {'tomorrow' if self.period == 'daily' else 'next month'}."
         )
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import AsyncIterator
+from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import partial
 
@@ -14,22 +15,36 @@ DAY_SECONDS = 86_400
 _BATCH = 200
 
 
+@dataclass(frozen=True)
+class Selection:
+    """What is left empty matches everything."""
+
+    words: str = ""
+    mode: str = ""
+    client: str = ""
+    outcome: str = ""
+    answers_only: bool = False
+
+
 class History:
     def __init__(self, database: Database) -> None:
         self._database = database
 
     async def search(
-        self, query: str, limit: int, *, answers_only: bool = False, before: Run | None = None
+        self, selection: Selection, limit: int, before: Run | None = None
     ) -> list[Run]:
-        """Newest first. An empty query matches everything."""
-        expression = text_index.match_expression(query)
-        if query.strip() and not expression:
+        """Newest first."""
+        expression = text_index.match_expression(selection.words)
+        if selection.words.strip() and not expression:
             return []
         number = "run_text.rowid" if expression else "number"
-        conditions = {
+        conditions = {  # + keeps SQLite off an index that would make it sort every row
             "run_text MATCH ?": expression,
             f"{number} < (SELECT number FROM runs WHERE id = ?)": before and before.id,
-            "answer IS NOT NULL AND private != ?": answers_only,
+            "answer IS NOT NULL AND private != ?": selection.answers_only,
+            "+mode = ?": selection.mode,
+            "client = ?": selection.client,
+            "+outcome = ?": selection.outcome,
         }
         used = {condition: value for condition, value in conditions.items() if value}
         clauses = (
@@ -40,10 +55,10 @@ class History:
             lambda db: run_rows.select(db, clauses, *used.values(), limit)
         )
 
-    async def every(self, query: str, limit: int | None = None) -> AsyncIterator[Run]:
+    async def every(self, selection: Selection, limit: int | None = None) -> AsyncIterator[Run]:
         """In batches, so that neither memory nor a question that is being answered suffers."""
         last, count = None, 0
-        while batch := await self.search(query, _BATCH, before=last):
+        while batch := await self.search(selection, _BATCH, before=last):
             for last in batch:
                 if count == limit:
                     return
@@ -53,6 +68,14 @@ class History:
     async def usage(self, days: int) -> UsageReport:
         since = date.today() - timedelta(days=days - 1)
         return await self._database.read(partial(spend.report, since=since))
+
+    async def cost_per_day(self, days: int, *, by_client: bool) -> dict[str, dict[date, float]]:
+        since = date.today() - timedelta(days=days - 1)
+        return await self._database.read(lambda db: spend.per_day(db, since, by_client=by_client))
+
+    async def clients(self) -> list[str]:
+        names = "SELECT DISTINCT client FROM spend ORDER BY 1"
+        return await self._database.read(lambda db: [row[0] for row in db.execute(names)])
 
     async def delete(self, run_id: str) -> int:
         return await self._erase(lambda db: erasing.delete_runs(db, "id = ?", run_id))

@@ -98,6 +98,20 @@ def report(connection: sqlite3.Connection, since: date) -> UsageReport:
     )
 
 
+def per_day(
+    connection: sqlite3.Connection, since: date, *, by_client: bool
+) -> dict[str, dict[date, float]]:
+    """The known cost of each day, for each tool or client."""
+    column = "client" if by_client else "mode"
+    query = (
+        f"SELECT {column}, day, sum(cost_usd) FROM spend WHERE day >= ? AND cost_usd GROUP BY 1, 2"
+    )
+    series: dict[str, dict[date, float]] = {}
+    for name, day, cost in connection.execute(query, (since.isoformat(),)):
+        series.setdefault(name, {})[date.fromisoformat(day)] = cost
+    return series
+
+
 def _rounded(calls: int, unknown_calls: int, reused: int, *dollars: float) -> Totals:
     return Totals(calls, unknown_calls, reused, *(round(amount, 8) for amount in dollars))
 

@@ -5,6 +5,7 @@ import re
 from datetime import datetime
 
 from mcp_host.core import Core
+from mcp_host.store.history import Selection
 from mcp_host.store.run import Outcome, Run
 from mcp_host.tools import batch
 from mcp_host.tools.arguments import HistoryArguments, ResultArguments
@@ -33,7 +34,7 @@ async def cancel(core: Core, given_id: str) -> Reply:
 
 
 async def history(core: Core, arguments: HistoryArguments) -> Reply:
-    runs = await core.history.search(arguments.query, arguments.limit, answers_only=True)
+    runs = await core.history.search(Selection(arguments.query, answers_only=True), arguments.limit)
     if not runs:
         return Reply("No saved answer matches. Try fewer words, or ask Perplexity the question.")
     lead = f"{counted(len(runs), 'saved answer')}, newest first. Read one with perplexity_result."

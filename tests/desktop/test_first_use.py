@@ -120,3 +120,13 @@ def test_a_missing_qt_library_names_its_package(upstream, tmp_path):
     assert done.returncode == 1
     assert "sudo apt install libxcb-cursor0\n" in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_the_demo_is_one_click_from_the_first_screen_and_a_logout_ends_it_cleanly(desktop):
+    app = desktop.start(*COMMAND, "--background")
+    desktop.run("xdotool", "windowactivate", "--sync", wait_for(desktop.window))
+    desktop.press("Tab", "Tab", "Tab", "Return")
+    wait_for(lambda: desktop.find_icon("working"))
+    assert answer_of(call(stdio_client(), query="Tides?")).startswith("[Demo: ")
+    app.send_signal(signal.SIGHUP)
+    assert (app.wait(30), read_endpoint()) == (0, None)

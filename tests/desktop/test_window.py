@@ -1,257 +1,121 @@
+"""The first run, and the window as a whole."""
+
 import json
-import threading
 
 import pytest
-from PySide6.QtCore import QTimer, QUrl
-from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QApplication, QFileDialog, QListWidget, QTextBrowser
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QLabel,
+    QRadioButton,
+    QTextBrowser,
+    QWidget,
+)
 
-from mcp_host.config.settings import PERPLEXITY_URL
-from support import faults, proxies
-from support.app import answer_of, id_in
-from support.keyrings import MemoryKeyring
-from support.processes import free_port
-from support.upstream import CREATE, KEY
-from support.window import action, field, fill, press, words_on
-from tray_desktop import icons
-from tray_desktop.app import Desktop
-from tray_desktop.widgets.backend_field import BackendField
-
-WAIT = {"timeout": 40_000}
-
-
-@pytest.fixture
-def open_app(request, monkeypatch, start_app):
-    monkeypatch.setenv("QT_QPA_PLATFORM", "offscreen")
-    qtbot = request.getfixturevalue("qtbot")
-
-    def open_at(page, **options):
-        app = start_app(start=False, **options)
-        app.desktop = Desktop(app.service)
-        app.notices = []
-        app.desktop.tray.showMessage = lambda title, text, icon: app.notices.append(text)
-        qtbot.addWidget(app.desktop.window)
-        app.service.start().result(60)
-        app.until = lambda condition: qtbot.waitUntil(lambda: bool(condition()), **WAIT)
-        app.until(lambda: app.desktop.relay.snapshot.health)
-        app.desktop.open_window(page)
-        app.page, app.menu = app.desktop.window.page(page), app.desktop.tray.menu
-        app.sees = lambda words: app.until(lambda: words in words_on(app.page))
-        return app
-
-    return open_at
+from support.upstream import KEY
+from support.window import button, press
+from tray_desktop import theme
+from tray_desktop.sidebar import PAGE_TITLES
+from tray_desktop.widgets.page import Page
 
 
-def test_each_tray_icon_has_a_shape_of_its_own(open_app):
-    def outline(name):
-        image = icons.tray_icon(name).pixmap(22).toImage()
-        return {
-            (x, y) for x in range(22) for y in range(22) if image.pixelColor(x, y).alpha() > 127
-        }
-
-    names = ["working", "degraded", "broken", "unreachable", "stopped", "checking"]
-    shapes = [outline(name) for name in names]
-    assert all(len(a ^ b) > 30 for index, a in enumerate(shapes) for b in shapes[:index])
-
-
-def test_a_rejected_key_is_not_saved_and_a_good_one_can_be_removed(memory_keyring, open_app):
-    app = open_app("key", key=None)
-    fill(app.page, "API key", "sk-from-another-service")
-    press(app.page, "Save")
-    app.sees("Its keys start with pplx-")
-    assert memory_keyring == {}
-    fill(app.page, "API key", f" Bearer {KEY}\n")
-    press(app.page, "Save")
-    app.sees("A key is saved")
-    app.until(lambda: app.menu.actions()[0].text() == "Working")
-    assert field(app.page, "API key").text() == ""
-    press(app.page, "Remove")
-    press(app.page, "Remove the key")
-    app.sees("The key is removed")
-    assert memory_keyring == {}
-
-
-def test_a_hung_keyring_leaves_the_window_alive_and_offers_this_run(
-    memory_keyring, open_app, monkeypatch
+def test_from_first_launch_to_a_cited_answer_in_three_clicks(
+    memory_keyring, open_app, home, request
 ):
-    app, unlocked = open_app("key", key=None), threading.Event()
-    monkeypatch.setattr("mcp_host.config.os_keyring.WAIT_SECONDS", 0.3)
-    monkeypatch.setattr(MemoryKeyring, "set_password", lambda *_: unlocked.wait())
-    fill(app.page, "API key", KEY)
-    press(app.page, "Save")
-    app.sees("PERPLEXITY_API_KEY")
-    press(app.page, "Use for this run only")
-    app.sees("A key is in use for this run only")
-    answer_of(app.call(query="Tides?"))
-    unlocked.set()
+    (home / ".cursor").mkdir()
+    app, qtbot = open_app("", key=None), request.getfixturevalue("qtbot")
+    QApplication.clipboard().setText(f"{KEY}\n")
 
+    def click(text):
+        def is_ready():
+            found = app.window.findChildren(QAbstractButton)
+            return any(b.text() == text and b.isVisible() and b.isEnabled() for b in found)
 
-def test_network_changes_apply_without_a_restart(memory_keyring, open_app, processes, tmp_path):
-    proxy_port, log = proxies.tinyproxy(processes, tmp_path, "correct-horse")
-    app, port = open_app("network"), free_port()
-    press(app.page, "Manual")
-    entries = {"Proxy address": f" 127.0.0.1:{proxy_port}", "User name": "alice", "Password": "no"}
-    for name, text in {**entries, "Most questions": "soon", "Port": str(port)}.items():
-        fill(app.page, name, text)
-    press(app.page, "Apply")
-    app.sees("The timeout should be a length of time")
-    fill(app.page, "Most questions", "2m")
-    press(app.page, "Apply")
-    app.sees("rejected the user name or password")
-    fill(app.page, "Password", "correct-horse")
-    press(app.page, "Apply")
-    app.until(lambda: "Applied." in words_on(app.page).split("\n"))
-    assert app.url == f"http://127.0.0.1:{port}/mcp"
-    assert field(app.page, "Most questions").text() == "2 min"
-    answer_of(app.call(query="Tides?"))
-    app.until(lambda: "POST http://127.0.0.1" in log.read_text())
+        app.until(is_ready)
+        qtbot.mouseClick(button(app.window, text), Qt.MouseButton.LeftButton)
 
-
-def test_a_field_that_a_variable_sets_says_so(open_app, monkeypatch):
-    monkeypatch.setenv("PERPLEXITY_TIMEOUT_MS", "90000")
-    page = open_app("network").page
-    assert "Set by PERPLEXITY_TIMEOUT_MS" in words_on(page)
-    assert (field(page, "Most questions").text(), field(page, "Most questions").isEnabled()) == (
-        "90 s",
-        False,
+    for text in ("Paste and save", "Connect", "Ask"):
+        click(text)
+    answer = app.window.welcome.findChild(QTextBrowser)
+    app.until(lambda: answer.isVisible() and 'href="https://example.org/' in answer.toHtml())
+    assert (
+        "bridge"
+        in json.loads((home / ".cursor/mcp.json").read_bytes())["mcpServers"]["perplexity"]["args"]
     )
+    assert list(memory_keyring.values()) == [KEY]
+
+    login_entry = home / ".config/autostart/perplexity-tray.desktop"
+    click("Continue")
+    app.sees("Cursor is connected")
+    assert not login_entry.exists()
+    press(app.window, "Start Perplexity Tray when I log in")
+    app.until(login_entry.exists)
+    click("Finish")
+    app.sees("1 client")
 
 
-def test_a_sonar_proxy_can_be_chosen_and_leaving_it_forgets_its_address(
-    memory_keyring, open_app, upstream
-):
-    app = open_app("network", key=None)
-    upstream.simulator.keys = {"its-own-key"}
-    press(app.page, "A Sonar-compatible proxy")
-    fill(app.page, "Its address", f"127.0.0.1:{upstream.port}")
-    fill(app.page, "Its key", "its-own-key")
-    press(app.page, "Apply")
-    app.sees("Applied.")
-    answer_of(app.call(query="Tides?"))
-    assert upstream.seen("POST /chat/completions")
-    press(app.page, "Perplexity")
-    assert app.page.findChild(BackendField).read().settings == {
-        "backend": "agent",
-        "base_url": PERPLEXITY_URL,
-    }
+def test_a_clipboard_that_holds_no_key_is_sent_nowhere(memory_keyring, open_app, upstream):
+    app = open_app("", key=None)
+    QApplication.clipboard().setText("my-bank-password")
+    press(app.window, "Paste and save")
+    app.sees("holds no Perplexity key")
+    assert upstream.requests == []
 
 
-def test_the_menu_copies_the_url_and_stops_and_starts_the_server(open_app):
+def test_closing_says_once_that_it_stays_and_the_size_is_remembered(open_app):
     app = open_app("status")
-    app.until(action(app.menu, "Copy server URL").isEnabled)
-    action(app.menu, "Copy server URL").trigger()
-    assert QApplication.clipboard().text() == app.url
-    action(app.menu, "Stop server").trigger()
-    app.sees("Server stopped")
-    action(app.menu, "Start server").trigger()
-    app.sees("Ready for questions")
-    action(app.menu, "Check health now").trigger()
-    app.until(lambda: "Working." in app.notices)
+    for _ in range(2):
+        app.desktop.open_window()
+        app.window.resize(790, 530)
+        app.window.close()
+    assert len([text for text in app.notices if "still running" in text]) == 1
+    assert app.status()["status"] == "WORKING"
+    app.close()
+    assert open_app("status").window.size().toTuple() == (790, 530)
 
 
-def test_the_tray_lists_research_cancels_it_and_tells_when_it_is_done(open_app, upstream):
-    upstream.hold_runs()
-    app = open_app("status", wait_seconds=0.1, daily_budget_usd=1.5)
-    for query in ("R&D?", "<b>Tides</b>?"):
-        id_in(answer_of(app.call("perplexity_research", query=query)))
-    running = action(app.menu, "Running now").menu()
-
-    def lines():
-        return [entry.text() for entry in running.actions() if entry.text()]
-
-    app.until(lambda: "Searching: <b>Tides</b>?" in lines())
-    assert lines()[:3] == ["R&&D?", "Searching: R&&D?", "Cancel"]
-    running.actions()[2].trigger()
-    app.until(lambda: upstream.statuses() == ["cancelled", "in_progress"])
-    upstream.release_runs()
-    app.until(lambda: len(app.notices) == 2)
-    assert app.notices == [
-        "Research is ready ($0.62): &lt;b&gt;Tides&lt;/b&gt;?",
-        "$1.24 of the daily budget of $1.50 is used.",
-    ]
-    assert action(app.menu, "Spent today").text() == "Spent today: $0.62 + 1 call of unknown cost"
-    assert not running.menuAction().isVisible()
+def test_pages_are_built_on_first_use_and_every_control_is_named_and_reachable(open_app):
+    app = open_app("status")
+    assert len(app.window.findChildren(Page)) == 1
+    for name in PAGE_TITLES:
+        app.desktop.open_window(name)
+        for widget in app.window.findChildren(QWidget):
+            if isinstance(widget, QLabel):
+                assert (
+                    widget.textFormat() is Qt.TextFormat.PlainText
+                    or not widget.text()
+                    or widget.buddy()
+                )
+            is_control = widget.focusPolicy() is not Qt.FocusPolicy.NoFocus
+            if widget.isVisible() and is_control and not widget.focusProxy():
+                assert widget.accessibleName() or widget.text(), (name, widget)
+                by_arrow_key = isinstance(widget, QRadioButton) and not widget.isChecked()
+                assert by_arrow_key or widget.focusPolicy() & Qt.FocusPolicy.TabFocus, (
+                    name,
+                    widget,
+                )
 
 
-def test_quitting_says_what_becomes_of_a_run(open_app, upstream, monkeypatch):
-    upstream.hold_runs()
-    app, said, quits = open_app("status", wait_seconds=0.1), [], []
-    monkeypatch.setattr(QApplication, "quit", lambda: quits.append(True))
-    for tool in ("perplexity_research", "perplexity_ask"):
-        answer_of(app.call(tool, query=f"{tool}?"))
-    app.until(lambda: upstream.statuses() == ["in_progress"] * 2)
-
-    def answer_dialog():
-        if box := QApplication.activeModalWidget():
-            said.append(box.text())
-            press(box, "Quit" if len(said) == 2 else "Keep running")
-
-    watcher = QTimer(interval=20, timeout=answer_dialog)
-    watcher.start()
-    for count in (1, 2):
-        action(app.menu, "Quit").trigger()
-        app.until(lambda count=count: len(said) == count)
-        assert len(quits) == count - 1
-    watcher.stop()
-    assert "when you next open the app:\n  • perplexity_research?" in said[0]
-    assert "may still be billed:\n  • perplexity_ask?" in said[0]
+def test_the_standard_shortcuts(open_app, request):
+    app, qtbot = open_app("status"), request.getfixturevalue("qtbot")
+    app.until(app.window.isActiveWindow)
+    for key, page in [("3", "usage"), (",", "general"), ("F", "history")]:
+        qtbot.keyClick(app.window, key, Qt.KeyboardModifier.ControlModifier)
+        assert app.window.page(page).isVisible()
+    assert QApplication.focusWidget().accessibleName() == "Search"
+    qtbot.keyClick(app.window, "W", Qt.KeyboardModifier.ControlModifier)
+    assert not app.window.isVisible()
 
 
-def test_history_is_searched_exported_and_deleted(open_app, monkeypatch, tmp_path):
-    app = open_app("history")
-    app.sees("Nothing has been asked yet")
-    for query in ("About 潮汐?", "About quokkas?"):
-        answer_of(app.call(query=query))
-    entries = app.page.findChild(QListWidget)
-    app.until(lambda: entries.count() == 2)
-    fill(app.page, "Search", "潮")
-    app.until(lambda: entries.count() == 1)
-    assert "About 潮汐?" in app.page.findChild(QTextBrowser).toPlainText()
-    press(app.page, "Copy")
-    assert "## About 潮汐?" in QApplication.clipboard().text()
-    monkeypatch.setattr(
-        QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "out"), "JSON (*.json)")
+@pytest.mark.parametrize("scheme", [Qt.ColorScheme.Dark, Qt.ColorScheme.Light])
+def test_light_and_dark_follow_the_system_live(open_app, scheme):
+    app = open_app("status")
+    theme.follow_system(QApplication.instance())
+    QApplication.styleHints().colorSchemeChanged.emit(scheme)
+    app.until(
+        lambda: (
+            (app.window.grab().toImage().pixelColor(400, 5).lightness() < 128)
+            == (scheme is Qt.ColorScheme.Dark)
+        )
     )
-    press(app.page, "Export…")
-    app.sees("Exported 1 question")
-    assert json.loads((tmp_path / "out.json").read_bytes())[0]["question"] == "About 潮汐?"
-    press(app.page, "Delete…")
-    press(app.page, "Delete")
-    app.sees("Nothing matches")
-    app.desktop.open_window("privacy")
-    app.page = app.desktop.window.page("privacy")
-    press(app.page, "Delete…")
-    press(app.page, "Delete everything")
-    app.sees("Deleted 1 question.")
-
-
-def test_web_text_brings_no_html_no_images_and_only_web_links(open_app, upstream, monkeypatch):
-    text = "<h1>Big</h1> ![x](file:///etc/passwd) ![](//host/share.png) Fact.[1] `code[1]`"
-    source = {"id": 1, "url": "https://example.org/a", "title": "<img src=x>"}
-    upstream.fail(CREATE, faults.events(faults.finished(text, [source])))
-    app, opened = open_app("history"), []
-    monkeypatch.setattr(QDesktopServices, "openUrl", opened.append)
-    answer_of(app.call(query="<i>Tides</i>?"))
-    app.sees("<i>Tides</i>?")
-    view = app.page.findChild(QTextBrowser)
-    assert "<h1>Big</h1>" in view.toPlainText()
-    assert "<img src=x>" in view.toPlainText()
-    assert "<img" not in view.toHtml()
-    markers = [view.document().find(text).charFormat() for text in ("Fact.[1]", "code[1]")]
-    assert [marker.anchorHref() for marker in markers] == ["https://example.org/a", ""]
-    for address in ("file:///etc/passwd", "javascript:x()", "https://example.org/a"):
-        view.anchorClicked.emit(QUrl(address))
-    assert opened == [QUrl("https://example.org/a")]
-
-
-def test_usage_shows_the_spend_and_sets_a_budget(open_app):
-    app = open_app("usage")
-    answer_of(app.call("perplexity_reason", query="Tides?"))
-    app.sees("$0.02")
-    fill(app.page, "Dollars a day", "$0,02")
-    press(app.page, "Apply")
-    app.sees("$0.02 of the daily budget of $0.02 is used")
-    app.until(field(app.page, "Dollars a day").isEnabled)
-    fill(app.page, "Dollars a day", "")
-    press(app.page, "Apply")
-    app.until(lambda: "daily_budget_usd" not in app.service.sources.file.read_text())

@@ -12,6 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mcp_host.store.history import Selection
 from support import faults
 from support.app import answer_of, assert_cited, call, error_of, http_client, id_in
 from support.processes import run, wait_for
@@ -60,7 +61,10 @@ def test_an_answer_is_found_in_any_script_and_read_in_another_client(app):
 @settings(max_examples=200)
 @given(query=st.text() | st.text('"*^:-()+ \0ANDORNEAR潮'))
 def test_nothing_typed_is_search_syntax(app, query):
-    assert app.service.with_core(lambda core: core.history.search(query, 5)).result(30) == []
+    assert (
+        app.service.with_core(lambda core: core.history.search(Selection(query), 5)).result(30)
+        == []
+    )
 
 
 def test_an_entry_holds_the_facts_and_exports_as_text(upstream, home):

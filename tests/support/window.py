@@ -1,7 +1,5 @@
 """The tray and window in this process, and ways to use them as a person would."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QLabel, QLineEdit
 
 
@@ -21,7 +19,8 @@ def press(page, text):
 
 
 def field(page, name):
-    [found] = [line for line in page.findChildren(QLineEdit) if line.accessibleName() == name]
+    lines = page.findChildren(QLineEdit)
+    [found] = [line for line in lines if line.accessibleName() == name and line.isVisible()]
     return found
 
 
@@ -29,7 +28,6 @@ def fill(page, name, text):
     line = field(page, name)
     assert line.isEnabled()
     line.selectAll()
-    QTest.keyClick(line, Qt.Key.Key_Delete)
     line.insert(text)
 
 

@@ -20,6 +20,8 @@ class NetworkPage(Page):
         timeout, research = TextField("timeout_seconds"), TextField("research_timeout_seconds")
         port = TextField("port", "Connected clients follow a change by themselves.")
         fields = [proxy, certificate, timeout, research, port, backend]
+        bar = ApplyBar(relay, fields, (Subject.API, Subject.SERVER))
+        bar.add_test("Test connection", Subject.API)
         self.lay_out(
             "Network",
             "",
@@ -31,5 +33,5 @@ class NetworkPage(Page):
             Card(form(("Port", port))),
             Text("Answers come from", "section"),
             Card(backend),
-            footer=ApplyBar(relay, fields, (Subject.API, Subject.SERVER)),
+            footer=bar,
         )

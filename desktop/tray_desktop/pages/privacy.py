@@ -3,9 +3,10 @@
 from mcp_host.wording import counted
 from tray_desktop.relay import Relay
 from tray_desktop.widgets.apply_bar import ApplyBar
-from tray_desktop.widgets.basics import Button, Card, Text, column, row
-from tray_desktop.widgets.notice import Notice, Tone
+from tray_desktop.widgets.basics import Button, Card, offer
+from tray_desktop.widgets.notice import Tone
 from tray_desktop.widgets.page import Page
+from tray_desktop.widgets.question import Question
 from tray_desktop.widgets.setting_fields import SwitchField, TextField, form
 
 
@@ -20,18 +21,16 @@ class PrivacyPage(Page):
             "has it, a day at most, so a repeated question is paid for again.",
         )
         days = TextField("history_days", "Older entries are deleted.", "Forever")
-        self._notice = Notice()
+        self._notice = Question()
         self.lay_out(
             "Privacy",
             "History stays on this computer, in a file that only your account can read. Your "
             "connected AI clients can search it.",
             Card(keep_text, form(("Days to keep", days)), ruled=True),
             Card(
-                row(
-                    column(
-                        Text("Delete all history", "strong"),
-                        Text("Spending totals stay, so that budgets keep working.", "quiet"),
-                    ),
+                offer(
+                    "Delete all history",
+                    "Spending totals stay, so that budgets keep working.",
                     Button("Delete…", self._confirm_deletion),
                 )
             ),
@@ -41,12 +40,12 @@ class PrivacyPage(Page):
 
     def _confirm_deletion(self) -> None:
         warning = "Every saved question and answer will be deleted. This cannot be undone."
-        self._notice.say(Tone.WARNING, warning, ("Delete everything", self._delete_all))
+        self._notice.ask(Tone.WARNING, warning, "Delete everything", self._delete_all)
 
     def _delete_all(self) -> None:
-        self._notice.say(Tone.INFO, "Deleting…")
+        self._notice.tell(Tone.INFO, "Deleting…")
         self._relay.when_done(
             self._relay.service.with_core(lambda core: core.history.delete_all()),
-            lambda count: self._notice.say(Tone.GOOD, f"Deleted {counted(count, 'question')}."),
-            lambda error: self._notice.say(Tone.BAD, str(error)),
+            lambda count: self._notice.tell(Tone.GOOD, f"Deleted {counted(count, 'question')}."),
+            lambda error: self._notice.tell(Tone.BAD, str(error)),
         )

@@ -7,9 +7,11 @@ from PySide6.QtWidgets import QSystemTrayIcon, QWidget
 from mcp_host.health.status import Check, Subject
 from mcp_host.service import Snapshot
 from tray_desktop import icons
+from tray_desktop.client_list import ClientList
 from tray_desktop.relay import Relay
 from tray_desktop.summary import icon_for, page_for_remedy, summarise
 from tray_desktop.widgets.basics import Button, Card, Picture, Text, column, row
+from tray_desktop.widgets.glance import Glance
 from tray_desktop.widgets.notice import Notice, Tone
 from tray_desktop.widgets.page import Page
 
@@ -43,8 +45,10 @@ class _CheckRow(QWidget):
 
 
 class StatusPage(Page):
-    def __init__(self, relay: Relay) -> None:
+    def __init__(self, relay: Relay, clients: ClientList) -> None:
         super().__init__()
+        glance = Glance(relay, clients)
+        glance.page_requested.connect(self.page_requested)
         self._badge = Picture(40)
         self._headline = Text(role="headline")
         self._detail = Text(role="quiet")
@@ -66,12 +70,13 @@ class StatusPage(Page):
                 "open the app again to get the window back.",
             )
         self.lay_out(
-            "Status",
+            "Overview",
             "",
             Card(
                 row(self._badge, column(self._headline, self._detail), spacing=14),
                 row(self._remedy, self._check, self._toggle, None),
             ),
+            glance,
             Card(*self._rows.values(), ruled=True),
             row(self._checked_at, open_folder),
             no_tray,

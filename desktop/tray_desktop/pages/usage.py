@@ -1,61 +1,53 @@
-"""What was spent and saved, and the budgets."""
+"""What was spent and saved."""
 
 from datetime import date
+from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QGridLayout, QLayout, QWidget
+from PySide6.QtWidgets import QGridLayout, QLayout
 
+from mcp_host.errors import TrayError
 from mcp_host.health.status import Subject
 from mcp_host.service import Snapshot
 from mcp_host.store.spend import Totals, UsageReport
+from mcp_host.upstream.models import Mode
 from mcp_host.wording import counted, dollars, total_cost
+from tray_desktop.names import MODES, client_title
 from tray_desktop.relay import Relay
-from tray_desktop.widgets.apply_bar import ApplyBar
-from tray_desktop.widgets.basics import Card, Text, column, row
+from tray_desktop.widgets.basics import Button, Card, Choice, Slot, Text, column, row
 from tray_desktop.widgets.notice import Notice, Tone
 from tray_desktop.widgets.page import Page
-from tray_desktop.widgets.setting_fields import TextField, form
+from tray_desktop.widgets.spend_chart import DAYS, Series, SpendChart
+
+if TYPE_CHECKING:
+    from mcp_host.core import Core
+
+_Figures = tuple[UsageReport, Totals, Series]
 
 
 class UsagePage(Page):
     def __init__(self, relay: Relay) -> None:
         super().__init__()
         self._relay = relay
-        self._shown_for: Totals | None = None
-        self._figures: QWidget = Card(Text("Loading…", "quiet"))
-        self._slot = column(self._figures)
+        self._shown_for: object = None
         self._notice = Notice()
-        daily = TextField("daily_budget_usd", empty="No limit")
-        monthly = TextField("monthly_budget_usd", empty="No limit")
-        reuse = TextField(
-            "cache_minutes", "A repeated question is answered for free within this time."
-        )
-        self.lay_out(
-            "Usage",
-            "",
-            self._notice,
-            self._slot,
-            Text("Spend less", "section"),
-            Card(
-                Text(
-                    "At 80% of a budget you are warned. At 100%, new paid calls are refused.",
-                    "quiet",
-                ),
-                form(
-                    ("Dollars a day", daily),
-                    ("Dollars a month", monthly),
-                    ("Minutes of reuse", reuse),
-                ),
-            ),
-            footer=ApplyBar(relay, [daily, monthly, reuse], ()),
-        )
-        relay.changed.connect(self._on_change)
+        self._headline = Slot(Card(Text("Loading…", "quiet")))
+        self._table = Slot()
+        self._chart = SpendChart()
+        self._split = Choice("Split", {"mode": "By tool", "client": "By client"})
+        self._split.activated.connect(self._load)
+        self._pause = QTimer(self, singleShot=True, interval=300)
+        self._pause.timeout.connect(self._load)
+        title = Text(f"The last {DAYS} days", "strong")
+        budgets = Button("Set a budget", lambda: self.page_requested.emit("budgets"), "link")
+        self._details = Card(row(title, budgets, self._split, spacing=16), self._chart, self._table)
+        self.lay_out("Usage", "", self._notice, self._headline, self._details)
+        relay.follow(self._on_change)
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
-        self._shown_for = None
-        self._on_change(self._relay.snapshot)
+        self._load()
 
     def _on_change(self, snapshot: Snapshot) -> None:
         checks = snapshot.health.checks if snapshot.health else ()
@@ -63,68 +55,85 @@ class UsagePage(Page):
             self._notice.say(Tone.WARNING, low[0].detail)
         else:
             self._notice.hide()
-        if self.isVisible() and snapshot.today != self._shown_for:
-            self._shown_for = snapshot.today
-            self._relay.when_done(
-                self._relay.service.with_core(lambda core: core.history.usage(date.today().day)),
-                lambda report: self._replace_figures(_figures(report)),
-                lambda error: self._replace_figures(Card(Text(str(error)))),
-            )
+        news = (snapshot.today, snapshot.configuration.settings.daily_budget_usd)
+        if self.isVisible() and news != self._shown_for and not self._pause.isActive():
+            self._shown_for = news
+            self._pause.start()
 
-    def _replace_figures(self, figures: QWidget) -> None:
-        self._slot.replaceWidget(self._figures, figures)
-        self._figures.hide()
-        self._figures.deleteLater()
-        self._figures = figures
+    def _load(self) -> None:
+        split = self._split.chosen
 
+        async def gather(core: "Core") -> _Figures:
+            month = await core.history.usage(date.today().day)
+            series = await core.history.cost_per_day(DAYS, by_client=split == "client")
+            return await core.history.usage(DAYS), month.total, series
 
-def _figures(report: UsageReport) -> Card:
-    month, today = report.total, report.by_day.get(date.today().isoformat(), Totals())
-    headline = row(
-        _figure("Today", today),
-        _figure("This month", month),
-        column(
-            Text("Saved by reuse", "quiet"),
-            Text(dollars(month.saved_usd), "headline"),
-            Text(f"{counted(month.reused, 'call')} this month", "quiet"),
-            None,
-        ),
-    )
-    if not report.by_tool:
-        return Card(headline)
-    times = {tool: f"{took.p50_seconds:.1f} s" for tool, took in report.latency.items()}
-    tools = [
-        (tool.removeprefix("perplexity_").title(), times.get(tool, ""), totals)
-        for tool, totals in report.by_tool.items()
-    ]
-    clients = [(client, "", totals) for client, totals in report.by_client.items()]
-    return Card(
-        headline, _table("Tool", "Usual time", tools), _table("Client", "", clients), ruled=True
-    )
+        loading = self._relay.service.with_core(gather)
+        self._relay.when_done(loading, lambda found: self._show(split, *found), self._show_failure)
+
+    def _show(self, split: str, report: UsageReport, month: Totals, series: Series) -> None:
+        today = report.by_day.get(date.today().isoformat(), Totals())
+        saved = _figure(
+            "Saved by reuse",
+            dollars(month.saved_usd),
+            f"{counted(month.reused, 'call')} this month",
+        )
+        self._headline.fill(Card(row(_spent("Today", today), _spent("This month", month), saved)))
+        label = _tool_title if split == "mode" else client_title
+        budget = self._relay.snapshot.configuration.settings.daily_budget_usd
+        self._chart.show_spend({label(name): costs for name, costs in series.items()}, budget)
+        self._table.fill(_table(_by_tool(report) if split == "mode" else _by_client(report)))
+        self._details.show()
+
+    def _show_failure(self, error: TrayError) -> None:
+        self._headline.fill(
+            Card(Text("Usage cannot be shown", "strong"), Text(str(error), "quiet"))
+        )
+        self._details.hide()
 
 
-def _figure(title: str, totals: Totals) -> QLayout:
+def _tool_title(tool: str) -> str:
+    return MODES[Mode(tool.removeprefix("perplexity_"))][0]
+
+
+def _spent(title: str, totals: Totals) -> QLayout:
     calls = counted(totals.calls, "paid call")
-    if totals.unknown_calls:
-        calls += f", {totals.unknown_calls} of unknown cost"
     amount = "about " * bool(totals.estimated_usd) + dollars(totals.cost_usd)
     if totals.unknown_calls:
+        calls += f", {totals.unknown_calls} of unknown cost"
         amount = f"at least {dollars(totals.cost_usd)}" if totals.cost_usd else "Unknown"
-    return column(Text(title, "quiet"), Text(amount, "headline"), Text(calls, "quiet"), None)
+    return _figure(title, amount, calls)
 
 
-def _table(title: str, remark_title: str, rows: list[tuple[str, str, Totals]]) -> QLayout:
+def _figure(title: str, amount: str, remark: str) -> QLayout:
+    return column(Text(title, "quiet"), Text(amount, "headline"), Text(remark, "quiet"), None)
+
+
+def _by_tool(report: UsageReport) -> list[tuple[str, ...]]:
+    lines: list[tuple[str, ...]] = [("Tool", "Usual time", "Slowest tenth", "Calls", "Cost")]
+    for tool, totals in report.by_tool.items():
+        took = report.latency.get(tool)
+        times = (f"{took.p50_seconds:.1f} s", f"{took.p90_seconds:.1f} s") if took else ("", "")
+        lines.append((_tool_title(tool), *times, f"{totals.calls:,}", total_cost(totals)))
+    return lines
+
+
+def _by_client(report: UsageReport) -> list[tuple[str, ...]]:
+    heading: list[tuple[str, ...]] = [("Client", "", "Reused", "Calls", "Cost")]
+    return heading + [
+        (client_title(client), "", f"{totals.reused:,}", f"{totals.calls:,}", total_cost(totals))
+        for client, totals in report.by_client.items()
+    ]
+
+
+def _table(lines: list[tuple[str, ...]]) -> QLayout:
     grid = QGridLayout()
     grid.setContentsMargins(0, 0, 0, 0)
-    lines = [(title, remark_title, "Calls", "Cost")]
-    lines += [
-        (name, remark, f"{totals.calls:,}", total_cost(totals)) for name, remark, totals in rows
-    ]
-    for line_number, cells in enumerate(lines):
-        for position, (cell, width) in enumerate(zip(cells, (3, 2, 1, 4), strict=True)):
-            text = Text(cell, "" if line_number else "quiet")
-            if position:
-                text.setAlignment(Qt.AlignmentFlag.AlignRight)
-            grid.addWidget(text, line_number, position)
+    for number, cells in enumerate(lines if len(lines) > 1 else []):
+        for position, (cell, width) in enumerate(zip(cells, (7, 4, 5, 3, 6), strict=True)):
+            text = Text(cell, "" if number else "quiet")
+            side = Qt.AlignmentFlag.AlignRight if position else Qt.AlignmentFlag.AlignLeft
+            text.setAlignment(side | Qt.AlignmentFlag.AlignAbsolute)
+            grid.addWidget(text, number, position)
             grid.setColumnStretch(position, width)
     return grid

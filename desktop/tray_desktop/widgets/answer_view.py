@@ -1,16 +1,25 @@
 """An answer as Markdown. It is web text: no HTML, no images, and only http(s) links open."""
 
 from PySide6.QtCore import QEvent, QRegularExpression, QTimer, QUrl
-from PySide6.QtGui import QDesktopServices, QTextCharFormat, QTextCursor, QTextDocument
+from PySide6.QtGui import (
+    QDesktopServices,
+    QTextBlockFormat,
+    QTextCharFormat,
+    QTextCursor,
+    QTextDocument,
+    QTextFrameFormat,
+    QTextTable,
+)
 from PySide6.QtWidgets import QApplication, QTextBrowser
 
 from mcp_host.exporting import is_web_address
 from mcp_host.upstream.models import Source
+from tray_desktop import theme
 
 _MARKER = QRegularExpression(r"\[(web:)?\d+\]")
 _IMAGE = "\ufffc"
 # Laying out more would stall the window. Copy and Export have it all.
-_LONGEST_SHOWN = 150_000
+_LONGEST_SHOWN = 60_000
 
 
 class AnswerView(QTextBrowser):
@@ -47,6 +56,7 @@ class AnswerView(QTextBrowser):
         while not (image := document.find(_IMAGE)).isNull():
             image.insertText("(image)", QTextCharFormat())
         self._link_citations(document, {str(source.id): source.url for source in sources})
+        _loosen(document)
         self.setDocument(document)
         if self._document:
             self._document.deleteLater()
@@ -60,11 +70,29 @@ class AnswerView(QTextBrowser):
                 cursor.charFormat().fontFixedPitch() or cursor.blockFormat().nonBreakableLines()
             )
             if is_web_address(url) and not is_code:
-                link = QTextCharFormat()
+                link = cursor.charFormat()
                 link.setAnchor(True)
                 link.setAnchorHref(url)
                 link.setForeground(self._link_colour)
-                cursor.mergeCharFormat(link)
+                cursor.insertText(cursor.selectedText().replace("web:", ""), link)
+
+
+def _loosen(document: QTextDocument) -> None:
+    """Qt sets Markdown too tight for reading, with bevelled tables."""
+    everything = QTextCursor(document)
+    everything.select(QTextCursor.SelectionType.Document)
+    airy = QTextBlockFormat()
+    airy.setLineHeight(3, QTextBlockFormat.LineHeightTypes.LineDistanceHeight.value)
+    everything.mergeBlockFormat(airy)
+    for frame in document.rootFrame().childFrames():
+        if isinstance(frame, QTextTable):
+            look = frame.format()
+            look.setBorderBrush(theme.colour("outline"))
+            look.setBorderStyle(QTextFrameFormat.BorderStyle.BorderStyle_Solid)
+            look.setCellPadding(5)
+            look.setTopMargin(8)
+            look.setBottomMargin(8)
+            frame.setFormat(look)
 
 
 def _open(url: QUrl) -> None:

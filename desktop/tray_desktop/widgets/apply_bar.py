@@ -1,5 +1,7 @@
 """Apply and Revert for a page's fields, with the outcome above them."""
 
+from collections.abc import Callable
+
 from PySide6.QtWidgets import QWidget
 
 from mcp_host.errors import KeyringUnavailable, TrayError
@@ -19,11 +21,23 @@ class ApplyBar(QWidget):
         self._apply = Button("Apply", self._save, "primary")
         self._revert = Button("Revert", self._discard_edits)
         self._notice = Notice()
-        self.setLayout(column(self._notice, row(None, self._revert, self._apply), spacing=10))
+        self._buttons = row(None, self._revert, self._apply)
+        self.setLayout(column(self._notice, self._buttons, spacing=10))
         for field in fields:
             field.edited.connect(self._on_edit)
             field.submitted.connect(self._apply.click)
         relay.follow(self._show)
+
+    def add_test(self, text: str, subject: Subject) -> None:
+        """A button that applies any edits, checks the health, and tells of this one check."""
+
+        def tell(health: Health) -> None:
+            self._saved(health)
+            check = next((c for c in health.checks if c.name is subject), health.cause)
+            tone = Tone.WARNING if check.remedy else Tone.GOOD
+            self._notice.say(tone, f"{check.detail} {check.remedy}".strip())
+
+        self._buttons.insertWidget(0, Button(text, lambda: self._save(on_saved=tell)))
 
     def _show(self, snapshot: Snapshot, *, discard_edits: bool = False) -> None:
         for field in self._fields:
@@ -48,21 +62,22 @@ class ApplyBar(QWidget):
             field.setEnabled(not busy)
         self._enable_buttons()
 
-    def _save(self, *, this_run_only: bool = False) -> None:
-        edits = Edits({})
-        try:
-            for field in self._fields:
-                if field.is_edited:
-                    more = field.read()
-                    edits = Edits(edits.settings | more.settings, edits.secrets | more.secrets)
-        except TrayError as error:
-            self._not_saved(error)
+    def _save(
+        self, *, this_run_only: bool = False, on_saved: Callable[[Health], None] | None = None
+    ) -> None:
+        if mistaken := [field for field in self._fields if field.mistake]:
+            for field in mistaken:
+                field.point_out_mistake()
+            self._notice.say(Tone.BAD, f"{mistaken[0].mistake} Nothing was changed.")
             return
-        self._notice.say(Tone.INFO, "Applying…")
+        edits = Edits({})
+        for more in (field.read() for field in self._fields if field.is_edited):
+            edits = Edits(edits.settings | more.settings, edits.secrets | more.secrets)
+        self._notice.say(Tone.INFO, "Checking…" if on_saved else "Applying…")
         self._set_busy(True)
         service = self._relay.service
         saving = service.save_settings(edits.settings, edits.secrets, this_run_only=this_run_only)
-        self._relay.when_done(saving, self._saved, self._not_saved)
+        self._relay.when_done(saving, on_saved or self._saved, self._not_saved)
 
     def _saved(self, health: Health) -> None:
         self._set_busy(False)

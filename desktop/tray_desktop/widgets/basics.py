@@ -1,19 +1,21 @@
 """Text, buttons, cards and layouts. A `role` picks their look in the style sheet."""
 
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import (
     QApplication,
     QBoxLayout,
+    QComboBox,
     QFrame,
     QHBoxLayout,
     QLabel,
     QLayout,
     QPushButton,
     QSizePolicy,
+    QStyledItemDelegate,
     QVBoxLayout,
     QWidget,
 )
@@ -69,6 +71,56 @@ class CopyButton(Button):
         super().__init__(text, copy)
 
 
+class Choice(QComboBox):
+    """A drop-down list of keys, each with its label."""
+
+    def __init__(self, name: str, options: Mapping[Any, str]) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setItemDelegate(QStyledItemDelegate(self))  # the default one ignores the style sheet
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.setMaximumWidth(140)
+        self._options: Mapping[Any, str] = {}
+        self.offer(options)
+
+    @property
+    def chosen(self) -> str:
+        return str(self.currentData() or "")
+
+    def choose(self, key: str) -> None:
+        self.setCurrentIndex(max(0, self.findData(str(key))))
+
+    def offer(self, options: Mapping[Any, str]) -> None:
+        if options != self._options:
+            self._options, chosen = options, self.chosen
+            self.clear()
+            for key, label in options.items():
+                self.addItem(label, str(key))
+            self.choose(chosen)
+
+
+class Slot(QWidget):
+    """A place whose content is replaced whole."""
+
+    def __init__(self, content: QWidget | QLayout | None = None) -> None:
+        super().__init__()
+        self._content = QWidget()
+        self._layout = column(self._content)
+        self.setLayout(self._layout)
+        if content is not None:
+            self.fill(content)
+
+    def fill(self, content: QWidget | QLayout) -> None:
+        old, self._content = (
+            self._content,
+            group(content) if isinstance(content, QLayout) else content,
+        )
+        self._layout.replaceWidget(old, self._content)
+        self._content.show()
+        old.hide()
+        old.deleteLater()
+
+
 class Picture(QLabel):
     def __init__(self, size: int, icon: QIcon | None = None) -> None:
         super().__init__()
@@ -89,6 +141,10 @@ class Card(QFrame):
         layout = column(*items, spacing=12)
         layout.setContentsMargins(16, 14, 16, 14)
         self.setLayout(layout)
+
+
+def offer(title: str, explanation: str, button: QWidget) -> QHBoxLayout:
+    return row(column(Text(title, "strong"), Text(explanation, "quiet")), button)
 
 
 def rule() -> QFrame:

@@ -33,7 +33,7 @@ class Notice(QFrame):
         self, tone: Tone, text: str, offer: tuple[str, Callable[[], object]] | None = None
     ) -> None:
         restyle(self, "tone", tone.value)
-        self._text.setText(text)
+        self._text.setText(text.replace("`", ""))
         self._offer.setVisible(offer is not None)
         if offer:
             label, self._action = offer

@@ -7,8 +7,9 @@ from PySide6.QtWidgets import QAbstractButton, QCheckBox, QGridLayout, QLabel, Q
 
 from mcp_host.config.credentials import Secret
 from mcp_host.config.settings import Settings
-from mcp_host.config.sources import Configuration
-from tray_desktop.widgets.basics import Text, column, group
+from mcp_host.config.sources import Configuration, validate_changes
+from mcp_host.errors import SettingsError
+from tray_desktop.widgets.basics import Text, column, group, restyle
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,12 @@ class Field(QWidget):
         self._note = Text(role="quiet")
         self.setLayout(column(controls, self._note, spacing=5))
         for line in self.findChildren(QLineEdit):
-            line.textEdited.connect(self.edited)
+            line.textEdited.connect(self._on_edit)
+            line.editingFinished.connect(self.point_out_mistake)
             line.returnPressed.connect(self.submitted)
         for button in self.findChildren(QAbstractButton):
-            button.clicked.connect(self.edited)
+            button.clicked.connect(self._on_edit)
+        self._locked_by = ""
         self._shown: Configuration | None = None
         self._stored = self._entered()
 
@@ -58,6 +61,30 @@ class Field(QWidget):
         raise NotImplementedError
 
     @property
+    def mistake(self) -> str:
+        try:
+            if self.is_edited:
+                validate_changes(self.read().settings)
+        except SettingsError as error:
+            return error.what
+        return ""
+
+    def point_out_mistake(self) -> None:
+        """Called when the person moves on, so as not to scold a half-typed value."""
+        self._show_note(self.mistake)
+
+    def _on_edit(self) -> None:
+        if self._note.property("role") == "mistake":
+            self.point_out_mistake()
+        self.edited.emit()
+
+    def _show_note(self, mistake: str) -> None:
+        locked = self._locked_by and f"Set by {self._locked_by}, so it cannot be changed here."
+        restyle(self._note, "role", "mistake" if mistake else "quiet")
+        restyle(self._controls, "mistaken", "yes" if mistake else "")
+        self._note.show_text(mistake or locked or self._hint)
+
+    @property
     def is_edited(self) -> bool:
         return self._entered() != self._stored
 
@@ -65,11 +92,9 @@ class Field(QWidget):
         if not discard_edits and (self.is_edited or configuration is self._shown):
             return
         self._shown = configuration
-        source = next(filter(None, map(configuration.overrides.get, self._settings)), "")
-        self._controls.setEnabled(not source)
-        self._note.show_text(
-            f"Set by {source}, so it cannot be changed here." if source else self._hint
-        )
+        self._locked_by = next(filter(None, map(configuration.overrides.get, self._settings)), "")
+        self._controls.setEnabled(not self._locked_by)
+        self._show_note("")
         self.display(configuration.settings)
         self._stored = self._entered()
 

@@ -1,0 +1,1 @@
+"""The Activity page: past and running questions, and a box to ask one."""

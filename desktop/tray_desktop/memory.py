@@ -1,0 +1,26 @@
+"""What the window remembers between runs. These are not settings; losing them costs nothing."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QSettings
+
+
+class Memory:
+    def __init__(self, folder: Path) -> None:
+        self._store = QSettings(str(folder / "window.ini"), QSettings.Format.IniFormat)
+
+    def has_happened(self, event: str) -> bool:
+        return self._store.contains(event)
+
+    def note(self, event: str) -> None:
+        self._store.setValue(event, True)
+
+    @property
+    def geometry(self) -> QByteArray:
+        stored = self._store.value("geometry")
+        return stored if isinstance(stored, QByteArray) else QByteArray()
+
+    @geometry.setter
+    def geometry(self, geometry: QByteArray) -> None:
+        self._store.setValue("geometry", geometry)
+        self._store.sync()

@@ -1,0 +1,69 @@
+"""What this is, and its latest log entries."""
+
+import json
+from collections import deque
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from PySide6.QtGui import QFontDatabase, QShowEvent, QTextCursor
+from PySide6.QtWidgets import QApplication, QPlainTextEdit
+
+from mcp_host import __version__
+from mcp_host.errors import shorten
+from tray_desktop import icons
+from tray_desktop.relay import Relay
+from tray_desktop.summary import APP_NAME
+from tray_desktop.widgets.basics import Button, Card, Picture, Text, column, row
+from tray_desktop.widgets.page import Page
+
+_LINES = 200
+
+
+class AboutPage(Page):
+    def __init__(self, relay: Relay) -> None:
+        super().__init__()
+        self._relay = relay
+        self._log = QPlainTextEdit(readOnly=True, placeholderText="Loading…", tabChangesFocus=True)
+        self._log.setAccessibleName("Log")
+        self._log.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        words = column(
+            Text(f"{APP_NAME} {__version__}", "headline"),
+            Text("Unofficial: not made or endorsed by Perplexity. MIT licence.", "quiet"),
+            row(Button("Built with Qt", QApplication.aboutQt, "link"), None),
+        )
+        self.lay_out_to_fill(
+            "Logs and About",
+            Card(row(Picture(56, icons.app_icon()), words, spacing=16)),
+            row(Text("Log", "section"), Button("Refresh", self._load)),
+            self._log,
+        )
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._load()
+
+    def _load(self) -> None:
+        service = self._relay.service
+        reading = service.in_background(lambda: _latest_entries(service.sources.log_file))
+        self._relay.when_done(reading, self._show, lambda error: self._show(str(error)))
+
+    def _show(self, text: str) -> None:
+        self._log.setPlaceholderText("Nothing has needed logging.")
+        self._log.setPlainText(text)
+        self._log.moveCursor(QTextCursor.MoveOperation.End)
+
+
+def _latest_entries(file: Path) -> str:
+    with suppress(FileNotFoundError), file.open(encoding="utf-8", errors="replace") as log:
+        return "\n".join(shorten(_readable(line), 400) for line in deque(log, _LINES))
+    return ""
+
+
+def _readable(line: str) -> str:
+    try:
+        entry = json.loads(line)
+        when = datetime.fromisoformat(entry["time"]).astimezone()
+        return f"{when:%d %b %H:%M:%S}  {entry['level']}  {entry['message']}"
+    except (ValueError, KeyError, TypeError):  # such as a line that a crash cut short
+        return line.strip()

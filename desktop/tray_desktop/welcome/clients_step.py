@@ -1,0 +1,80 @@
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QLayout
+
+from mcp_host.clients.connections import Change, ClientStatus, State
+from mcp_host.errors import TrayError
+from tray_desktop.client_list import ClientList
+from tray_desktop.relay import Relay
+from tray_desktop.welcome.step import Step
+from tray_desktop.widgets.basics import Button, Card, Slot, Text, column, row
+
+_REMARKS = {
+    State.CONFIGURED: "Already connected.",
+    State.OTHER_SERVER: "It has another Perplexity server; replace that on the Clients page.",
+}
+
+
+class ClientsStep(Step):
+    outcomes_known = Signal(list)  # of Change and TrayError
+
+    def __init__(self, relay: Relay, clients: ClientList) -> None:
+        super().__init__()
+        self._relay, self._clients = relay, clients
+        self._boxes: dict[str, QCheckBox] = {}
+        self._outcomes: list[Change | TrayError] = []
+        self._list = Slot(column(Text("Looking…", "quiet")))
+        self._button = Button("Connect", self._connect, "primary")
+        self._button.setEnabled(False)
+        self.lay_out(
+            "Connect your AI clients",
+            "Each gets one entry in its settings, after a backup. None of them sees your key.",
+            Card(self._list),
+            row(None, self._button),
+        )
+        self.setFocusProxy(self._button)
+        clients.changed.connect(self._show)
+        clients.refresh()
+
+    def _show(self) -> None:
+        self._clients.changed.disconnect(self._show)  # the ticks are the person's from here on
+        found = [s for s in self._clients.statuses.values() if s.state is not State.NOT_INSTALLED]
+        lines = [self._line(status) for status in found]
+        nothing = "No AI client was found on this computer. You can connect one later."
+        self._list.fill(column(*lines, spacing=12) if lines else Text(nothing, "quiet"))
+        self._button.setEnabled(True)
+        self._label_button()
+        if self.isVisible():
+            self._button.setFocus()
+
+    def _line(self, status: ClientStatus) -> QLayout:
+        box = QCheckBox(status.client.name.replace("&", "&&"))
+        is_free = status.state in (State.NOT_CONNECTED, State.NEEDS_REPAIR)
+        box.setChecked(status.is_for_connect_all or status.state is State.CONFIGURED)
+        box.setEnabled(is_free)
+        box.toggled.connect(self._label_button)
+        if is_free:
+            self._boxes[status.client.id] = box
+            return column(box)
+        return column(box, Text(_REMARKS.get(status.state, status.detail), "quiet"))
+
+    def _ticked(self) -> list[str]:
+        return [name for name, box in self._boxes.items() if box.isChecked()]
+
+    def _label_button(self) -> None:
+        self._button.setText("Connect" if self._ticked() else "Continue")
+
+    def _connect(self) -> None:
+        ticked = self._ticked()
+
+        def record(outcome: Change | TrayError) -> None:
+            self._outcomes.append(outcome)
+            if len(self._outcomes) == len(ticked):
+                self.outcomes_known.emit(self._outcomes)
+                self.done.emit()
+
+        self._button.setEnabled(False)
+        for name in ticked:
+            connecting = self._clients.connect_client(self._clients.statuses[name].client)
+            self._relay.when_done(connecting, record, record)
+        if not ticked:
+            self.done.emit()

@@ -1,0 +1,71 @@
+"""Shows the steps one after another."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QScrollArea, QWidget
+
+from mcp_host.clients.connections import Change
+from mcp_host.errors import TrayError
+from tray_desktop import icons
+from tray_desktop.client_list import ClientList
+from tray_desktop.relay import Relay
+from tray_desktop.summary import APP_NAME
+from tray_desktop.welcome.clients_step import ClientsStep
+from tray_desktop.welcome.key_step import KeyStep
+from tray_desktop.welcome.last_step import LastStep
+from tray_desktop.welcome.question_step import QuestionStep
+from tray_desktop.welcome.step import Step
+from tray_desktop.widgets.basics import Button, Picture, Slot, Text, column, group, row
+
+_STEPS = 3
+
+
+class Welcome(QScrollArea):
+    finished = Signal()
+    demo_requested = Signal()
+
+    def __init__(self, relay: Relay, clients: ClientList) -> None:
+        super().__init__(widgetResizable=True)
+        self._relay, self._clients = relay, clients
+        self._outcomes: list[Change | TrayError] = []
+        self._slot = Slot()
+        self._counter = Text(role="quiet")
+        self._skip = Button("Skip set-up", self.finished.emit, "link")
+        name = column(Text(f"Welcome to {APP_NAME}", "strong"), self._counter, spacing=1)
+        sheet: QWidget = group(
+            column(
+                row(Picture(40, icons.app_icon()), name, self._skip, spacing=12),
+                self._slot,
+                None,
+                spacing=24,
+            )
+        )
+        sheet.setMaximumWidth(580)
+        centred = row(None, sheet, None)
+        centred.setStretch(1, 100)
+        centred.setContentsMargins(24, 32, 24, 24)
+        self.setWidget(group(centred))
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        has_key = relay.service.sources.demo or relay.snapshot.key_origin is not None
+        self.go_to(2 if has_key else 1)
+
+    def go_to(self, number: int) -> None:
+        step = self._build(number)
+        is_last = number > _STEPS
+        step.done.connect(self.finished.emit if is_last else lambda: self.go_to(number + 1))
+        self._counter.setText("Set-up is done" if is_last else f"Step {number} of {_STEPS}")
+        self._skip.setVisible(not is_last)
+        self._slot.fill(step)
+        self.setFocusProxy(step)
+        step.setFocus()
+
+    def _build(self, number: int) -> Step:
+        if number == 1:
+            key = KeyStep(self._relay)
+            key.demo_requested.connect(self.demo_requested)
+            return key
+        if number == 2:
+            clients = ClientsStep(self._relay, self._clients)
+            clients.outcomes_known.connect(lambda outcomes: self._outcomes.extend(outcomes))
+            return clients
+        return QuestionStep(self._relay) if number == 3 else LastStep(self._relay, self._outcomes)

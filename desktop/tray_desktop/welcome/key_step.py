@@ -1,0 +1,36 @@
+from PySide6.QtCore import Signal
+
+from tray_desktop.relay import Relay
+from tray_desktop.welcome.step import Step
+from tray_desktop.widgets.basics import Button, Card, offer
+from tray_desktop.widgets.key_entry import KeyEntry
+from tray_desktop.widgets.notice import Tone
+
+
+class KeyStep(Step):
+    demo_requested = Signal()
+
+    def __init__(self, relay: Relay) -> None:
+        super().__init__()
+        self._entry = KeyEntry(relay)
+        self._entry.saved.connect(self._saved)
+        self.lay_out(
+            "Add your Perplexity API key",
+            "It is checked for free, and kept in your system's keyring. Answers are paid for with "
+            "API credit, which is bought separately from a Pro or Max plan.",
+            Card(self._entry),
+            Card(
+                offer(
+                    "No key yet?",
+                    "See everything work with simulated answers.",
+                    Button("Try the demo", self.demo_requested.emit),
+                )
+            ),
+        )
+        self.setFocusProxy(self._entry)
+
+    def _saved(self, message: str, verified: bool) -> None:
+        if verified:
+            self.done.emit()
+        else:
+            self._entry.notice.say(Tone.WARNING, message, ("Continue", self.done.emit))

@@ -1,0 +1,49 @@
+import sys
+
+from PySide6.QtWidgets import QSystemTrayIcon
+
+from mcp_host.clients.connections import Change
+from mcp_host.errors import TrayError
+from tray_desktop import icons
+from tray_desktop.relay import Relay
+from tray_desktop.welcome.step import Step
+from tray_desktop.widgets.basics import Button, Card, Picture, Text, column, row
+from tray_desktop.widgets.login_switch import LoginSwitch
+from tray_desktop.widgets.notice import Notice, Tone
+
+_WHERE = {
+    "darwin": "in the menu bar, at the top right of the screen",
+    "win32": "near the clock; it may be behind the ^ arrow",
+}
+
+
+class LastStep(Step):
+    def __init__(self, relay: Relay, outcomes: list[Change | TrayError]) -> None:
+        super().__init__()
+        place = _WHERE.get(sys.platform, "in your panel's tray")
+        finding = f"Look for this icon {place}. Its shape and colour tell you whether all is well."
+        if not QSystemTrayIcon.isSystemTrayAvailable():
+            finding = (
+                "This desktop has no tray for our icon. Open the app again to see this window."
+            )
+        notices = [Notice(), Notice()]
+        for notice, tone, texts in [
+            (notices[0], Tone.GOOD, [o.message for o in outcomes if isinstance(o, Change)]),
+            (notices[1], Tone.BAD, [str(o) for o in outcomes if isinstance(o, TrayError)]),
+        ]:
+            if texts:
+                notice.say(tone, "\n".join(texts))
+        finish = Button("Finish", self.done.emit, "primary")
+        words = column(Text("Where to find it", "strong"), Text(finding, "quiet"))
+        self.lay_out(
+            "That is all",
+            "You can close this window. The app keeps running, and answers your AI clients.",
+            Card(
+                row(Picture(36, icons.tray_icon("working")), words, spacing=14),
+                LoginSwitch(relay),
+                ruled=True,
+            ),
+            column(*notices, spacing=8),
+            row(None, finish),
+        )
+        self.setFocusProxy(finish)

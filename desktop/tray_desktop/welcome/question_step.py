@@ -1,0 +1,59 @@
+from PySide6.QtWidgets import QLineEdit
+
+from mcp_host.errors import TrayError
+from mcp_host.exporting import markdown_body
+from mcp_host.store.run import Run
+from mcp_host.upstream.models import Mode
+from tray_desktop.asking import ask
+from tray_desktop.relay import Relay
+from tray_desktop.welcome.step import Step
+from tray_desktop.widgets.answer_view import AnswerView
+from tray_desktop.widgets.basics import Button, restyle, row
+from tray_desktop.widgets.notice import Notice, Tone
+
+
+class QuestionStep(Step):
+    def __init__(self, relay: Relay) -> None:
+        super().__init__()
+        self._relay = relay
+        self._question = QLineEdit("Why are the tides in the Bay of Fundy so high?")
+        self._question.setAccessibleName("Test question")
+        self._ask = Button("Ask", self._submit, "primary")
+        self._question.returnPressed.connect(self._ask.click)
+        self._notice = Notice()
+        self._answer = AnswerView()
+        self._answer.setMinimumHeight(210)
+        self._answer.hide()
+        self._onward = Button("Skip", self.done.emit)
+        demo = relay.service.sources.demo
+        self.lay_out(
+            "Try a question",
+            "In the demo it is free." if demo else "It costs a fraction of a cent.",
+            row(self._question, self._ask),
+            self._notice,
+            self._answer,
+            row(None, self._onward),
+        )
+        self.setFocusProxy(self._ask)
+
+    def _submit(self) -> None:
+        self._ask.setEnabled(False)
+        self._notice.say(Tone.INFO, "Asking Perplexity…")
+        asking = ask(self._relay.service, self._question.text(), Mode.ASK)
+        self._relay.when_done(asking, self._answered, self._failed)
+
+    def _answered(self, run: Run) -> None:
+        self._ask.setEnabled(True)
+        self._notice.hide()
+        self._answer.show_markdown(
+            markdown_body(run, 500), run.answer.sources if run.answer else ()
+        )
+        self._answer.show()
+        self._onward.setText("Continue")
+        restyle(self._ask, "role", "")
+        restyle(self._onward, "role", "primary")
+        self._onward.setFocus()
+
+    def _failed(self, error: TrayError) -> None:
+        self._ask.setEnabled(True)
+        self._notice.say(Tone.BAD, str(error))

@@ -1,0 +1,76 @@
+"""Takes a pasted key, has it checked and stored, and explains when that fails."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QApplication, QLineEdit, QWidget
+
+from mcp_host.config.api_key import KEYS_URL
+from mcp_host.errors import KeyRejected, KeyringUnavailable, TrayError
+from tray_desktop.relay import Relay
+from tray_desktop.widgets.basics import Button, column, row
+from tray_desktop.widgets.notice import Notice, Tone
+
+if TYPE_CHECKING:
+    from mcp_host.core import SavedKey
+
+
+class KeyEntry(QWidget):
+    saved = Signal(str, bool)  # what to tell the person, and whether all is well
+
+    def __init__(self, relay: Relay) -> None:
+        super().__init__()
+        self._relay = relay
+        self._field = QLineEdit(placeholderText="pplx-…", echoMode=QLineEdit.EchoMode.Password)
+        self._field.setAccessibleName("API key")
+        self._button = Button("Paste and save", self._save, "primary")
+        self._button.setMinimumWidth(self._button.sizeHint().width() + 20)
+        self._field.returnPressed.connect(self._button.click)
+        self._field.textChanged.connect(
+            lambda text: self._button.setText("Save" if text else "Paste and save")
+        )
+        self.notice = Notice()
+        get_key = Button(
+            "Get a key from Perplexity", lambda: QDesktopServices.openUrl(KEYS_URL), "link"
+        )
+        self.setLayout(
+            column(row(self._field, self._button), row(get_key, None), self.notice, spacing=10)
+        )
+        self.setFocusProxy(self._field)
+
+    def _save(self, *, this_run_only: bool = False) -> None:
+        if not self._field.text():
+            copied = QApplication.clipboard().text()
+            # Whatever else is on the clipboard, a password perhaps, must not go to Perplexity.
+            if "pplx-" not in copied:
+                self.notice.say(
+                    Tone.WARNING, "The clipboard holds no Perplexity key. Copy yours first."
+                )
+                return
+            self._field.setText(copied)
+        self._button.setEnabled(False)
+        self.notice.say(Tone.INFO, "Checking the key…")
+        saving = self._relay.service.save_key(self._field.text(), this_run_only=this_run_only)
+        self._relay.when_done(saving, self._succeeded, self._failed)
+
+    def _succeeded(self, saved: "SavedKey") -> None:
+        self._button.setEnabled(True)
+        self._field.setText("")  # unlike clear(), this leaves nothing to undo
+        self.notice.hide()
+        self.saved.emit(saved.message, saved.verified)
+
+    def _failed(self, error: TrayError) -> None:
+        self._button.setEnabled(True)
+        self._field.selectAll()
+        if isinstance(error, KeyringUnavailable):
+            self.notice.say(
+                Tone.WARNING,
+                f"The key was not saved. {error} You can also set the environment variable "
+                "PERPLEXITY_API_KEY, or use this key until you quit.",
+                ("Use for this run only", lambda: self._save(this_run_only=True)),
+            )
+        elif isinstance(error, KeyRejected):
+            self.notice.say(Tone.BAD, f"{error.what} Copy the whole key again, or make a new one.")
+        else:
+            self.notice.say(Tone.BAD, str(error))

@@ -1,0 +1,45 @@
+"""The choice to start at login. It acts at once, and shows what the system really has."""
+
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QCheckBox, QWidget
+
+from mcp_host.autostart import login_item, set_start_at_login
+from mcp_host.errors import TrayError
+from tray_desktop.relay import Relay
+from tray_desktop.summary import APP_NAME
+from tray_desktop.widgets.basics import Text, column
+from tray_desktop.widgets.notice import Notice, Tone
+
+
+class LoginSwitch(QWidget):
+    def __init__(self, relay: Relay) -> None:
+        super().__init__()
+        self._relay = relay
+        self._box = QCheckBox(f"Start {APP_NAME} when I log in")
+        self._box.clicked.connect(self._set)
+        self._notice = Notice()
+        demo = relay.service.sources.demo
+        self._box.setEnabled(not demo)
+        hint = "Without this, a connected client starts it when it is needed."
+        hint = "Not available in the demo." if demo else hint
+        self.setLayout(column(self._box, Text(hint, "quiet"), self._notice, spacing=5))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._read()
+
+    def _read(self) -> None:
+        reading = self._relay.service.in_background(lambda: login_item().is_enabled())
+        self._relay.when_done(reading, self._box.setChecked, self._say)
+
+    def _set(self, enabled: bool) -> None:
+        def failed(error: TrayError) -> None:
+            self._say(error)
+            self._read()
+
+        self._notice.hide()
+        writing = self._relay.service.in_background(lambda: set_start_at_login(enabled))
+        self._relay.when_done(writing, lambda _: self._read(), failed)
+
+    def _say(self, error: TrayError) -> None:
+        self._notice.say(Tone.BAD, str(error))

@@ -1,0 +1,30 @@
+import pytest
+
+from support.window import words_on
+from tray_desktop.desktop import Desktop
+
+WAIT = {"timeout": 40_000}
+
+
+@pytest.fixture
+def open_app(request, monkeypatch, start_app):
+    monkeypatch.setenv("QT_QPA_PLATFORM", "offscreen")
+    qtbot = request.getfixturevalue("qtbot")
+
+    def open_at(page, **options):
+        app = start_app(start=False, **options)
+        app.desktop = Desktop(app.service)
+        app.notices = []
+        app.desktop.tray.showMessage = lambda title, text, icon: app.notices.append(text)
+        request.addfinalizer(app.desktop.put_away)
+        app.service.start().result(60)
+        app.until = lambda condition: qtbot.waitUntil(lambda: bool(condition()), **WAIT)
+        app.until(lambda: app.desktop.relay.snapshot.health)
+        if page:
+            app.desktop.open_window(page)
+        app.window, app.menu = app.desktop.window, app.desktop.tray.menu
+        app.page = app.window.page(page) if page else app.window
+        app.sees = lambda words: app.until(lambda: words in words_on(app.page))
+        return app
+
+    return open_at
