@@ -56,6 +56,9 @@ class Bookkeeper:
         await self._journal.save_backlog()
         if not self._engine.sources.embedded:  # there, only a caller has the run's key
             await self._runs.pick_up_orphans()
+        await self.expire()
+
+    async def expire(self) -> None:
         if not self._engine.settings_error:
             with suppress(HistoryUnavailable):
                 history_days = self._engine.settings.history_days

@@ -59,6 +59,7 @@ class Core:
         self.bookkeeper = Bookkeeper(
             self.engine, self.database, self.journal, self.runs, self.monitor
         )
+        self._following = asyncio.Lock()
         self._bookkeeping: asyncio.Task[None] | None = None
 
     async def __aenter__(self) -> Self:
@@ -84,6 +85,16 @@ class Core:
         self._apply_log_level()
         await self.bookkeeper.update()
         self.recheck()
+
+    async def follow_settings_file(self) -> None:
+        """Before each call, so that a budget or privacy switch set elsewhere holds here too."""
+        async with self._following:
+            if self.engine.settings_file_changed:
+                await self.engine.load_settings()
+                self._apply_log_level()
+                self.bookkeeper.update_soon(tidy=True)
+                if self.monitor.health:
+                    self.monitor.check_soon()
 
     def recheck(self) -> None:
         self.bookkeeper.update_soon(tidy=True)

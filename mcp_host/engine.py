@@ -1,8 +1,10 @@
 """Reaches Perplexity with the settings and the key that apply now."""
 
 import asyncio
+import hashlib
 import inspect
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -11,7 +13,7 @@ from mcp_host.config.credentials import Credentials, Origin
 from mcp_host.config.key_choice import choose_key
 from mcp_host.config.settings import Settings
 from mcp_host.config.sources import Configuration, SettingsSources
-from mcp_host.errors import NoKey, SettingsError
+from mcp_host.errors import KeyRejected, NoKey, SettingsError
 from mcp_host.redaction import keep_secret
 from mcp_host.upstream import agent, perplexity
 from mcp_host.upstream.account import Account
@@ -31,6 +33,12 @@ class Grant:
     configuration: Configuration
     key: str = field(repr=False)
     origin: Origin | None = None
+
+    @property
+    def account(self) -> str:
+        """Tells accounts apart, without giving the key away."""
+        named = f"{self.configuration.settings.base_url} {self.key}"
+        return hashlib.sha256(named.encode()).hexdigest()[:24]
 
 
 class Engine:
@@ -67,6 +75,7 @@ class Engine:
 
     async def load_settings(self) -> None:
         """Read the settings, and later the keyring, afresh. A fault is kept in `settings_error`."""
+        self._file_as_loaded = self._file_stamp()
         try:
             configuration = await asyncio.to_thread(self.sources.load)
             self.settings_error = None
@@ -74,6 +83,16 @@ class Engine:
             configuration, self.settings_error = self.configuration, error
         self.configuration = self.demo.redirect(configuration) if self.demo else configuration
         self._credentials.forget_what_was_read()
+
+    @property
+    def settings_file_changed(self) -> bool:
+        return not self.sources.embedded and self._file_stamp() != self._file_as_loaded
+
+    def _file_stamp(self) -> tuple[int, ...] | None:
+        with suppress(OSError):
+            facts = self.sources.file.stat()
+            return facts.st_mtime_ns, facts.st_size, facts.st_ino
+        return None
 
     def require_settings(self) -> None:
         """Defaults might bypass the proxy or the budget in a broken file, so nothing is sent."""
@@ -98,8 +117,12 @@ class Engine:
         settings = grant.configuration.settings
         if trace.run_id:
             _require_agent(settings)
-        async with self._account.client(grant.configuration, grant.key, trace) as client:
-            answer = await perplexity.answer(client, question, settings)
+        try:
+            async with self._account.client(grant.configuration, grant.key, trace) as client:
+                answer = await perplexity.answer(client, question, settings)
+        except KeyRejected:
+            self._credentials.forget_what_was_read()  # the advice is to store another
+            raise
         return self.demo.mark(answer) if self.demo else answer
 
     async def stop_run(self, grant: Grant, run_id: str) -> bool:

@@ -23,9 +23,24 @@ def _listed(value: object) -> object:
     return re.findall(r"[^\s,;]+", value)
 
 
+def _listed_whole(value: object) -> object:
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        return _listed(value)
+    return [value] if isinstance(value, str | dict) else value
+
+
+def _not_a_switch(value: object) -> object:
+    if isinstance(value, bool):  # pydantic would read it as 0 or 1
+        raise ValueError("should be a number, not true or false")
+    return value
+
+
+NUMBER = BeforeValidator(_not_a_switch)
 ANY_CASE = BeforeValidator(_lowered)
 # A list may also come as JSON text, or as words between commas.
 LIST_OR_TEXT = BeforeValidator(_listed)
+# For items that are sentences, which must not be split.
+LIST_OR_ONE = BeforeValidator(_listed_whole)
 
 
 def complaint(detail: ErrorDetails) -> str:

@@ -9,7 +9,7 @@ def dollars(amount: float) -> str:
     """Many answers cost less than a cent, and should not read as free."""
     if amount >= 0.1:
         return f"${amount:,.2f}"
-    return f"${amount:.4f}".removesuffix("0").removesuffix("0")
+    return f"${amount and max(amount, 0.0001):.4f}".removesuffix("0").removesuffix("0")
 
 
 def run_cost(run: Run) -> str:

@@ -4,6 +4,7 @@ Each is taken in light and dark, at the usual and the smallest size, at 100% and
 temporary home against the simulator, and needs only the product's own dependencies.
 """
 
+import logging
 import os
 import subprocess
 import sys
@@ -162,6 +163,7 @@ def demo(folder):
 
 
 def photograph(folder, home):
+    logging.disable()  # the faults that are staged here would all be logged
     for client_folder in (".cursor", ".config/Claude", ".config/Code/User"):
         (home / client_folder).mkdir(parents=True)
     theme.follow_system(QApplication([]))

@@ -40,17 +40,17 @@ def run_ask(arguments: argparse.Namespace) -> int:
 
 
 async def _ask(core: "Core", text: str, arguments: argparse.Namespace) -> None:
-    import time
 
     from mcp_host import render
     from mcp_host.exporting import as_record
     from mcp_host.tools.arguments import BatchItem
-    from mcp_host.tools.replies import answer_of, low_budgets
+    from mcp_host.tools.replies import answer_of, from_history, low_budgets
     from mcp_host.wording import duration, one_line, run_cost
 
     def report(activity: str) -> None:
         print(f"… {one_line(activity, 200)}", file=sys.stderr, flush=True)
 
+    await core.bookkeeper.expire()
     question = BatchItem.read({"query": text, "mode": arguments.mode}).question()
     delivery = await core.runs.ask(
         question, "terminal", report, fresh=arguments.fresh, wait_seconds=0
@@ -63,6 +63,5 @@ async def _ask(core: "Core", text: str, arguments: argparse.Namespace) -> None:
     await core.runs.collected(run)
     summary = f"{duration(run.seconds or 0)}, {run_cost(run)}."
     if delivery.from_history:
-        age = duration(time.time() - (run.finished_at or 0))
-        summary = f"From history, {age} old, at no cost. Add --fresh for a new answer."
+        summary = f"{from_history(run)} Add --fresh for a new answer."
     print("", summary, *await low_budgets(core), sep="\n", file=sys.stderr)

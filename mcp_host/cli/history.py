@@ -53,6 +53,7 @@ async def _history(core: "Core", arguments: argparse.Namespace) -> int:
     from mcp_host.store.history import Selection
     from mcp_host.wording import counted
 
+    await core.bookkeeper.expire()
     query = " ".join(arguments.words)
     if query and arguments.delete_all:
         raise InvalidInput("--delete-all takes no search words.", "Nothing was deleted.")

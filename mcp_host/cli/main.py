@@ -47,7 +47,9 @@ def main(argv: Sequence[str] | None = None, without_command: Command = serve.run
     arguments, extra = parser.parse_known_args(argv)
     if extra:  # argparse would echo the values, and one may be a key
         flags = [word.partition("=")[0] for word in extra if word.startswith("--")]
-        parser.error(f"unknown option {flags[0]}" if flags else key.STRAY_ARGUMENT)
+        stray = "too many arguments; a question goes in quotes, and a value after its --flag"
+        stray = key.STRAY_ARGUMENT if arguments.run is key.run_set else stray
+        parser.error(f"unknown option {flags[0]}" if flags else stray)
     if arguments.home:
         os.environ[paths.HOME_VARIABLE] = arguments.home
     if os.environ.get(paths.HOME_VARIABLE):  # so that it means the same in any folder

@@ -51,6 +51,8 @@ class Credentials:
         if self._keyring and secret not in self._read:
             self._read[secret] = await self._keyring.read(secret.value)
         stored = self._read.get(secret)
+        if not stored and secret is Secret.API_KEY:  # another process may be about to store one
+            self._read.pop(secret, None)
         return Credential(stored, Origin.KEYRING) if stored else None
 
     async def store(self, secret: Secret, value: str, *, this_run_only: bool = False) -> None:

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from mcp_host.config.proxy_address import ProxyAddress
 from mcp_host.errors import ToolDisabled
 from mcp_host.redaction import keep_secret
-from mcp_host.values import ANY_CASE, LIST_OR_TEXT
+from mcp_host.values import ANY_CASE, LIST_OR_TEXT, NUMBER
 
 PERPLEXITY_URL = "https://api.perplexity.ai"
 SONAR_PROXY_URL = "http://127.0.0.1:8765"
@@ -87,7 +87,7 @@ def _dollars(value: object) -> object:
 
 
 Name = Annotated[str, Field(min_length=1)]
-Budget = Annotated[Annotated[float, Field(ge=0, le=1e9)] | None, BeforeValidator(_dollars)]
+Budget = Annotated[Annotated[float, Field(ge=0, le=1e9)] | None, BeforeValidator(_dollars), NUMBER]
 Timeout = Annotated[float, BeforeValidator(_seconds), AfterValidator(_timeout)]
 LogLevel = Annotated[
     Literal["debug", "info", "warning", "error"], BeforeValidator(_log_level), ANY_CASE
@@ -98,7 +98,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
 
     host: Name = "127.0.0.1"
-    port: Annotated[int, Field(ge=0, le=65535), BeforeValidator(str)] = 17765
+    port: Annotated[int, Field(ge=0, le=65535), NUMBER] = 17765
     allowed_hosts: Annotated[tuple[Annotated[str, ANY_CASE], ...], LIST_OR_TEXT] = ()
     allowed_origins: Annotated[
         tuple[Annotated[str, AfterValidator(_origin)], ...], LIST_OR_TEXT
@@ -124,11 +124,11 @@ class Settings(BaseModel):
     list_legacy_tools: bool = False
 
     wait_seconds: Annotated[float, Field(ge=0, le=86_400), BeforeValidator(_seconds)] = 50
-    cache_minutes: Annotated[float, Field(ge=0, le=525_600)] = 10
+    cache_minutes: Annotated[float, Field(ge=0, le=525_600), NUMBER] = 10
     daily_budget_usd: Budget = None
     monthly_budget_usd: Budget = None
     keep_text: bool = True
-    history_days: Annotated[int, Field(ge=0, le=36_500)] = 0
+    history_days: Annotated[int, Field(ge=0, le=36_500), NUMBER] = 0
 
     log_level: LogLevel = "warning"
 

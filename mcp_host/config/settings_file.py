@@ -27,7 +27,8 @@ def _parse(path: Path) -> tomlkit.TOMLDocument:
     except TOMLKitError as error:
         raise SettingsError(
             f"{path} is not valid TOML: {error}.",
-            "Correct that line (text values need quotes), or delete the file to start afresh.",
+            "Correct that line, or delete the file to start afresh. Text needs quotes, and a "
+            "Windows path needs 'single' ones.",
         ) from None
 
 

@@ -83,6 +83,11 @@ class SettingsSources:
         """Raises SettingsError, naming the flag, variable or line at fault."""
         environment = self.environment()
         from_env_file = _tidied(read_env_file(self.env_file)) if self.env_file else {}
+        if paths.HOME_VARIABLE in from_env_file.keys() - environment.keys():
+            raise SettingsError(
+                f"{paths.HOME_VARIABLE} cannot come from {self.env_file}, which is read too late.",
+                "Set it in the environment, or put --home FOLDER before the command.",
+            )
         chosen = _settle([*self._choices(environment, from_env_file)])
         try:
             settings = Settings.model_validate({name: c.value for name, c in chosen.items()})
@@ -114,7 +119,9 @@ class SettingsSources:
             raise self._refusal(unknown, "is never read from a file; use `perplexity-tray key set`")
         if isinstance(value, dict) and value.keys() & Settings.model_fields.keys():
             raise self._refusal(unknown, f"is a heading, and settings under [{name}] are not read")
-        if similar := difflib.get_close_matches(name, Settings.model_fields, n=1, cutoff=0.8):
+        meant = name.removeprefix("perplexity_tray_")
+        likeness = 0 if "budget" in name else 0.8
+        if similar := difflib.get_close_matches(meant, Settings.model_fields, n=1, cutoff=likeness):
             raise self._refusal(unknown, f"is not a setting, but {similar[0]} is")
         log.warning("%s in %s is not a setting, and is ignored.", name, self.file)
 

@@ -6,6 +6,8 @@ from datetime import date
 from mcp_host.config.settings import Settings
 from mcp_host.errors import BudgetSpent
 from mcp_host.store.journal import Journal
+from mcp_host.store.run import Run
+from mcp_host.store.spend import day_of
 from mcp_host.upstream.models import Mode
 from mcp_host.wording import dollars
 
@@ -19,6 +21,7 @@ class Budget:
     period: str  # "daily" or "monthly"
     limit_usd: float
     used_usd: float
+    assumed_usd: float  # the part of that which stands for unknown costs and runs under way
 
     @property
     def is_low(self) -> bool:
@@ -31,7 +34,10 @@ class Budget:
     @property
     def summary(self) -> str:
         limit = dollars(self.limit_usd)
-        return f"{dollars(self.used_usd)} of the {self.period} budget of {limit} is used."
+        guess = f", assuming {dollars(self.assumed_usd)} for costs not known" * bool(
+            self.assumed_usd
+        )
+        return f"{dollars(self.used_usd)} of the {self.period} budget of {limit} is used{guess}."
 
     @property
     def remedy(self) -> str:
@@ -41,9 +47,7 @@ class Budget:
         )
 
     def refusal(self) -> BudgetSpent:
-        return BudgetSpent(
-            f"{self.summary} That counts runs under way. New paid calls are refused.", self.remedy
-        )
+        return BudgetSpent(f"{self.summary} New paid calls are refused.", self.remedy)
 
 
 async def budgets(journal: Journal, settings: Settings, under_way_usd: float = 0) -> list[Budget]:
@@ -53,11 +57,23 @@ async def budgets(journal: Journal, settings: Settings, under_way_usd: float = 0
         ("daily", settings.daily_budget_usd, today),
         ("monthly", settings.monthly_budget_usd, today.replace(day=1)),
     ]
-    found = [
-        Budget(
-            period, limit, round((await journal.total_since(start)).counted_usd + under_way_usd, 8)
-        )
-        for period, limit, start in periods
-        if limit is not None
-    ]
+    found = []
+    for period, limit, start in periods:
+        if limit is not None:
+            spent = await journal.total_since(start)
+            assumed = spent.assumed_usd + under_way_usd
+            found.append(
+                Budget(period, limit, round(spent.cost_usd + assumed, 8), round(assumed, 8))
+            )
     return sorted(found, key=lambda budget: (not budget.is_spent, not budget.is_low))
+
+
+async def require_budget(journal: Journal, settings: Settings, followed_here: list[Run]) -> None:
+    """Runs under way count too, or a batch could pass the limit many times over."""
+    if settings.daily_budget_usd is None and settings.monthly_budget_usd is None:
+        return
+    runs = {run.id: run for run in [*await journal.running(), *followed_here]}
+    under_way = sum(run.expected_usd for run in runs.values() if day_of(run) == date.today())
+    for budget in await budgets(journal, settings, under_way):
+        if budget.is_spent:
+            raise budget.refusal()

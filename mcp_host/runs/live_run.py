@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -17,6 +18,11 @@ log = logging.getLogger(__name__)
 
 _RUN_ID_WAIT_SECONDS = 3
 _SIGNAL_POLL_SECONDS = 1
+_OTHER_ACCOUNT_SECONDS = 7 * 86_400  # how long a run waits for its own key to come back
+
+
+def quitting() -> ServerStopped:
+    return ServerStopped("Perplexity Tray is quitting.", "Start it again.")
 
 
 def interrupted() -> RunInterrupted:
@@ -76,50 +82,84 @@ class LiveRun:
             fell_back=not run.reusable,
         )
         self.is_stopping = False
-        self._work = asyncio.create_task(self._answer())
+        self._leave_by = math.inf
+        self._woken = asyncio.Event()
         self.task = asyncio.create_task(self._see_through())
 
-    async def stop(self) -> None:
+    def stop(self) -> None:
         """Stop it at Perplexity too. If it turns out to have finished, its answer is kept."""
-        if not self.is_stopping:
-            self.is_stopping = True
-            await self._interrupt()
-        await asyncio.shield(self.task)
+        self.is_stopping = True
+        self._woken.set()
 
-    async def leave(self) -> None:
+    def leave(self) -> None:
         """Stop following it. A background run goes on, for a later start to pick up."""
-        if not self.is_stopping:
-            await self._interrupt()
-        await asyncio.shield(self.task)
+        self._leave_by = time.monotonic() + _RUN_ID_WAIT_SECONDS
+        self._woken.set()
 
-    async def _interrupt(self) -> None:
-        # Without its id, a run that was just created could be neither stopped nor collected.
-        deadline = time.monotonic() + _RUN_ID_WAIT_SECONDS
-        while self._trace.awaiting_run_id and self._trace.bills and time.monotonic() < deadline:
-            await asyncio.sleep(0.02)
-        self._work.cancel()
+    def _begin_work(self) -> asyncio.Task[Answer]:
+        async def answer() -> Answer:
+            grant = self._grant = self._grant or await self._engine.grant()
+            is_recent = time.time() - self.run.started_at < _OTHER_ACCOUNT_SECONDS
+            self._trace.of_another_account = grant.account != self.run.account and is_recent
+            return await self._engine.answer(grant, self._question, self._trace)
 
-    async def _answer(self) -> Answer:
-        self._grant = self._grant or await self._engine.grant()
-        return await self._engine.answer(self._grant, self._question, self._trace)
+        work = asyncio.create_task(answer())
+        work.add_done_callback(lambda _: self._woken.set())
+        return work
 
     async def _outcome(self) -> Answer:
-        while not self._work.done():
-            await asyncio.wait([self._work], timeout=_SIGNAL_POLL_SECONDS)
-            if not self._work.done() and not self.is_stopping and await self._stop_was_requested():
-                self.is_stopping = True
-                await self._interrupt()
-        if not self._work.cancelled():
-            return self._work.result()
+        work = await self._watch(self._begin_work())
+        if not work.cancelled():
+            return work.result()
         if not self.is_stopping:
-            if self._trace.run_id:
-                raise ServerStopped("Perplexity Tray is quitting.", "Start it again.")
-            raise interrupted()
-        if run_id := self._trace.run_id:
-            if not await self._engine.stop_run(self._grant or await self._engine.grant(), run_id):
-                return await self._answer()
-            self._trace.run_id = ""
+            raise quitting() if self._trace.run_id else interrupted()
+        if self._trace.run_id and not await self._stop_upstream():
+            return await self._outcome()
+        self._trace.run_id = ""
         raise RunCancelled("The run was cancelled.", "Ask again if the answer is still wanted.")
+
+    async def _watch(self, work: asyncio.Task[Answer]) -> asyncio.Task[Answer]:
+        """Until the work ends, cancelling it once that is both wanted and safe."""
+        while not work.done():
+            is_wanted = self.is_stopping or self._leave_by < math.inf
+            # Without its id, a run that was just created could be neither stopped nor collected.
+            lacks_id = self._trace.awaiting_run_id and self._trace.bills
+            if is_wanted and (not lacks_id or time.monotonic() > self._leave_by):
+                work.cancel()
+                await asyncio.wait([work])
+                break
+            try:
+                await asyncio.wait_for(
+                    self._woken.wait(), 0.02 if is_wanted else _SIGNAL_POLL_SECONDS
+                )
+                self._woken.clear()
+            except TimeoutError:
+                self.is_stopping = self.is_stopping or (
+                    not is_wanted and await self._stop_was_requested()
+                )
+        return work
+
+    async def _stop_upstream(self) -> bool:
+        """False if Perplexity says that it is too late, so that there is a result to collect."""
+        try:
+            grant = self._grant or await self._engine.grant()
+            # Another account's run is out of our reach, and is given up.
+            if (
+                await self._engine.stop_run(grant, self._trace.run_id)
+                or grant.account != self.run.account
+            ):
+                return True
+        except TrayError as error:
+            await self._call_off_stop()
+            raise error.reworded(
+                f"The run could not be stopped. {error.what}", "Or cancel it again."
+            ) from error
+        await self._call_off_stop()
+        return False
+
+    async def _call_off_stop(self) -> None:
+        await self._journal.signal(self.run.id, "stop_requested", on=False)
+        self.is_stopping = False
 
     async def _stop_was_requested(self) -> bool:
         stored = await self._journal.get(self.run.id)

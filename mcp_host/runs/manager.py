@@ -1,6 +1,7 @@
 """Gives each call a run: one under way, one from history, or a new one."""
 
 import asyncio
+import math
 import secrets
 import time
 from collections.abc import Callable, Coroutine
@@ -9,12 +10,11 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from mcp_host.engine import Engine, Grant
-from mcp_host.errors import ServerStopped, TrayError, UnknownRun
+from mcp_host.errors import TrayError, UnknownRun
 from mcp_host.runs import reuse
-from mcp_host.runs.budget import EXPECTED_USD, budgets
-from mcp_host.runs.live_run import LiveRun, ended, interrupted
+from mcp_host.runs.budget import EXPECTED_USD, require_budget
+from mcp_host.runs.live_run import LiveRun, ended, interrupted, quitting
 from mcp_host.runs.owners import Owner
-from mcp_host.store.history import DAY_SECONDS
 from mcp_host.store.journal import Journal
 from mcp_host.store.run import Outcome, Run
 from mcp_host.upstream.models import Message, Mode, Question, Report, Usage
@@ -23,9 +23,8 @@ from mcp_host.upstream.wire import whole_characters
 T = TypeVar("T")
 
 _FOREIGN_POLL_SECONDS = 0.25
-_CANCEL_WAIT_SECONDS = 40
+_STOP_WAIT_SECONDS = 20
 _CLOSE_SECONDS = 4
-_GIVE_UP_SECONDS = 7 * DAY_SECONDS
 _FOR_GOOD = object()  # a caller who never hangs up
 
 
@@ -53,7 +52,18 @@ class Runs:
         """The run comes back unfinished after `wait_seconds`. Cancelling this is a hang-up."""
         deadline, caller = _deadline(wait_seconds), object()
         grant = await self._engine.grant()
-        finding = self._chore(self._find_or_start(grant, question, client, fresh, caller))
+        tenant = grant.account if self._engine.sources.embedded else ""
+        identity = reuse.fingerprint(question, grant.configuration.settings, tenant)
+        # Joining a run that is being stopped would get this caller cancelled too.
+        if stopping := [
+            live
+            for live in self.live.values()
+            if live.run.fingerprint == identity and live.is_stopping
+        ]:
+            await asyncio.wait(
+                [stopping[0].task], timeout=min(wait_seconds or math.inf, _STOP_WAIT_SECONDS)
+            )
+        finding = self._chore(self._find_or_start(grant, question, identity, client, fresh, caller))
         try:
             run, is_new = await asyncio.shield(finding)
             delivery = await self._wait(run, report, deadline)
@@ -76,9 +86,8 @@ class Runs:
             return run
         await self._journal.signal(run.id, "stop_requested")  # heard by whoever follows it
         if live := await self._follower(run):
-            await live.stop()
-            return _last_word(live)
-        return (await self._wait(run, lambda _: None, _deadline(_CANCEL_WAIT_SECONDS))).run
+            live.stop()
+        return (await self._wait(run, lambda _: None, _deadline(_STOP_WAIT_SECONDS))).run
 
     async def collected(self, run: Run) -> None:
         if run.outcome is not Outcome.RUNNING and not run.collected:
@@ -94,12 +103,16 @@ class Runs:
             live.callers.add(_FOR_GOOD)
 
     async def close(self) -> None:
+        if self._closing:
+            return
         self._closing = True
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_CLOSE_SECONDS):
-                await asyncio.gather(*self._chores, return_exceptions=True)
-        if leaving := [self._chore(live.leave()) for live in self.live.values()]:
-            await asyncio.wait(leaving, timeout=_CLOSE_SECONDS)
+        if self._chores:
+            await asyncio.wait(self._chores, timeout=_CLOSE_SECONDS)
+        for live in self.live.values():
+            live.leave()
+        if self.live:
+            await asyncio.wait([live.task for live in self.live.values()], timeout=_CLOSE_SECONDS)
+            await asyncio.sleep(0.1)  # for their callers to hear what became of them
         self._owner.withdraw()
 
     def _chore(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
@@ -118,20 +131,28 @@ class Runs:
         )
 
     async def _find_or_start(
-        self, grant: Grant, question: Question, client: str, fresh: bool, caller: object
+        self,
+        grant: Grant,
+        question: Question,
+        identity: str,
+        client: str,
+        fresh: bool,
+        caller: object,
     ) -> tuple[Run, bool]:
         settings = grant.configuration.settings
-        tenant = grant.key if self._engine.sources.embedded else ""
-        identity = reuse.fingerprint(question, settings, tenant)
         async with self._deciding:
             while True:
                 if self._closing:
-                    raise ServerStopped("Perplexity Tray is quitting.", "Start it again.")
+                    raise quitting()
                 earlier = await self._latest(identity)
                 if earlier and reuse.serves(earlier, question, settings, fresh=fresh):
                     await self._join(earlier, caller)
+                    if earlier.stop_requested:  # by a process that then ended; now it is wanted
+                        await self._journal.signal(earlier.id, "stop_requested", on=False)
                     return earlier, False
-                await self._require_budget()
+                await require_budget(
+                    self._journal, self._engine.settings, [live.run for live in self.live.values()]
+                )
                 self._owner.announce()
                 run = Run(
                     id=f"run_{secrets.token_hex(6)}",
@@ -143,6 +164,7 @@ class Runs:
                     expected_usd=EXPECTED_USD[question.mode],
                     private=not settings.keep_text,
                     owner=self._owner.name,
+                    account=grant.account,
                 )
                 if await self._journal.begin(run):
                     self._follow(run, question, grant).callers.add(caller)
@@ -151,24 +173,11 @@ class Runs:
     async def _latest(self, identity: str) -> Run | None:
         for live in self.live.values():
             if live.run.fingerprint == identity:
-                if not live.is_stopping:
-                    return live.run
-                await asyncio.shield(live.task)  # joining it would get this caller cancelled too
-                break
+                return live.run
         run = await self._journal.latest(identity)
         if run and run.outcome is Outcome.RUNNING and not await self._follower(run):
             return await self._journal.get(run.id)  # it may just have been found interrupted
         return run
-
-    async def _require_budget(self) -> None:
-        settings = self._engine.settings
-        if settings.daily_budget_usd is None and settings.monthly_budget_usd is None:
-            return
-        runs = [*await self._journal.running(), *(live.run for live in self.live.values())]
-        under_way = sum({run.id: run.expected_usd for run in runs}.values())
-        for budget in await budgets(self._journal, settings, under_way):
-            if budget.is_spent:
-                raise budget.refusal()
 
     async def _join(self, run: Run, caller: object) -> None:
         if live := self.live.get(run.id):
@@ -184,7 +193,9 @@ class Runs:
                 live.callers.discard(caller)
                 stored = await self._journal.get(run.id)
                 if not live.callers and not (stored and stored.awaited_elsewhere):
-                    await live.stop()
+                    live.stop()
+                    if live.run.upstream_id:  # in case we end before the cancel has had its turn
+                        await self._journal.signal(run.id, "stop_requested")
 
     async def _wait(self, run: Run, report: Report, deadline: float | None) -> Delivery:
         with suppress(TimeoutError):
@@ -208,7 +219,10 @@ class Runs:
         if not await self._journal.take_over(orphan, self._owner.name):
             return
         run = await self._get(orphan.id)  # its owner may have stored the id just before it died
-        if run.upstream_id and time.time() - run.started_at < _GIVE_UP_SECONDS:
+        if run.id in self.live or run.outcome is not Outcome.RUNNING:
+            return
+        run = replace(run, owner=self._owner.name)
+        if run.upstream_id:
             question = Question(run.mode, (Message("user", run.question or ""),))
             self._follow(run, question, None).callers.add(_FOR_GOOD)
         else:

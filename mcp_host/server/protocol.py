@@ -51,7 +51,7 @@ class McpServer(Server[Toolbox]):
     async def _list_tools(
         self, context: Context, _: PaginatedRequestParams | None
     ) -> ListToolsResult:
-        return ListToolsResult(tools=context.lifespan_context.listing())
+        return ListToolsResult(tools=await context.lifespan_context.listing())
 
     async def _call_tool(self, context: Context, params: CallToolRequestParams) -> CallToolResult:
         progress = Progress()

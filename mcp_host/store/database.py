@@ -19,7 +19,7 @@ Work = Callable[[sqlite3.Connection], T]
 log = logging.getLogger(__name__)
 
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-_BUSY_SECONDS = 5
+_BUSY_SECONDS = 3
 
 
 class Database:
@@ -30,6 +30,7 @@ class Database:
         self._worker = ThreadPoolExecutor(1, "database")
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
+        self._locked_until = 0.0  # or each queued write would wait for the same lock in turn
         self.fault: HistoryUnavailable | None = None  # until a write succeeds
 
     async def read(self, work: Work[T]) -> T:
@@ -39,6 +40,8 @@ class Database:
 
     async def write(self, work: Work[T]) -> T:
         def in_transaction(connection: sqlite3.Connection) -> T:
+            if self.fault and time.monotonic() < self._locked_until:
+                raise self.fault.with_traceback(None)
             changes = connection.total_changes
             with connection:
                 connection.execute("BEGIN IMMEDIATE")
@@ -73,6 +76,8 @@ class Database:
                 "Answers still arrive, but are not saved. Check the free disk space and the "
                 "file's permissions.",
             )
+            if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY:
+                self._locked_until = time.monotonic() + 6 * _BUSY_SECONDS
             if self.fault is None:
                 log.error("%s", fault)
             self.fault = fault

@@ -64,15 +64,16 @@ class Journal:
 
     async def take_over(self, run: Run, owner: str) -> bool:
         """Of processes that try together, one succeeds."""
-        return await self._execute(
-            "UPDATE runs SET owner = ? WHERE id = ? AND owner = ? AND outcome = 'running'",
-            *(owner, run.id, run.owner),
-        )
+        claim = "UPDATE runs SET owner = ? WHERE id = ? AND owner = ? AND outcome = 'running'"
+        with suppress(HistoryUnavailable):
+            values = (owner, run.id, run.owner)
+            return await self._database.write(lambda db: db.execute(claim, values).rowcount > 0)
+        return True  # following is free, so twice is better than never
 
     async def signal(
-        self, run_id: str, name: Literal["awaited_elsewhere", "stop_requested"]
+        self, run_id: str, name: Literal["awaited_elsewhere", "stop_requested"], on: bool = True
     ) -> None:
-        await self._execute(f"UPDATE runs SET {name} = 1 WHERE id = ?", run_id)
+        await self._execute(f"UPDATE runs SET {name} = ? WHERE id = ?", on, run_id)
 
     async def mark_collected(self, run: Run) -> None:
         if run.id in self._unsaved:

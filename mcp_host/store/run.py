@@ -41,6 +41,7 @@ class Run:
     private: bool = False  # its text is erased once collected
     owner: str = ""  # the process that follows it
     upstream_id: str = ""
+    account: str = ""  # a digest of the address and key that it was bought with
     notes: tuple[str, ...] = ()
     reusable: bool = True
     outcome: Outcome = Outcome.RUNNING

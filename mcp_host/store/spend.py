@@ -25,10 +25,6 @@ class Totals:
     def __add__(self, other: "Totals") -> "Totals":
         return Totals(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
 
-    @property
-    def counted_usd(self) -> float:
-        return self.cost_usd + self.assumed_usd
-
 
 @dataclass(frozen=True)
 class Latency:
@@ -68,7 +64,7 @@ def totals_of(run: Run) -> Totals:
 
 
 def day_of(run: Run) -> date:
-    return date.fromtimestamp(run.finished_at or run.started_at)
+    return date.fromtimestamp(run.started_at)  # not the day on which it happened to be collected
 
 
 def add(connection: sqlite3.Connection, day: date, mode: Mode, client: str, totals: Totals) -> None:

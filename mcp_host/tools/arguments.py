@@ -8,11 +8,12 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from pydantic.json_schema import SkipJsonSchema, WithJsonSchema
 from pydantic_core import ErrorDetails
 
+from mcp_host.endpoint import MAX_MESSAGE_BYTES
 from mcp_host.errors import InvalidInput, shorten
 from mcp_host.tools.filters import ContextSize, Country, Day, Domains, Languages, Recency
 from mcp_host.tools.schema import flat_schema
 from mcp_host.upstream.models import Filters, Message, Mode, Question
-from mcp_host.values import ANY_CASE, LIST_OR_TEXT, complaint
+from mcp_host.values import ANY_CASE, LIST_OR_ONE, complaint
 
 MAX_SEARCH_CHARACTERS = 8192
 MAX_BATCH_ITEMS = 10
@@ -60,7 +61,7 @@ class Turn(BaseModel):
 class AnswerArguments(Arguments):
     query: Annotated[str, Field(description="The question, with all the context it needs")] = ""
     messages: Annotated[
-        tuple[Turn, ...], LIST_OR_TEXT, Field(description="Earlier turns; query comes after them")
+        tuple[Turn, ...], LIST_OR_ONE, Field(description="Earlier turns; query comes after them")
     ] = ()
     search_recency_filter: Recency = None
     search_domain_filter: Domains = ()
@@ -76,6 +77,8 @@ class AnswerArguments(Arguments):
     def _has_a_question(self) -> Self:
         if not self.query.strip() and not any(turn.content.strip() for turn in self.messages):
             raise ValueError("There is no question: give `query`, or `messages` with text in them")
+        if len(self.query) + sum(len(turn.content) for turn in self.messages) > MAX_MESSAGE_BYTES:
+            raise ValueError(f"The conversation is over {MAX_MESSAGE_BYTES >> 20} MB")
         return self
 
     def question(self, mode: Mode) -> Question:
@@ -158,7 +161,7 @@ class BatchArguments(Arguments):
     queries: Annotated[
         tuple[Annotated[object, WithJsonSchema(flat_schema(BatchItem))], ...],
         Field(min_length=1, max_length=MAX_BATCH_ITEMS),
-        LIST_OR_TEXT,
+        LIST_OR_ONE,
     ]
     fresh: Fresh = False
 

@@ -94,10 +94,8 @@ async def _reply(core: Core, items: list[Item], headings: list[str]) -> Reply:
             failures.append(error)
             text = f"Error: {error_text(error)}"
         sections.append(f"## {number}. {heading}".rstrip() + f"\n\n{text.rstrip()}\n")
-    if len(failures) == len(items):
-        raise failures[0].reworded(
-            f"Every item failed. The first: {failures[0].what}", failures[0].remedy
-        )
+    if len(failures) == len(items) and len(set(map(str, failures))) == 1:
+        raise failures[0].reworded(f"Every item failed. {failures[0].what}", failures[0].remedy)
     if running:
         parts = (
             i.run.id.removeprefix("run_") if isinstance(i, Delivery) else _NOT_STARTED

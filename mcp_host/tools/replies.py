@@ -29,6 +29,10 @@ def still_running(run_id: str, progress: str) -> str:
     )
 
 
+def from_history(run: Run) -> str:
+    return f"From history, {duration(time.time() - (run.finished_at or 0))} old, at no cost."
+
+
 def progress_of(delivery: Delivery) -> str:
     elapsed = f"{duration(time.time() - delivery.run.started_at)} so far"
     return f"{delivery.activity} ({elapsed})" if delivery.activity else elapsed
@@ -73,9 +77,11 @@ async def reply_to(
         )
     notes = [*answer.notes, *warnings]
     if delivery.from_history:
-        age = duration(time.time() - (run.finished_at or 0))
-        notes.append(f"From history, {age} old, at no cost. Pass fresh=true for a new answer.")
+        notes.append(f"{from_history(run)} Pass fresh=true for a new answer.")
     text = render.noted(notes, pages[page - 1])
+    is_last = len(pages) == (1 if room else page)
+    if collect and (is_last or not run.private):  # collecting erases a private run's text
+        await core.runs.collected(run)
     call = f'call perplexity_result with id "{run.id}"'
     if room and len(pages) > 1:
         return Reply(f"{text}\n\n[This is only the beginning. For all of it, {call}.]")
@@ -84,8 +90,6 @@ async def reply_to(
             f"{text}\n\n[Page {page} of {len(pages)}. For more, {call} and page {page + 1}.]",
             answer.sources,
         )
-    if collect:
-        await core.runs.collected(run)
     if len(pages) > 1:
         return Reply(f"{text}\n\n[Page {page} of {page}.]")
     return Reply(text, answer.sources, render.noted(notes, answer.text))

@@ -35,7 +35,8 @@ class Toolbox:
     def __init__(self, core: Core) -> None:
         self._core = core
 
-    def listing(self) -> list[Tool]:
+    async def listing(self) -> list[Tool]:
+        await self._core.follow_settings_file()
         settings = self._core.engine.settings
         return [
             tool.listing
@@ -50,6 +51,7 @@ class Toolbox:
         started, outcome = time.monotonic(), "cancelled"
         try:
             tool = _find(name)
+            await self._core.follow_settings_file()
             self._core.engine.settings.require_enabled(tool.kind)
             given = tool.arguments.read(arguments).model_copy(update=tool.presets(arguments))
             reply = await self._run(tool, given, client, report)

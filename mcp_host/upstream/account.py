@@ -57,4 +57,5 @@ class Account:
             stored = await self._credentials.find(Secret.PROXY_PASSWORD, environment)
             proxy = replace(proxy, password=stored.value if stored else "")
         is_sonar = settings.backend == "sonar"
-        return Route(settings.base_url, proxy, settings.ca_file, is_sonar, settings.proxy_dir)
+        base_url = settings.base_url if is_sonar else settings.base_url.removesuffix("/v1")
+        return Route(base_url, proxy, settings.ca_file, is_sonar, settings.proxy_dir)

@@ -14,6 +14,7 @@ from mcp_host.errors import (
     RateLimited,
     Refused,
     ServerFault,
+    SettingsError,
     TrayError,
     UnexpectedReply,
     Unreachable,
@@ -101,12 +102,18 @@ class AgentRun:
     async def finish(self) -> Answer:
         if not self._transcript.run_id:
             await self._create()
-        if self._transcript.final is None and self._background:
+        if self._transcript.final is None and self._trace.run_id:
             await self._rejoin()
-        elif self._transcript.final is None:
+        elif self._transcript.final is None and not self._transcript.stream_error:
             # A foreground run ends with its connection, but it may have finished just before.
             with suppress(TrayError):
                 await self._take_snapshot_if_answered()
+        self._transcript.final = self._transcript.final or self._transcript.stream_error
+        if self._transcript.final is None and self._trace.of_another_account:
+            raise SettingsError(
+                "This run was started with another API key or address than those now in use.",
+                "Go back to those first. Or give it up with perplexity_cancel.",
+            )
         if self._transcript.final is None:
             self._trace.run_id = ""
             raise ConnectionLost(
@@ -143,8 +150,7 @@ class AgentRun:
     async def _create(self) -> None:
         body = {**self._body, "background": True} if self._background else self._body
         self._trace.awaiting_run_id = self._background
-        silence = _SILENCE_SECONDS if self._background else None
-        request = Request("POST", "/v1/agent", body, paid=True, paced=True, silence_seconds=silence)
+        request = Request("POST", "/v1/agent", body, paid=True, paced=True)
         try:
             await self._follow(request)
         except BackgroundRefused:
@@ -158,21 +164,25 @@ class AgentRun:
                 raise
         finally:
             self._trace.awaiting_run_id = False
-        if not self._transcript.run_id and self._transcript.final is None:
+        if not (self._transcript.run_id or self._transcript.final or self._transcript.stream_error):
             raise unexpected_reply(self._client.connection.route)
 
     async def _follow(self, request: Request) -> None:
-        async with self._client.stream(request) as events:
-            async for event in events:
-                activity = self._transcript.add(event)
-                if self._trace.awaiting_run_id and self._transcript.run_id:
-                    self._trace.run_id = self._transcript.run_id
-                    await self._trace.on_run_id()
-                    self._trace.awaiting_run_id = False
-                if activity:
-                    self._trace.report(activity)
-                if self._transcript.final is not None:
-                    break
+        transcript, clock = self._transcript, asyncio.get_running_loop().time
+        with suppress(TimeoutError):
+            async with asyncio.timeout(None) as silence, self._client.stream(request) as events:
+                async for event in events:
+                    activity = transcript.add(event)
+                    if self._trace.awaiting_run_id and transcript.run_id:
+                        self._trace.run_id = transcript.run_id
+                        await self._trace.on_run_id()
+                        self._trace.awaiting_run_id = False
+                    if activity:
+                        self._trace.report(activity)
+                    if transcript.final is not None or event.get("type") == "error":
+                        break
+                    if self._trace.run_id:
+                        silence.reschedule(clock() + _SILENCE_SECONDS)
 
     async def _rejoin(self) -> None:
         """The run goes on without us and is billed anyway, so keep trying until the deadline."""

@@ -22,6 +22,7 @@ class Transcript:
         self.run_id = ""
         self.sequence: int | None = None
         self.final: Json | None = None
+        self.stream_error: Json | None = None  # may be about the stream alone, not the run
         self._deltas: list[str] = []
         self._results: list[Json] = []
 
@@ -40,7 +41,7 @@ class Transcript:
         elif kind in _FINAL_STATUSES:
             self.final = {"error": event.get("error"), **snapshot, "status": kind}
         elif kind == "error":
-            self.final = {"status": "failed", "error": event.get("error") or event}
+            self.stream_error = {"status": "failed", "error": event.get("error") or event}
         elif kind == "output_text.delta":
             self._deltas.append(as_text(event.get("delta")))
             return "Writing the answer"

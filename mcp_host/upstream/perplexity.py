@@ -37,7 +37,9 @@ async def check_access(client: Client, settings: Settings) -> None:
 
 async def answer(client: Client, question: Question, settings: Settings) -> Answer:
     found = await _with_second_chances(client, question, settings)
-    return replace(found, text=without_thinking(found.text)) if question.strip_thinking else found
+    if not question.strip_thinking:
+        return found
+    return replace(found, text=without_thinking(found.text, settings.backend))
 
 
 async def _with_second_chances(client: Client, question: Question, settings: Settings) -> Answer:
@@ -54,9 +56,11 @@ async def _with_second_chances(client: Client, question: Question, settings: Set
         )
         question = replace(question, mode=lighter, reasoning_effort=None)
         return await _with_second_chances(client, question, settings)
-    except (errors.ServerFault, errors.EmptyAnswer):
-        through_sonar = question.mode is Mode.SEARCH and settings.backend == "sonar"
-        if question.mode is not Mode.ASK and not through_sonar:
+    except (errors.ServerFault, errors.EmptyAnswer) as error:
+        if question.mode in _LIGHTER:
+            what = f"{error.what} It may have been billed, so it was not sent again."
+            raise type(error)(what, error.remedy) from error
+        if question.mode is Mode.SEARCH and settings.backend != "sonar":
             raise
     # An ask costs a fifth of a cent, so it is worth the risk of paying twice.
     trace.report("Asking again")
@@ -87,7 +91,7 @@ async def _attempt(client: Client, question: Question, settings: Settings) -> An
     except (errors.ConnectionLost, errors.RunFailed) as error:
         failure = error
     partial = work.so_far()
-    if client.trace.run_id or not without_thinking(partial.text).strip():
+    if client.trace.run_id or not without_thinking(partial.text, settings.backend).strip():
         raise failure
     return partial.cut_short(str(failure))
 

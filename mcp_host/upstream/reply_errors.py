@@ -21,6 +21,7 @@ _LEVEL_REFUSAL = re.compile(
     r"invalid_model|model_not_found|^\S* (effort|preset|model) "
     r"|\b(effort|preset|model)\b.*(unavailable|not (available|supported|allowed|enabled))"
 )
+_PASSING_STATUSES = (408, 409, 425)
 _CHECK_ROUTE = "Check `base_url` and the proxy; on public Wi-Fi, sign in with a browser first."
 
 
@@ -72,9 +73,11 @@ def reply_error(
             f"{name} does not allow this call (HTTP 403).{said}",
             "Check the key and the organisation's settings at https://console.perplexity.ai.",
         )
+    if status == 404 and not kind:  # the API names a type; some other server does not
+        return unexpected_reply(route, status)
     if status == 404:
         return errors.NotFound(f"{name} answered 404, not found.{said}", "Check `base_url`.")
-    if status >= 500:
+    if status >= 500 or status in _PASSING_STATUSES:
         return _server_fault(status, name, said)
     return errors.BadRequest(
         f"{name} refused the request (HTTP {status}).{said}",

@@ -2,9 +2,15 @@
 
 import re
 
-_THINKING = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
+# After a backtick, the answer is talking about the tag.
+_ANYWHERE = re.compile(r"(?<!`)<think>.*?(?:</think>|\Z)", re.DOTALL)
+_LEADING = re.compile(r"\s*<think>.*?</think>\s*(?=\S)", re.DOTALL)
 
 
-def without_thinking(text: str) -> str:
+def without_thinking(text: str, backend: str = "sonar") -> str:
     """For whole texts only: in a stream, a tag may be split between chunks."""
-    return _THINKING.sub("", text).strip() if "<think>" in text else text
+    if backend == "sonar":
+        return _ANYWHERE.sub("", text).strip() if "<think>" in text else text
+    # The Agent API is not known to write such blocks, so a tag there is likely part of the answer.
+    leading = _LEADING.match(text)
+    return text[leading.end() :] if leading else text

@@ -18,6 +18,7 @@ class Trace:
     run_id: str = ""
     # One for each request that may have been billed; its cost is None until the API names it.
     bills: list[Usage] = field(default_factory=list)
+    of_another_account: bool = False  # so "no such run" does not mean that it is gone
     awaiting_run_id: bool = False
     notes: list[str] = field(default_factory=list)
     fell_back: bool = False

@@ -147,7 +147,7 @@ def test_the_tray_lists_research_cancels_it_and_tells_when_it_is_done(open_app, 
     app.until(lambda: len(app.notices) == 2)
     assert app.notices == [
         "Research is ready ($0.62): &lt;b&gt;Tides&lt;/b&gt;?",
-        "$1.24 of the daily budget of $1.50 is used.",
+        "$1.24 of the daily budget of $1.50 is used, assuming $0.62 for costs not known.",
     ]
     assert action(app.menu, "Spent today").text() == "Spent today: $0.62 + 1 call of unknown cost"
     assert not running.menuAction().isVisible()

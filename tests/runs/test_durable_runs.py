@@ -2,7 +2,10 @@
 
 import asyncio
 import re
+import sqlite3
+import threading
 import time
+from contextlib import closing
 
 import pytest
 
@@ -10,7 +13,7 @@ from support import faults
 from support.app import answer_of, assert_cited, error_of, id_in, stdio_client
 from support.processes import COMMAND, wait_for
 from support.trials import kill_at_random, outlast_a_client
-from support.upstream import ANY, CANCEL, CREATE, KEY, SEARCH
+from support.upstream import ANY, CANCEL, CREATE, KEY, SEARCH, FakePerplexity, configure
 
 RESEARCH, RESULT = "perplexity_research", "perplexity_result"
 
@@ -252,3 +255,110 @@ def test_a_long_answer_comes_in_pages(app, upstream):
     assert len(batch) < 30_000
     assert "Found 5" in batch
     assert "[Page 1 of 3." in answer_of(app.call(RESULT, id=id_in(batch)))
+
+
+def leave_research_behind(start_app, upstream):
+    """Returns the id of a run that goes on upstream with nobody following it."""
+    upstream.hold_runs()
+    app = start_app(wait_seconds=0.1)
+    run_id = id_in(answer_of(app.call(RESEARCH, query="Tides?")))
+    wait_for(upstream.statuses)
+    app.close()
+    upstream.release_runs()
+    configure(wait_seconds=50)
+    return run_id
+
+
+def test_a_run_is_not_written_off_by_another_account(start_app, upstream):
+    run_id = leave_research_behind(start_app, upstream)
+    with FakePerplexity():
+        elsewhere = start_app()
+        assert "another API key or address" in error_of(elsewhere.call(RESULT, id=run_id))
+        elsewhere.close()
+    assert_cited(RESULT, answer_of(start_app(base_url=upstream.url).call(RESULT, id=run_id)))
+
+
+def test_a_run_is_collected_weeks_later_and_counts_on_its_own_day(start_app, upstream, clock):
+    run_id = leave_research_behind(start_app, upstream)
+    clock(30 * 24 * 60)
+    app = start_app()
+    assert_cited(RESULT, answer_of(app.call(RESULT, id=run_id)))
+    app.status()
+    assert app.service.snapshot.today.calls == 0
+
+
+def test_a_run_is_collected_even_while_history_cannot_be_written(start_app, upstream, home):
+    run_id = leave_research_behind(start_app, upstream)
+    with closing(sqlite3.connect(home / ".perplexity-tray/history.db")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        app = start_app()
+        assert_cited(RESULT, answer_of(app.call(RESULT, id=run_id)))
+        assert app.check("history")["status"] == "DEGRADED"
+
+
+def test_a_fault_of_the_stream_or_of_one_poll_is_not_the_runs(app, upstream):
+    upstream.hold_runs(0.5)
+    upstream.fail(CREATE, faults.cut_after("created"))
+    upstream.fail("GET .*", faults.events({"type": "error", "message": "Stream lost"}))
+    upstream.fail("GET .*", faults.api_error(408, "timeout"))
+    assert_cited(RESEARCH, answer_of(app.call(RESEARCH, query="Tides?")))
+
+
+@pytest.fixture
+def impatient_cancel(monkeypatch):
+    monkeypatch.setattr("mcp_host.runs.manager._STOP_WAIT_SECONDS", 0.5)
+
+
+def test_a_cancel_that_hangs_holds_up_no_other_call(start_app, upstream, impatient_cancel):
+    upstream.hold_runs()
+    upstream.fail(CANCEL, faults.silence)
+    app = start_app(wait_seconds=1.5)
+    run_id = id_in(answer_of(app.call(RESEARCH, query="Tides?")))
+    assert "has been asked to stop" in answer_of(app.call("perplexity_cancel", id=run_id))
+    assert id_in(answer_of(app.call(RESEARCH, query="Tides?"))) == run_id
+    assert "Found 5" in answer_of(app.call("perplexity_search", query="Other?"))
+    assert app.service.snapshot.running
+
+
+def test_after_a_cancel_that_failed_the_run_can_still_be_collected(start_app, upstream):
+    upstream.hold_runs()
+    upstream.fail(CANCEL, faults.api_error(403, "forbidden"))
+    app = start_app(wait_seconds=2.5)
+    run_id = id_in(answer_of(app.call(RESEARCH, query="Tides?")))
+    assert "could not be stopped" in error_of(app.call("perplexity_cancel", id=run_id))
+    assert id_in(answer_of(app.call(RESULT, id=run_id))) == run_id
+    upstream.release_runs()
+    assert_cited(RESULT, answer_of(app.call(RESULT, id=run_id)))
+
+
+def test_a_cancel_before_the_id_is_known_is_sent_once_it_is(start_app, upstream, impatient_cancel):
+    upstream.hold_runs()
+    may_reply = threading.Event()
+
+    async def late(simulator, *exchange):
+        await asyncio.to_thread(may_reply.wait, 60)
+        await simulator(*exchange)
+
+    upstream.fail(CREATE, late)
+    app = start_app(wait_seconds=0.3)
+    run_id = id_in(answer_of(app.call(RESEARCH, query="Tides?")))
+    wait_for(lambda: upstream.seen(CREATE))
+    assert "has been asked to stop" in answer_of(app.call("perplexity_cancel", id=run_id))
+    may_reply.set()
+    wait_for(lambda: upstream.statuses() == ["cancelled"])
+
+
+def test_an_answer_whose_first_page_was_read_counts_as_collected(start_app, upstream):
+    upstream.fail(CREATE, faults.events(faults.finished("word " * 20_000)))
+    app = start_app(cache_minutes=0)
+    assert "[Page 1 of" in answer_of(app.call(query="Tides?"))
+    assert answer_of(app.call(query="Tides?")).startswith("You asked")
+
+
+@pytest.mark.anyio
+async def test_a_standalone_server_obeys_settings_saved_since_it_started(upstream):
+    async with standalone() as client:
+        for budget, is_refused in [(0, True), (5, False)]:
+            configure(daily_budget_usd=budget)
+            result = await client.call_tool("perplexity_search", {"query": "Tides?"})
+            assert result.is_error == is_refused

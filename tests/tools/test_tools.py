@@ -194,6 +194,7 @@ def test_one_items_failure_spoils_no_other(app, upstream):
     assert "Not that." in refused
     assert "`queries[2]`: `mode` should be" in odd
     assert_cited("perplexity_ask", quick)
+    assert answer_of(app.call("perplexity_batch", queries="one plain question")).count("## ") == 1
     assert "at most 10" in error_of(app.call("perplexity_batch", queries=["Tides?"] * 11))
 
 

@@ -217,3 +217,21 @@ def test_calls_share_one_connection(app, upstream):
     for number in range(5):
         answer_of(app.call(query=f"Question {number}?"))
     assert len({request.client_port for request in upstream.seen(CREATE)}) == 1
+
+
+def test_an_answer_about_think_tags_is_left_whole(app, upstream):
+    for text in (
+        "R1 opens with a `<think>` tag, to be hidden.",
+        "<think> is the tag that R1 uses.",
+    ):
+        upstream.fail(CREATE, events(finished(text)))
+        assert answer_of(app.call("perplexity_large", query=text)) == text
+
+
+def test_another_servers_404_is_no_proof_of_the_key(app, upstream):
+    upstream.fail("GET .*", faults.reply(404, {"detail": "Not Found"}))
+    assert app.service.check_health().result(30).status == "UNREACHABLE"
+    assert (
+        app.service.save_settings({"base_url": f"{upstream.url}/v1/"}).result(30).status
+        == "WORKING"
+    )
