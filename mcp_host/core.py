@@ -1,6 +1,7 @@
 """Wires settings, key, runs, history and health on one asyncio loop, with no listener."""
 
 import asyncio
+from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Self
@@ -46,6 +47,7 @@ class Core:
         self.sources = sources
         self.key_origin: Origin | None = None
         self.last_finished: Run | None = None
+        self.ended_research: deque[Run] = deque(maxlen=5)
         self._on_change = on_change
         keyring = None if sources.embedded else OsKeyring(on_late_reply=self._keyring_unlocked)
         self._credentials = Credentials(keyring)
@@ -158,6 +160,8 @@ class Core:
         return checks
 
     def _run_changed(self, live: LiveRun) -> None:
+        if live.is_over and live.run.mode is Mode.RESEARCH:
+            self.ended_research.append(live.run)
         if live.is_over:
             self.last_finished = live.run
             if live.error:

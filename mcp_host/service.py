@@ -42,6 +42,7 @@ class Snapshot:
     # Reason and research runs, each with what it is doing now.
     running: tuple[tuple[Run, str], ...] = ()
     calls_under_way: int = 0
+    ended_research: tuple[Run, ...] = ()  # the latest few
     last_finished: Run | None = None
 
 
@@ -185,6 +186,7 @@ class Service:
                 if live.run.mode in (Mode.REASON, Mode.RESEARCH)
             ),
             calls_under_way=len(core.runs.live),
+            ended_research=tuple(core.ended_research),
             last_finished=core.last_finished,
         )
         for subscriber in self._subscribers:

@@ -5,6 +5,7 @@ A timer asks to run every 5 ms while each page is opened and used; a pause is th
 
 import asyncio
 import itertools
+import logging
 import os
 import subprocess
 import sys
@@ -13,7 +14,6 @@ import threading
 import time
 
 from PySide6.QtCore import QEventLoop, Qt, QTimer
-from PySide6.QtWidgets import QApplication
 
 from benchmark_history import entry
 from mcp_host.config.sources import SettingsSources
@@ -22,11 +22,11 @@ from mcp_host.service import Service
 from support.keyrings import MemoryKeyring
 from support.upstream import KEY, FakePerplexity
 from support.window import fill, press
-from tray_desktop import theme
+from tray_desktop.app import start_qt
 from tray_desktop.desktop import Desktop
 from tray_desktop.sidebar import PAGE_TITLES
 
-ROWS, CALLS = 100_000, 50
+ROWS, CALLS = int(os.environ.get("ROWS", 100_000)), 50
 
 
 def longest_pause(actions, seconds_each=0.6):
@@ -60,6 +60,15 @@ async def keep_calling(url, token):
 
     async with http_client(url, token) as client:
         await asyncio.gather(*(caller(client, number) for number in range(CALLS)))
+
+
+def simulate():
+    """In a process of its own too, until its input is closed."""
+    logging.disable()
+    with FakePerplexity() as upstream:
+        upstream.hold_runs(3)
+        print("ready", flush=True)
+        sys.stdin.read()
 
 
 async def store_rows(core):
@@ -102,9 +111,14 @@ def main(home):
     os.environ.update(kept, HOME=home, PYTHON_KEYRING_BACKEND="support.keyrings.MemoryKeyring")
     os.environ["QT_QPA_PLATFORM"] = "xcb" if "DISPLAY" in kept else "offscreen"
     MemoryKeyring.entries["perplexity-tray", "api-key"] = KEY
-    theme.follow_system(QApplication([]))
-    with FakePerplexity() as upstream, Instance(has_window=True) as instance:
-        upstream.hold_runs(3)
+    start_qt()
+    logging.disable()
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with (
+        subprocess.Popen([sys.executable, __file__, "simulate"], **pipes) as simulator,
+        Instance(has_window=True) as instance,
+    ):
+        simulator.stdout.readline()
         service = Service(SettingsSources(), instance)
         desktop = Desktop(service)
         service.start().result()
@@ -117,7 +131,9 @@ def main(home):
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
+    if sys.argv[1:] == ["simulate"]:
+        simulate()
+    elif sys.argv[1:]:
         asyncio.run(keep_calling(sys.argv[1], os.environ["TOKEN"]))
     else:
         with tempfile.TemporaryDirectory() as folder:

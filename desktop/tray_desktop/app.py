@@ -25,17 +25,24 @@ from tray_desktop.summary import APP_NAME
 log = logging.getLogger(__name__)
 
 
-def run_app(instance: Instance, *, demo: bool, quietly: bool) -> bool:
-    """Returns whether the person asked to switch into the demo, or out of it."""
-    sources = SettingsSources(demo=demo)
-    start_logging(sources.log_file, to_stderr=True)
+def start_qt() -> QApplication:
     qInstallMessageHandler(_on_qt_message)
-    sys.excepthook = lambda *fault: log.error("The window met a fault.", exc_info=fault)
+    # After each Qt call this thread must win the interpreter back from the core's, and by default
+    # waits 5 ms for it.
+    sys.setswitchinterval(0.0002)
     application = QApplication(["perplexity-tray"])
     application.setApplicationDisplayName(APP_NAME)
     application.setWindowIcon(icons.app_icon())
     application.setQuitOnLastWindowClosed(False)
     theme.follow_system(application)
+    return application
+
+
+def run_app(application: QApplication, instance: Instance, *, demo: bool, quietly: bool) -> bool:
+    """Returns whether the person asked to switch into the demo, or out of it."""
+    sources = SettingsSources(demo=demo)
+    start_logging(sources.log_file, to_stderr=True)
+    sys.excepthook = lambda *fault: log.error("The window met a fault.", exc_info=fault)
     service = Service(sources, instance)
     desktop = Desktop(service, quietly=quietly)
     service.start()

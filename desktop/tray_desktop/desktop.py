@@ -1,5 +1,7 @@
 """The tray icon and the window, and when each speaks up."""
 
+import gc
+
 from PySide6.QtCore import QFileSystemWatcher, QObject, QTimer
 from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 
@@ -92,6 +94,7 @@ class Desktop(QObject):
         if snapshot.health is None:
             return
         self.relay.changed.disconnect(self._greet)
+        gc.freeze()  # all is imported by now; a collection over that would stall the window
         cause = snapshot.health.cause
         if snapshot.key_origin and not self.relay.service.sources.demo:
             self._memory.note(WELCOME)  # a keyring that is locked one day is no first run

@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from contextlib import ExitStack
 
 from mcp_host.cli.main import main as run_command_line
 from mcp_host.cli.serve import run_headless
@@ -26,22 +27,32 @@ def _start_tray(arguments: argparse.Namespace) -> int:
     if not _has_display():
         print("There is no display, so Perplexity Tray runs without a window.", file=sys.stderr)
         return run_headless(arguments)
+    instance, other = None, None
     try:
         instance = Instance(has_window=True)
     except AlreadyRunning:
+        other = read_endpoint()
         if arguments.background:
             return 0
-        other = read_endpoint()
-        if other and not other.has_window:
-            raise
-        ask_to_show_window()
-        print("Perplexity Tray is already running, and has opened its window.", file=sys.stderr)
-        return 0
-    with instance:
+        if other is None or other.has_window:
+            ask_to_show_window()
+            print("Perplexity Tray is already running, and has opened its window.", file=sys.stderr)
+            return 0
+    with ExitStack() as held:
+        if instance:
+            held.enter_context(instance)
         require_qt_libraries()
-        from tray_desktop.app import run_app
+        from tray_desktop.app import run_app, start_qt
+        from tray_desktop.takeover import take_over
 
-        switches_demo = run_app(instance, demo=arguments.demo, quietly=arguments.background)
+        application = start_qt()
+        if other and (instance := take_over(other.pid)):
+            held.enter_context(instance)
+        if instance is None:
+            return 0
+        switches_demo = run_app(
+            application, instance, demo=arguments.demo, quietly=arguments.background
+        )
     if switches_demo:
         _start_again(demo=not arguments.demo)
     return 0

@@ -3,7 +3,6 @@
 from mcp_host.health.status import Subject
 from mcp_host.service import Snapshot
 from mcp_host.store.run import Outcome
-from mcp_host.upstream.models import Mode
 from mcp_host.wording import run_cost, title_of
 
 _ENDINGS = {
@@ -16,9 +15,10 @@ _ENDINGS = {
 def news(before: Snapshot, after: Snapshot) -> list[tuple[str, str]]:
     """Each item is a text, and the page that tells more."""
     items = []
-    run = after.last_finished
-    is_new = run is not before.last_finished
-    if run and is_new and run.mode is Mode.RESEARCH and run.outcome in _ENDINGS:
+    told = {(run.id, run.outcome) for run in before.ended_research}
+    for run in after.ended_research:
+        if (run.id, run.outcome) in told or run.outcome not in _ENDINGS:
+            continue
         # The system keeps notifications, so a private question stays out of them.
         topic = "" if run.private else f": {title_of(run, 80)}"
         items.append((f"{_ENDINGS[run.outcome]} ({run_cost(run)}){topic}", "history"))

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 from mcp_host.store.run import Run
 from mcp_host.wording import title_of
 from tray_desktop.relay import Relay
+from tray_desktop.summary import APP_NAME
 
 if TYPE_CHECKING:
     from mcp_host.core import Core
@@ -42,6 +43,7 @@ def _agrees_to_leave(runs: list[Run]) -> bool:
         if group
     ]
     box = QMessageBox(text="\n\n".join(["Perplexity is still working.", *paragraphs]))
+    box.setWindowTitle(APP_NAME)
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setDefaultButton(box.addButton("Keep running", QMessageBox.ButtonRole.RejectRole))
     leave = box.addButton("Quit", QMessageBox.ButtonRole.AcceptRole)

@@ -5,13 +5,15 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TypeVar
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from mcp_host.errors import TrayError, as_tray_error
 from mcp_host.service import Service, Snapshot
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
+
+_BURST_MILLISECONDS = 60
 
 
 class Relay(QObject):
@@ -23,7 +25,11 @@ class Relay(QObject):
         self.service = service
         self.snapshot = service.snapshot
         self._posted.connect(self._run, Qt.ConnectionType.QueuedConnection)
-        service.subscribe(lambda snapshot: self._posted.emit(lambda: self._take(snapshot)))
+        # A burst of changes is shown once, so that a busy server cannot freeze the window.
+        self._is_behind = False
+        self._catching_up = QTimer(self, singleShot=True, interval=_BURST_MILLISECONDS)
+        self._catching_up.timeout.connect(self._catch_up)
+        service.subscribe(self._on_change)
 
     def follow(self, show: Callable[[Snapshot], None]) -> None:
         """Call `show` now, and at each change."""
@@ -41,6 +47,7 @@ class Relay(QObject):
         def deliver() -> None:
             if future.cancelled():  # the app is quitting
                 return
+            self._catch_up()  # a callback may read what its action has changed
             if (error := future.exception()) is None:
                 on_result(future.result())
                 return
@@ -60,6 +67,14 @@ class Relay(QObject):
     def _run(self, posted: Callable[[], None]) -> None:
         posted()
 
-    def _take(self, snapshot: Snapshot) -> None:
-        self.snapshot = snapshot
-        self.changed.emit(snapshot)
+    def _on_change(self, _: Snapshot) -> None:
+        """On the core's thread."""
+        if not self._is_behind:
+            self._is_behind = True
+            self._posted.emit(self._catching_up.start)
+
+    def _catch_up(self) -> None:
+        self._is_behind = False
+        if self.snapshot is not (latest := self.service.snapshot):
+            self.snapshot = latest
+            self.changed.emit(latest)

@@ -130,3 +130,13 @@ def test_the_demo_is_one_click_from_the_first_screen_and_a_logout_ends_it_cleanl
     assert answer_of(call(stdio_client(), query="Tides?")).startswith("[Demo: ")
     app.send_signal(signal.SIGHUP)
     assert (app.wait(30), read_endpoint()) == (0, None)
+
+
+def test_the_app_offers_to_take_over_from_a_server_without_a_window(desktop, processes):
+    server = processes.serve()
+    app = desktop.start(*COMMAND)
+    desktop.run("xdotool", "windowactivate", "--sync", wait_for(desktop.window))
+    desktop.press("Return")
+    assert server.wait(30) == 0
+    wait_for(lambda: desktop.find_icon("broken"))
+    assert read_endpoint().pid == app.pid

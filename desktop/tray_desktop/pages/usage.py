@@ -43,6 +43,7 @@ class UsagePage(Page):
         budgets = Button("Set a budget", lambda: self.page_requested.emit("budgets"), "link")
         self._details = Card(row(title, budgets, self._split, spacing=16), self._chart, self._table)
         self.lay_out("Usage", "", self._notice, self._headline, self._details)
+        self._details.hide()
         relay.follow(self._on_change)
 
     def showEvent(self, event: QShowEvent) -> None:

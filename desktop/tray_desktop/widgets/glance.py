@@ -7,6 +7,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from mcp_host.clients.connections import State
+from mcp_host.health.status import Subject
 from mcp_host.service import Snapshot
 from mcp_host.wording import counted, one_line, title_of, total_cost
 from tray_desktop.client_list import ClientList
@@ -62,6 +63,12 @@ class Glance(QWidget):
         known, _, unknown = total_cost(today).partition(" + ")
         self._spend.setText(known)
         self._calls.setText(", ".join(filter(None, [counted(today.calls, "paid call"), unknown])))
+        checks = snapshot.health.checks if snapshot.health else ()
+        if not checks or any(c.name is Subject.HISTORY and c.remedy for c in checks):
+            self._spend.setText(
+                f"at least {known}" if today.cost_usd else "Unknown" if checks else "…"
+            )
+            self._calls.setText("Not all of the history can be read." * bool(checks))
         shown = snapshot.running[:_RUNS_SHOWN]
         if [run.id for run, _ in shown] != list(self._progress):
             self._progress = {run.id: Text(role="quiet") for run, _ in shown}
