@@ -25,6 +25,7 @@ class Endpoint(NamedTuple):
     port: int | None = None
     token: str = ""
     stopped: bool = False
+    demo: bool = False
 
 
 def endpoint_file() -> Path:

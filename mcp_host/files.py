@@ -3,11 +3,14 @@
 import os
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 OWNER_ONLY = 0o600
+_RETRIES = 20
+_RETRY_SECONDS = 0.025
 
 
 def make_private_folder(folder: Path) -> None:
@@ -28,6 +31,11 @@ def write_atomically(
     make_private_folder(target.parent)
     descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
     draft = Path(name)
+
+    def put_in_place() -> None:
+        last_check()
+        draft.replace(target)
+
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.write(content)
@@ -38,9 +46,21 @@ def write_atomically(
                 owner = target.stat()
                 os.chown(draft, owner.st_uid, owner.st_gid)
         draft.chmod(mode)
-        last_check()
-        draft.replace(target)
+        _patiently(put_in_place)
     except BaseException:
         with suppress(OSError):
             draft.unlink()
         raise
+
+
+def remove_file(path: Path) -> None:
+    _patiently(lambda: path.unlink(missing_ok=True))
+
+
+def _patiently(change: Callable[[], None]) -> None:
+    """Windows refuses to replace or remove a file while another process is reading it."""
+    for _ in range(_RETRIES):
+        with suppress(PermissionError):
+            return change()
+        time.sleep(_RETRY_SECONDS)
+    return change()

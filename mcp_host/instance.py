@@ -13,7 +13,7 @@ import filelock
 from mcp_host import paths
 from mcp_host.endpoint import Endpoint, endpoint_file, launch_claim_file, quit_file, read_endpoint
 from mcp_host.errors import AlreadyRunning
-from mcp_host.files import make_private_folder, write_atomically
+from mcp_host.files import make_private_folder, remove_file, write_atomically
 
 
 def show_request_file() -> Path:
@@ -39,13 +39,14 @@ class Instance:
         self._idle = Endpoint(os.getpid(), has_window, self.proof_key)
         self._publish(self._idle)
 
-    def announce_listening(self, host: str, port: int, token: str) -> None:
+    def announce_listening(self, host: str, port: int, token: str, *, demo: bool = False) -> None:
+        self._idle = self._idle._replace(demo=demo)
         self._publish(self._idle._replace(host=host, port=port, token=token))
-        launch_claim_file().unlink(missing_ok=True)
+        remove_file(launch_claim_file())
 
     def announce_stopped(self) -> None:
         self._publish(self._idle._replace(stopped=True))
-        launch_claim_file().unlink(missing_ok=True)
+        remove_file(launch_claim_file())
 
     def _publish(self, endpoint: Endpoint) -> None:
         write_atomically(endpoint_file(), json.dumps(endpoint._asdict()).encode())
@@ -57,8 +58,8 @@ class Instance:
         if failure is None:  # the bridges that are running now will not start us again
             with suppress(OSError):
                 write_atomically(quit_file(), str(time.time_ns()).encode())
-        endpoint_file().unlink(missing_ok=True)
-        show_request_file().unlink(missing_ok=True)
+        remove_file(endpoint_file())
+        remove_file(show_request_file())
         self._lock.release()
 
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from mcp_host import paths
+from mcp_host.bridge.processes import is_alive
 from mcp_host.endpoint import connect_to_app, launch_claim_file, quit_file, read_endpoint
 from mcp_host.errors import ServerStopped
 
@@ -24,6 +25,8 @@ _POLL_SECONDS = 0.05
 class AppLink:
     def __init__(self) -> None:
         self._quit_before_us = _last_quit()
+        left = read_endpoint()
+        self._left_before_us = left if left and not is_alive(left.pid) else None
         self._launched: subprocess.Popen[bytes] | None = None
         self._launching = threading.Lock()
 
@@ -31,38 +34,44 @@ class AppLink:
         """So that the app is up by the first tool call, which is where a failure is told."""
         if self._launched is None and not self._was_quit() and not _is_stopped():
             with suppress(ServerStopped):
-                self._launch()
+                self._launch(with_display=True)
 
     def connect(self) -> Link:
         """Raises ServerStopped."""
-        started, launched = time.monotonic(), None
+        from mcp_host.bridge.launch import names_a_display
+
+        started, launched, with_display = time.monotonic(), None, True
         while not (found := connect_to_app()):
             waited = time.monotonic() - started
             if self._was_quit():
                 if waited > _RESTART_SECONDS:
-                    raise ServerStopped(
+                    raise _silence_of_a_running_app() or ServerStopped(
                         "Perplexity Tray was quit.",
                         "Open it again (or run `perplexity-tray`), then repeat the call.",
                     )
-            elif waited > _START_SECONDS or (launched and launched.poll()):
-                raise _failure_to_start()
+            elif launched and launched.poll():
+                if not (with_display and names_a_display()):
+                    raise _failure_to_start()
+                launched, with_display = None, False  # that display may be long gone
+            elif waited > _START_SECONDS:
+                raise _silence_of_a_running_app() or _failure_to_start()
             elif launched is None:
                 # An app stops its server on its way out, so give that one time to say it quit.
                 if waited > _RESTART_SECONDS or not _is_stopped():
-                    launched = self._launch()
+                    launched = self._launch(with_display=with_display)
             elif launched.poll() == 0 and _is_stopped():
-                raise ServerStopped(
-                    "Perplexity Tray is running, but its server is stopped.",
-                    "Choose Start server in its tray menu, then repeat the call.",
-                )
+                raise _stopped()
             time.sleep(_POLL_SECONDS)
         return found
 
     def _was_quit(self) -> bool:
         """Since this bridge started, and not opened again."""
-        return read_endpoint() is None and _last_quit() != self._quit_before_us
+        if endpoint := read_endpoint():
+            # However a demo ends, the real app must not take over and bill its calls.
+            return endpoint.demo and endpoint != self._left_before_us
+        return _last_quit() != self._quit_before_us
 
-    def _launch(self) -> "subprocess.Popen[bytes] | None":
+    def _launch(self, *, with_display: bool) -> "subprocess.Popen[bytes] | None":
         """None while another bridge is at it."""
         from mcp_host.bridge.launch import launch_app
 
@@ -72,7 +81,7 @@ class AppLink:
             try:
                 if not _claim_launch():
                     return None
-                self._launched = launch_app()
+                self._launched = launch_app(with_display=with_display)
             except OSError:
                 _release_claim()
                 raise _failure_to_start() from None
@@ -111,8 +120,9 @@ def _release_claim() -> None:
 
 
 def _is_stopped() -> bool:
+    """A launcher's success does not show that the record is a live app's: WMI's comes at once."""
     endpoint = read_endpoint()
-    return endpoint is not None and endpoint.stopped
+    return endpoint is not None and endpoint.stopped and is_alive(endpoint.pid)
 
 
 def _last_quit() -> bytes | None:
@@ -120,6 +130,25 @@ def _last_quit() -> bytes | None:
         return quit_file().read_bytes()
     except OSError:
         return None
+
+
+def _silence_of_a_running_app() -> ServerStopped | None:
+    endpoint = read_endpoint()
+    if endpoint is None or not is_alive(endpoint.pid):
+        return None
+    if endpoint.stopped:
+        return _stopped()
+    return ServerStopped(
+        f"Perplexity Tray is running (process {endpoint.pid}), but does not answer.",
+        "Repeat the call. If it still does not answer, end that process and open it again.",
+    )
+
+
+def _stopped() -> ServerStopped:
+    return ServerStopped(
+        "Perplexity Tray is running, but its server is stopped.",
+        "Choose Start server in its tray menu, then repeat the call.",
+    )
 
 
 def _failure_to_start() -> ServerStopped:

@@ -3,16 +3,11 @@
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from mcp_host import paths
+from mcp_host.bridge.environment import DISPLAY_VARIABLES, app_environment
 
-_DESKTOP_VARIABLES = (
-    *("DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"),
-    *("XDG_CONFIG_HOME", "XDG_CURRENT_DESKTOP", "XDG_SESSION_TYPE", "LANG"),
-)
 _COMMAND_VARIABLE = "PERPLEXITY_TRAY_LAUNCH"
 # A child would die with the client's job, and see Claude Desktop's private AppData and registry.
 # WMI makes the process elsewhere. The command comes in a variable, which needs no quoting.
@@ -27,8 +22,10 @@ _THROUGH_WMI = (
 )
 
 
-def launch_app() -> "subprocess.Popen[bytes]":
+def launch_app(*, with_display: bool) -> "subprocess.Popen[bytes]":
     command, environment = launch_recipe(sys.platform)
+    if not with_display:
+        environment = {k: v for k, v in environment.items() if k not in DISPLAY_VARIABLES}
     flags = 0
     if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW
@@ -48,32 +45,12 @@ def launch_recipe(system: str) -> tuple[list[str], dict[str, str]]:
     """With --background, a copy that finds another running exits quietly, so races are harmless."""
     command = [*paths.launch_command(), "--background"]
     if system != "win32":
-        return command, {**_desktop_environment(), **os.environ}
+        return command, app_environment()
     windows = os.environ.get("SYSTEMROOT", r"C:\Windows")
     shell = rf"{windows}\System32\WindowsPowerShell\v1.0\powershell.exe"
-    environment = {**os.environ, _COMMAND_VARIABLE: subprocess.list2cmdline(command)}
+    environment = {**app_environment(), _COMMAND_VARIABLE: subprocess.list2cmdline(command)}
     return [shell, "-NoProfile", "-NonInteractive", "-Command", _THROUGH_WMI], environment
 
 
-def _desktop_environment() -> dict[str, str]:
-    """Clients strip the display and the keyring's bus from us, but have both themselves."""
-    found: dict[str, str] = {}
-    for environment in _ancestor_environments():
-        if environment.get("HOME") != os.environ.get("HOME"):
-            continue  # that desktop, with its keyring, belongs to another home
-        found = {key: environment[key] for key in _DESKTOP_VARIABLES if key in environment} | found
-        if found.keys() & {"DISPLAY", "WAYLAND_DISPLAY"} and "DBUS_SESSION_BUS_ADDRESS" in found:
-            break
-    return found
-
-
-def _ancestor_environments() -> Iterator[dict[str, str]]:
-    """Nearest first. Yields nothing on a system without /proc, where none of this is needed."""
-    process = os.getppid()
-    with suppress(OSError):
-        while process > 1:
-            folder = Path("/proc", str(process))
-            with suppress(PermissionError):  # a client may keep its own private
-                lines = os.fsdecode((folder / "environ").read_bytes()).split("\0")
-                yield dict(line.partition("=")[::2] for line in lines)
-            process = int((folder / "stat").read_bytes().rpartition(b")")[2].split()[1])
+def names_a_display() -> bool:
+    return any(name in DISPLAY_VARIABLES for name in app_environment())

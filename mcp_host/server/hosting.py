@@ -98,9 +98,11 @@ class Hosting:
             listener = await Listener.start(build_app(server, self._host), listening)
             self._current = _Serving(listener, server, wanted)
         listener = self._current.listener
-        self._instance.announce_listening(listener.address, listener.port, self.token)
+        self._instance.announce_listening(
+            listener.address, listener.port, self.token, demo=self._core.sources.demo
+        )
         if not self._core.sources.demo:  # the app that a bridge starts is the real one
-            await asyncio.to_thread(save_replies)
+            await asyncio.to_thread(save_replies, configuration.settings)
         detail, remedy = f"Listening at {self.url}", ""
         if port not in (0, listener.port):
             detail = f"Port {port} is in use by another program, so the server is at {self.url}"

@@ -12,15 +12,18 @@ from pathlib import Path
 
 import pytest
 
+from mcp_host.bridge.app_link import AppLink
 from mcp_host.bridge.launch import launch_recipe
 from mcp_host.endpoint import MAX_MESSAGE_BYTES, endpoint_file, launch_claim_file, read_endpoint
+from mcp_host.errors import ServerStopped
+from mcp_host.instance import Instance
 from support.processes import COMMAND, free_port, is_listening, run, wait_for
-from support.upstream import CREATE, KEY
+from support.upstream import CREATE, KEY, configure
 
 
 class Bridge:
-    def __init__(self, processes, command=COMMAND):
-        variables = {**os.environ, "PERPLEXITY_API_KEY": KEY}
+    def __init__(self, processes, command=COMMAND, **variables):
+        variables = {**os.environ, "PERPLEXITY_API_KEY": KEY, **variables}
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         self.process = processes.start([*command, "bridge"], variables, **pipes)
 
@@ -247,3 +250,79 @@ def test_it_imports_only_the_standard_library(app):
     done = run("bridge", stdin=ping, command=[sys.executable, "-c", code])
     assert done.stdout.splitlines()[-1] == "['mcp_host', 'tray_desktop']"
     assert json.loads(done.stdout.splitlines()[0])["result"] == {}
+
+
+def listed_while_the_app_is_down(processes):
+    bridge = Bridge(processes, launching("exit 1"))
+    bridge.request("tools/list")
+    return bridge.read().get("result")
+
+
+@pytest.mark.parametrize("source", ["variable", "env file"])
+def test_a_list_that_one_run_narrowed_is_not_kept(start_app, processes, home, source):
+    start_app().close()
+    usual = listed_while_the_app_is_down(processes)
+    (home / "env").write_text("PERPLEXITY_TRAY_DISABLED_TOOLS=ask")
+    if source == "variable":
+        serving = processes.serve(PERPLEXITY_TRAY_DISABLED_TOOLS="ask")
+    else:
+        serving = processes.serve("--env-file", home / "env")
+    serving.terminate()
+    serving.wait(30)
+    assert usual["tools"]
+    assert listed_while_the_app_is_down(processes) == usual
+
+
+def test_a_list_from_before_the_settings_were_edited_is_not_used(start_app, processes):
+    start_app().close()
+    configure(disabled_tools=["research"])
+    assert listed_while_the_app_is_down(processes) is None
+
+
+def test_a_display_that_is_gone_does_not_keep_the_app_from_starting(processes, upstream, home):
+    bridge = Bridge(processes, WAYLAND_DISPLAY=str(home / "gone"))
+    assert "Found 5" in bridge.search()
+    assert not read_endpoint().has_window
+
+
+def test_a_killed_demo_counts_as_quit_for_the_bridges_that_were_running(processes, upstream):
+    demo, bridge = processes.serve("--demo"), Bridge(processes)
+    bridge.search()
+    demo.kill()
+    demo.wait(30)
+    assert "was quit" in bridge.search()
+    assert "Found 5" in Bridge(processes).search()
+
+
+def test_a_dead_apps_stopped_record_is_not_believed(processes, upstream):
+    gone = processes.start(["true"])
+    gone.wait(30)
+    endpoint_file().parent.mkdir(parents=True)
+    stale = {"pid": gone.pid, "has_window": True, "proof_key": "k", "stopped": True}
+    endpoint_file().write_text(json.dumps(stale))
+    like_wmi = launching('"$@" & exit 0')
+    assert "Found 5" in Bridge(processes, like_wmi).search()
+
+
+def test_an_app_that_does_not_answer_is_not_said_to_be_absent(monkeypatch):
+    monkeypatch.setattr("mcp_host.bridge.app_link._START_SECONDS", -1)
+    with Instance(has_window=False), pytest.raises(ServerStopped, match="does not answer"):
+        AppLink().connect()
+
+
+def test_the_record_is_changed_even_if_a_reader_holds_it_for_a_moment(monkeypatch):
+    def refuse_at_first(name):
+        real, refusals = getattr(Path, name), [PermissionError(), PermissionError()]
+
+        def change(*arguments, **options):
+            if refusals:
+                raise refusals.pop()
+            return real(*arguments, **options)
+
+        monkeypatch.setattr(Path, name, change)
+
+    refuse_at_first("replace")
+    with Instance(has_window=False):
+        assert read_endpoint()
+        refuse_at_first("unlink")
+    assert read_endpoint() is None

@@ -1,0 +1,86 @@
+"""The variables that a launched app gets.
+
+The app serves every client and holds the stored key, while a client's variables may come from a
+project's .env file. So only what is named here is handed on.
+"""
+
+import ipaddress
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+_DESKTOP = (
+    *("DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"),
+    *("XDG_CONFIG_HOME", "XDG_CURRENT_DESKTOP", "XDG_SESSION_TYPE", "LANG"),
+)
+_PROXIES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY")
+_ALLOWED = {
+    *("HOME", "USER", "LOGNAME", "PATH", "TMPDIR", "TEMP", "TMP", "LANGUAGE", "TZ"),
+    *_DESKTOP,
+    *("DESKTOP_SESSION", "KDE_FULL_SESSION", "KDE_SESSION_VERSION", "__CF_USER_TEXT_ENCODING"),
+    *("SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "PATHEXT", "OS", "COMPUTERNAME"),
+    *("USERPROFILE", "USERNAME", "USERDOMAIN", "HOMEDRIVE", "HOMEPATH", "APPDATA", "LOCALAPPDATA"),
+    *("PROGRAMDATA", "PROGRAMFILES", "PROGRAMFILES(X86)", "PROCESSOR_ARCHITECTURE"),
+    *_PROXIES,
+    *map(str.lower, _PROXIES),
+    *("QT_QPA_PLATFORM", "PYTHON_KEYRING_BACKEND", "PERPLEXITY_TRAY_HOME", "PERPLEXITY_TRAY_PORT"),
+}
+_ALLOWED_PREFIXES = ("LC_", "XDG_")
+_KEY = "PERPLEXITY_API_KEY"
+_BASE_URLS = ("PERPLEXITY_BASE_URL", "PERPLEXITY_API_BASE_URL", "PERPLEXITY_TRAY_BASE_URL")
+
+
+def app_environment() -> dict[str, str]:
+    given = {**_desktop_environment(), **os.environ}
+    allowed = {
+        name: value
+        for name, value in given.items()
+        if name in _ALLOWED or name.startswith(_ALLOWED_PREFIXES)
+    }
+    return allowed | _key_and_address(given)
+
+
+def _key_and_address(given: Mapping[str, str]) -> dict[str, str]:
+    """An address never gets the stored key, and a key meant for it never goes elsewhere."""
+    # The app reads names in any case, and takes a value of only quotes and spaces for none.
+    filled = {name: value for name, value in given.items() if re.search(r"""[^\s"']""", value)}
+    addresses = {name: value for name, value in filled.items() if name.upper() in _BASE_URLS}
+    if _KEY in filled and all(map(_is_loopback, addresses.values())):
+        return {_KEY: filled[_KEY], **addresses}
+    return {}
+
+
+def _is_loopback(url: str) -> bool:
+    try:
+        host = urlsplit(url.strip("\"' ")).hostname or ""
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def _desktop_environment() -> dict[str, str]:
+    """Clients strip the display and the keyring's bus from us, but have both themselves."""
+    found: dict[str, str] = {}
+    for environment in _ancestor_environments():
+        if environment.get("HOME") != os.environ.get("HOME"):
+            continue  # that desktop, with its keyring, belongs to another home
+        found = {key: environment[key] for key in _DESKTOP if key in environment} | found
+        if found.keys() & {"DISPLAY", "WAYLAND_DISPLAY"} and "DBUS_SESSION_BUS_ADDRESS" in found:
+            break
+    return found
+
+
+def _ancestor_environments() -> Iterator[dict[str, str]]:
+    """Nearest first. Yields nothing on a system without /proc, where none of this is needed."""
+    process = os.getppid()
+    with suppress(OSError):
+        while process > 1:
+            folder = Path("/proc", str(process))
+            with suppress(PermissionError):  # a client may keep its own private
+                lines = os.fsdecode((folder / "environ").read_bytes()).split("\0")
+                yield dict(line.partition("=")[::2] for line in lines)
+            process = int((folder / "stat").read_bytes().rpartition(b")")[2].split()[1])

@@ -1,0 +1,21 @@
+"""Tells a record that a crash left behind from that of an app which is still there."""
+
+import os
+import sys
+
+
+def is_alive(pid: int) -> bool:
+    """Another user's process counts as gone: it cannot be our app."""
+    try:
+        if sys.platform == "win32":  # where os.kill has no harmless signal
+            import _winapi
+
+            handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, pid)
+            try:
+                return _winapi.WaitForSingleObject(handle, 0) == _winapi.WAIT_TIMEOUT
+            finally:
+                _winapi.CloseHandle(handle)
+        os.kill(pid, 0)
+    except OSError:
+        return False
+    return True
