@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
@@ -11,10 +13,14 @@ from mcp_host.clients import connections
 from mcp_host.clients.catalog import ClientApp
 from mcp_host.clients.connections import Change, ClientStatus, Outcome
 from mcp_host.clients.known import PROJECT_CLIENT, project_client
+from mcp_host.clients.moved_key import Stored, store_moved_key
 from mcp_host.clients.moving_in import move_in
 from mcp_host.clients.plan import Plan
 from mcp_host.errors import TrayError
 from tray_desktop.relay import Relay
+
+if TYPE_CHECKING:
+    from mcp_host.core import Core
 
 
 @dataclass(frozen=True)
@@ -69,8 +75,13 @@ class ClientList(QObject):
         return self._act(client.id, lambda: connections.restore_backup(client))
 
     def move_key(self, client: ClientApp) -> Future[Change]:
-        def save_key(key: str) -> str:
-            return self._relay.service.save_key(key).result().message
+        async def store(key: str, core: "Core") -> Stored:
+            stored = await store_moved_key(core, key)
+            core.recheck()
+            return stored
+
+        def save_key(key: str) -> Stored:
+            return self._relay.service.with_core(partial(store, key)).result()
 
         return self._act(client.id, lambda: move_in(Plan.make(client), save_key))
 

@@ -13,6 +13,7 @@ from mcp_host.errors import InvalidInput, TrayError
 if TYPE_CHECKING:
     from mcp_host.clients.catalog import ClientApp
     from mcp_host.clients.connections import Change, ClientStatus, Outcome
+    from mcp_host.clients.moved_key import Stored
 
 
 def add_commands(commands: Commands) -> None:
@@ -82,41 +83,50 @@ def _as_json(found: "ClientStatus") -> dict[str, object]:
 
 
 def run_connect(arguments: argparse.Namespace) -> int:
-    from mcp_host.clients.connections import Change, all_statuses, connect
+    from mcp_host.clients.connections import Change, connect, connect_all
     from mcp_host.clients.moving_in import move_in, with_key_moved
-    from mcp_host.clients.plan import Plan
+    from mcp_host.clients.plan import Plan, can_take_http
 
     if arguments.all == bool(arguments.clients):
         raise InvalidInput("Name the clients, or use --all.", "`clients` lists them.")
     if arguments.file and len(arguments.clients) != 1:
         raise InvalidInput("--file is for one client.", "Name just the one that reads that file.")
-    if arguments.all:
-        arguments.clients = [s.client.id for s in all_statuses() if s.is_for_connect_all]
-        if not arguments.clients:
-            print("No client is left to connect. `clients` shows the state of each.")
+    if arguments.project and arguments.all:
+        raise InvalidInput("--project is for one client.", "Name claude-code instead of --all.")
+    if arguments.project and not arguments.project.is_dir():
+        raise InvalidInput(f"There is no folder {arguments.project}.", "Check the path.")
 
-    def act(client: "ClientApp") -> Change:
-        http = arguments.http
-        if arguments.all:  # each keeps its transport, unless it can take the one asked for
-            http = (http and client.http is not None) or None
+    def act(client: "ClientApp", *, http: bool | None, move_key: bool) -> Change:
         options = {"http": http, "replace": arguments.replace, "file": arguments.file}
         if arguments.dry_run:
             plan = Plan.make(client, **options)
-            return Change((with_key_moved(plan) if arguments.move_key else plan).preview())
-        if arguments.move_key:
+            return Change((with_key_moved(plan) if move_key else plan).preview())
+        if move_key:
             return move_in(Plan.make(client, **options), partial(_save_key, arguments))
         return connect(client, **options)
 
-    return _for_each(arguments, act)
+    def act_where_it_fits(found: "ClientStatus") -> Change:
+        # Each keeps its transport, unless it can take the one asked for.
+        http = (arguments.http and can_take_http(found.client, found.files)) or None
+        move_key = arguments.move_key and bool(found.servers_with_key)
+        return act(found.client, http=http, move_key=move_key)
+
+    if not arguments.all:
+        return _for_each(arguments, partial(act, http=arguments.http, move_key=arguments.move_key))
+    outcomes = connect_all(act_where_it_fits, taking_over=arguments.replace or arguments.move_key)
+    if not outcomes:
+        print("No client is left to connect. `clients` shows the state of each.")
+    return _report(outcomes.values())
 
 
-def _save_key(arguments: argparse.Namespace, key: str) -> str:
+def _save_key(arguments: argparse.Namespace, key: str) -> "Stored":
     from mcp_host.cli.common import with_core
+    from mcp_host.clients.moved_key import store_moved_key
     from mcp_host.endpoint import tell_app_to_reload
 
-    saved = with_core(arguments, lambda core: core.save_key(key))
+    saved = with_core(arguments, lambda core: store_moved_key(core, key))
     tell_app_to_reload()
-    return saved.message
+    return saved
 
 
 def run_disconnect(arguments: argparse.Namespace) -> int:
@@ -165,8 +175,6 @@ def _for_each(arguments: argparse.Namespace, action: Callable[["ClientApp"], "Ch
             return action(client)
         if client.id != PROJECT_CLIENT:
             raise InvalidInput(f"{client.name} takes no --project.", "Use --file instead.")
-        if not arguments.project.is_dir():
-            raise InvalidInput(f"There is no folder {arguments.project}.", "Check the path.")
         return action(project_client(arguments.project))
 
     return _report(attempt(partial(act, name)) for name in arguments.clients)

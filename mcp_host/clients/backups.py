@@ -8,6 +8,7 @@ from pathlib import Path
 from mcp_host import paths
 from mcp_host.files import write_atomically
 
+ERASED_KEY = "MOVED-TO-THE-KEYRING"
 _RECENT_KEPT = 10
 _NO_FILE = ".absent"
 
@@ -38,7 +39,7 @@ def read_backup(backup: Path) -> bytes | None:
 def erase_from_backups(path: Path, secret: str) -> None:
     for backup in backups_of(path):
         if secret.encode() in (content := backup.read_bytes()):
-            write_atomically(backup, content.replace(secret.encode(), b"MOVED-TO-THE-KEYRING"))
+            write_atomically(backup, content.replace(secret.encode(), ERASED_KEY.encode()))
 
 
 def _folder(path: Path) -> Path:

@@ -50,6 +50,9 @@ class ClientApp:
     def caller_name(self) -> str:
         return self.caller or self.id
 
+    def http_form(self, path: Path) -> HttpForm | None:
+        return self.http_in_folder.get(path.parent.name, self.http)
+
 
 _STDIO = {"type": "stdio"}
 _TYPED_HTTP = HttpForm({"type": "http"})

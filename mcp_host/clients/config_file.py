@@ -56,6 +56,8 @@ class ConfigFile:
     def with_entry(self, wanted: Entry) -> "ConfigFile":
         """Replaces a server of that name which is not ours."""
         entry = updated(self.client, self.entry, wanted)
+        if entry == self.entry and not self.has_harmful_bom:
+            return self
         place = (self.client.servers_key, SERVER_NAME)
         if is_ours(self.entry):
             text = self._amended(self._text, place, self.entry, entry)

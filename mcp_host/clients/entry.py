@@ -61,7 +61,7 @@ def bridge_entry(client: ClientApp | None) -> Entry:
 
 
 def http_entry(client: ClientApp, path: Path, address: Address) -> Entry:
-    form = client.http_in_folder.get(path.parent.name, client.http)
+    form = client.http_form(path)
     if form is None:
         raise ClientConfigError(
             f"{client.name} cannot be connected over HTTP.",
@@ -91,6 +91,21 @@ def is_ours(entry: object) -> bool:
         return uses_http(entry)
     words = map(str, [entry.get("command"), *arguments])
     return uses_http(entry) or ("bridge" in arguments and any(map(_PROGRAM.search, words)))
+
+
+def as_called_by(client: ClientApp, entry: Entry) -> Entry:
+    """Our entry with this client's name in it. It works with any name, or with none."""
+    named = dict(entry)
+    for key in _HEADERS_KEYS:
+        if isinstance(entry.get(key), dict) and CLIENT_HEADER in entry[key]:
+            named[key] = {**entry[key], CLIENT_HEADER: client.caller_name}
+    if isinstance(arguments := entry.get("args"), list) and "bridge" in arguments:
+        start = arguments.index("bridge") + 1
+        options = arguments[start:]
+        if "--client" in options:
+            del options[options.index("--client") : options.index("--client") + 2]
+        named["args"] = [*arguments[:start], "--client", client.caller_name, *options]
+    return named
 
 
 def updated(client: ClientApp, entry: Entry | None, wanted: Entry) -> Entry:

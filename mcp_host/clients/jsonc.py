@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
@@ -15,6 +16,7 @@ _SCALAR = re.compile(
     r'"(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"'
     r"|-?(?:0|[1-9][0-9]{0,999})(?:\.[0-9]++)?(?:[eE][+-]?[0-9]++)?|true|false|null"
 )
+_PLAIN = json.JSONDecoder(parse_constant=int)  # int() refuses NaN, as the clients do
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,9 @@ class Node:
     start: int
     end: int
     value: Any
-    members: list[Member] = field(default_factory=list)  # of an object
+    members: list[Member] = field(
+        default_factory=list
+    )  # of an object on the path that was asked for
 
     def member(self, key: str) -> Member | None:
         """Of duplicate keys the last one counts, as it does for the clients."""
@@ -51,17 +55,20 @@ def read(text: str, dialect: Dialect) -> Any:
     """The value alone; {} if there is none. Raises JSONDecodeError, with line and column."""
     # Claude Code's file runs to megabytes of plain JSON, which `json` reads far faster.
     with suppress(ValueError, RecursionError):
-        return json.loads(text, parse_constant=int)  # int() refuses NaN, as the clients do
+        return _PLAIN.decode(text)
     root = parse(text, dialect)
     return root.value if root else {}
 
 
-def parse(text: str, dialect: Dialect) -> Node | None:
-    """None for a text with no value in it. Raises JSONDecodeError, with line and column."""
+def parse(text: str, dialect: Dialect, path: Sequence[str] = ()) -> Node | None:
+    """None for a text with no value in it. Raises JSONDecodeError, with line and column.
+
+    Only the root and the objects along `path` are sure to list their members.
+    """
     parser = _Parser(text, dialect)
     if not parser.peek():
         return None
-    root = parser.value(0)
+    root = parser.value(0, path)
     if parser.peek():
         parser.fail("nothing more")
     return root
@@ -86,17 +93,22 @@ class _Parser:
             message = "this client does not allow comments"
         raise json.JSONDecodeError(message, self._text, self._position)
 
-    def value(self, depth: int) -> Node:
+    def value(self, depth: int, path: Sequence[str] | None = None) -> Node:
+        """`path` is what is left of it, and None off it."""
         opening, start = self.peek(), self._position
         if opening in ("{", "["):
+            if path is None:
+                with suppress(ValueError, RecursionError):  # such as for a comment inside
+                    value, self._position = _PLAIN.raw_decode(self._text, start)
+                    return Node(start, self._position, value)
             if depth >= MAX_DEPTH:
                 self.fail(f"at most {MAX_DEPTH} levels of nesting")
-            return self._container(opening == "{", depth + 1)
+            return self._container(opening == "{", depth + 1, path)
         scalar = _SCALAR.match(self._text, start) or self.fail("a value")
         self._position = scalar.end()
         return Node(start, scalar.end(), json.loads(scalar[0]))
 
-    def _container(self, is_object: bool, depth: int) -> Node:
+    def _container(self, is_object: bool, depth: int, path: Sequence[str] | None) -> Node:
         start, closing = self._position, "}" if is_object else "]"
         members: list[Member] = []
         self._position += 1
@@ -104,7 +116,9 @@ class _Parser:
             if members and members[-1].comma is None:
                 self.fail(f"a comma or {closing}")
             member_start = self._position
-            member = Member(self._key() if is_object else "", member_start, self.value(depth))
+            key = self._key() if is_object else ""
+            rest = path[1:] if path and path[0] == key else None
+            member = Member(key, member_start, self.value(depth, rest))
             members.append(member)
             if self.peek() == ",":
                 member.comma = self._position

@@ -12,7 +12,7 @@ _REST_OF_LINE = re.compile(r"(?:[ \t]++|//[^\r\n]*+|/\*.*?\*/)*+", re.DOTALL)
 
 def set_member(text: str, path: Sequence[str], value: object) -> str:
     """Whatever stands in the way on the path, such as null, is replaced by an object."""
-    node = parse(text, RELAXED)
+    node = parse(text, RELAXED, path[:-1])
     if node is None:
         newline = _newline(text)
         lead = text + newline if text.strip() and not text.endswith("\n") else text
@@ -32,12 +32,14 @@ def set_member(text: str, path: Sequence[str], value: object) -> str:
 def remove_member(text: str, path: Sequence[str]) -> str:
     """Remove every member at the path: an earlier duplicate would otherwise take over."""
     while True:
-        node = parse(text, RELAXED)
+        node = parse(text, RELAXED, path[:-1])
         for key in path[:-1]:
             node = parent.node if node and (parent := node.member(key)) else None
         if node is None or (member := node.member(path[-1])) is None:
             return text
         text = _cut(text, node, member)
+        if sum(other.key == member.key for other in node.members) == 1:
+            return text
 
 
 def _nest(path: Sequence[str], value: object) -> object:

@@ -4,30 +4,29 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from mcp_host.clients.backups import erase_from_backups
-from mcp_host.clients.catalog import SERVER_NAME
-from mcp_host.clients.config_file import ConfigFile
 from mcp_host.clients.connections import Change, State, carry_out, status
 from mcp_host.clients.editing import read_content
-from mcp_host.clients.old_servers import holds_key, old_servers
+from mcp_host.clients.moved_key import Stored
+from mcp_host.clients.old_servers import holds_key, servers_to_move
 from mcp_host.clients.plan import Plan
 from mcp_host.errors import ClientConfigError, EntryConflict, KeyRejected
 
 
 def with_key_moved(plan: Plan) -> Plan:
-    files = (ConfigFile(plan.client, path, read_content(path)) for path in plan.files)
-    found = [old for file in files for old in old_servers(file)]
+    found = servers_to_move(plan.read_files())
     if not found:
         raise ClientConfigError(
             f"{plan.client.name} has no Perplexity server with a key in its settings.",
             "Nothing was changed. Connect it without moving a key.",
         )
-    return replace(plan, moved_key=min(found, key=lambda old: old.name != SERVER_NAME).key)
+    return replace(plan, moved_key=found[0].key)
 
 
-def move_in(plan: Plan, save_key: Callable[[str], str]) -> Change:
+def move_in(plan: Plan, save_key: Callable[[str], Stored]) -> Change:
     """`save_key` stores the key and says how that went. The file changes only after it has."""
     plan = with_key_moved(plan)
     plan.check()
+    removed = [name for file in plan.read_files() for name in plan.servers_removed(file)]
     key = plan.moved_key or ""
     try:
         saved = save_key(key)
@@ -39,7 +38,9 @@ def move_in(plan: Plan, save_key: Callable[[str], str]) -> Change:
         remedy = f"Nothing was changed. Remove the old server in {plan.client.name} itself."
         raise KeyRejected(what, remedy) from None
     change = carry_out(plan)
-    if any(key.encode() in (read_content(path) or b"") for path in plan.files):
+    if not saved.in_keyring:
+        left = f"The key from {plan.client.name}'s settings was not stored. It is in the backup."
+    elif any(key.encode() in (read_content(path) or b"") for path in plan.files):
         # Without it, a restored backup would break whatever else uses the key.
         left = (
             "Something else in the file uses the same key, so it is still there and in the backup."
@@ -50,4 +51,5 @@ def move_in(plan: Plan, save_key: Callable[[str], str]) -> Change:
         left = "The key is gone from the file and from our backups of it."
         if any(holds_key(backup.read_bytes()) for backup in change.backups):
             left += " Another Perplexity key is still in the backup."
-    return Change(f"{saved} {left} {change.message}", change.backups)
+    servers = f"Removed from {plan.client.name}: {', '.join(removed)}."
+    return Change(f"{saved.message} {left} {servers} {change.message}", change.backups)

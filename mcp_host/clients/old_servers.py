@@ -1,14 +1,16 @@
 """Finds another Perplexity server whose key is written in a client's file."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from mcp_host.clients.catalog import SERVER_NAME
 from mcp_host.clients.config_file import ConfigFile, Place
 from mcp_host.clients.entry import is_ours
+from mcp_host.clients.packages import package_of
 from mcp_host.redaction import keep_secret
 
 _KEY = re.compile(r"pplx-[A-Za-z0-9]{32,}")
-_IDENTIFYING_KEYS = ("command", "args", "url", "serverUrl", "httpUrl")
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,20 @@ def old_servers(file: ConfigFile) -> list[OldServer]:
     for place, entry in file.all_servers():
         if not isinstance(entry, dict) or is_ours(entry) or not (key := _KEY.search(str(entry))):
             continue
-        # Other servers take a Perplexity key too, among others, and are not ours to replace.
-        identity = str([place[-1], *map(entry.get, _IDENTIFYING_KEYS)]).lower()
-        if re.search(r"perplexity(?!_api_key)", identity):
+        # Other servers take a Perplexity key too, or name it in an option. Those are not ours.
+        if "perplexity" in f"{place[-1]} {package_of(entry)}".lower():
             keep_secret(key[0])
             found.append(OldServer(place, key[0]))
     return found
+
+
+def servers_to_move(files: Iterable[ConfigFile]) -> list[OldServer]:
+    """One key moves at a time, and all the Perplexity servers that use it go."""
+    found = [old for file in files for old in old_servers(file)]
+    found.sort(key=lambda old: old.name != SERVER_NAME)
+    return [old for old in found if old.key == found[0].key]
+
+
+def label(place: Place) -> str:
+    """A server's name, with its project if it has one."""
+    return f"{place[-1]} (in {place[1]})" if len(place) > 2 else place[-1]

@@ -47,7 +47,8 @@ def claude_desktop(computer: Computer) -> list[Path]:
 def vscode(computer: Computer, build: str, flatpak: str) -> list[Path]:
     if flatpak:
         data = computer.home / ".var/app" / flatpak / "config" / build
-    elif portable := computer.environment.get("VSCODE_PORTABLE"):
+    elif build == "Code" and (portable := computer.environment.get("VSCODE_PORTABLE")):
+        # The variable does not say which build it is for, and one file is one client.
         data = Path(portable, "user-data")
     else:
         data = Path(computer.environment.get("VSCODE_APPDATA") or computer.app_config, build)

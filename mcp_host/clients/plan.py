@@ -1,5 +1,7 @@
 """What connecting a client would do, which can be shown before it is done."""
 
+import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from dataclasses import replace as altered
 from pathlib import Path
@@ -18,11 +20,14 @@ from mcp_host.clients.entry import (
     uses_http,
 )
 from mcp_host.clients.known import files_of
-from mcp_host.clients.old_servers import old_servers
+from mcp_host.clients.old_servers import label, old_servers
 from mcp_host.clients.places import Computer
 from mcp_host.clients.records import record_of
-from mcp_host.errors import EntryConflict
+from mcp_host.clients.sharing import other_readers, reader_against_http, same_file
+from mcp_host.errors import ClientConfigError, EntryConflict
 from mcp_host.redaction import redact
+
+_KEY_WOULD_MOVE = "The key would move to the system keyring, unless that holds a different one."
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,7 @@ class Plan:
     address: Address | None  # None for the bridge
     replace: bool = False
     moved_key: str | None = field(default=None, repr=False)  # its servers make way for ours
+    former_files: tuple[Path, ...] = ()  # our entry leaves them
 
     @classmethod
     def make(
@@ -47,14 +53,18 @@ class Plan:
         """With `http` None, a client stays with the transport that it has."""
         record = record_of(client.id)
         files, chosen = files_of(client, computer), record.file
+        former: tuple[Path, ...] = ()
         if file:
-            files = [file.expanduser().absolute()]
+            file = file.expanduser().absolute()
+            former = tuple(path for path in files if _is_left_behind(client, path, file))
+            files = [file]
             chosen = "" if files == client.files(computer or Computer()) else str(files[0])
         if http is None:
             entries = [ConfigFile(client, path, read_content(path)).entry for path in files]
             had_http = any(map(uses_http, entries)) if any(map(is_ours, entries)) else record.http
-            http = had_http and client.http is not None
-        return cls(client, tuple(files), chosen, server_address() if http else None, replace)
+            http = had_http and can_take_http(client, files)
+        address = server_address() if http else None
+        return cls(client, tuple(files), chosen, address, replace, former_files=former)
 
     @property
     def http(self) -> bool:
@@ -63,6 +73,11 @@ class Plan:
     def check(self) -> None:
         """Raises what carrying it out would, so that of two files neither is changed alone."""
         for path in self.files:
+            if self.http and self.client.http and (other := reader_against_http(self.client, path)):
+                raise ClientConfigError(
+                    f"{other.name} reads {path} too, and cannot use this HTTP entry.",
+                    "Nothing was changed. Connect it the usual way, without HTTP.",
+                )
             content = read_content(path)
             if self.apply(path, content) != content:
                 require_writable(path)
@@ -70,28 +85,36 @@ class Plan:
     def apply(self, path: Path, content: Content) -> Content:
         return self._edited(ConfigFile(self.client, path, content)).content
 
-    def preview(self) -> str:
-        """Our own lines only: those around them may hold other servers' secrets."""
-        self.check()
-        return redact("\n\n".join(map(self._preview, self.files)))
+    def read_files(self) -> Iterator[ConfigFile]:
+        return (ConfigFile(self.client, path, read_content(path)) for path in self.files)
 
-    def _preview(self, path: Path) -> str:
-        file = ConfigFile(self.client, path, read_content(path))
-        edited = self._edited(file)
-        if edited.content == file.content:
-            return f"{path} needs no change."
-        kept = dict(edited.all_servers())
-        gone = [
-            place[-1]
+    def servers_removed(self, file: ConfigFile) -> list[str]:
+        kept = dict(self._edited(file).all_servers())
+        return [
+            label(place)
             for place, server in file.all_servers()
             if server != kept.get(place) and server is not None and not is_ours(server)
         ]
+
+    def preview(self) -> str:
+        """Our own lines only: those around them may hold other servers' secrets."""
+        self.check()
+        left = (f"Any entry of this app would be removed from {p}." for p in self.former_files)
+        return redact("\n\n".join([*map(self._preview, self.read_files()), *left]))
+
+    def _preview(self, file: ConfigFile) -> str:
+        path, edited = file.path, self._edited(file)
+        if edited.content == file.content:
+            return f"{path} needs no change."
+        gone = self.servers_removed(file)
+        keys = [key for key in file.entry if key not in edited.entry] if is_ours(file.entry) else []
         masked = altered(self, address=self.address and Address(self.address.url, "***"))
         alone = ConfigFile(self.client, path, None).with_entry(masked._wanted(path)).content or b""
         verb = "updated in" if is_ours(file.entry) else "added to"
         lines = [
-            *(["The key would move to the system keyring."] if self.moved_key and gone else []),
+            *([_KEY_WOULD_MOVE] if self.moved_key and gone else []),
             *(f"The server {name} would be removed." for name in gone),
+            *([f"These keys would be removed from the entry: {', '.join(keys)}."] if keys else []),
             f"This would be {verb} {path}{' (a new file)' if file.content is None else ''}:",
             alone.decode(errors="replace").rstrip(),
         ]
@@ -116,3 +139,14 @@ class Plan:
                 f"Nothing was changed. {remedy}",
             )
         return file.with_entry(wanted)
+
+
+def can_take_http(client: ClientApp, files: Iterable[Path]) -> bool:
+    return client.http is not None and not any(reader_against_http(client, path) for path in files)
+
+
+def _is_left_behind(client: ClientApp, path: Path, chosen: Path) -> bool:
+    """Not while another client is connected through that file."""
+    if same_file(path, chosen) or not os.access(path, os.F_OK):
+        return False
+    return not any(record_of(other.id).connected_at for other in other_readers(client, path))

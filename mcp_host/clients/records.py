@@ -1,7 +1,7 @@
 """What we remember of each client: its file cannot tell that an entry of ours has gone."""
 
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,6 +18,8 @@ class Record:
     file: str = ""  # chosen in place of the usual one
     connected_at: float | None = None
     http: bool = False
+    written: list[str] = field(default_factory=list)  # the files that got the entry
+    made_folders: list[str] = field(default_factory=list)
 
 
 def all_records() -> dict[str, Record]:

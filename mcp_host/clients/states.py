@@ -11,6 +11,7 @@ from mcp_host.clients.catalog import SERVER_NAME, ClientApp
 from mcp_host.clients.config_file import ConfigFile
 from mcp_host.clients.editing import read_content
 from mcp_host.clients.entry import (
+    as_called_by,
     bridge_entry,
     http_entry,
     is_ours,
@@ -18,9 +19,10 @@ from mcp_host.clients.entry import (
     updated,
     uses_http,
 )
+from mcp_host.clients.hiding import hiding_note
 from mcp_host.clients.known import files_of, known_clients
 from mcp_host.clients.last_use import last_use
-from mcp_host.clients.old_servers import old_servers
+from mcp_host.clients.old_servers import label, servers_to_move
 from mcp_host.clients.places import Computer
 from mcp_host.clients.records import Record, record_of
 from mcp_host.errors import TrayError, as_tray_error
@@ -45,8 +47,19 @@ class ClientStatus:
     detail: str = ""
     http: bool = False
     last_used: datetime | None = None  # with the entry as it now is
-    server_with_key: str | None = None  # another Perplexity server, with its key in the file
+    servers_with_key: tuple[str, ...] = ()  # other Perplexity servers, which Move key removes
     has_backup: bool = False
+    http_files: tuple[Path, ...] = ()  # those that hold an HTTP entry of ours now
+    was_connected: bool = False  # by us, and not disconnected since
+
+    @property
+    def server_with_key(self) -> str | None:
+        return ", ".join(self.servers_with_key) if self.servers_with_key else None
+
+    @property
+    def is_for_taking_over(self) -> bool:
+        has_other = self.state is State.OTHER_SERVER or bool(self.servers_with_key)
+        return has_other and self.client.in_connect_all
 
     @property
     def is_for_connect_all(self) -> bool:
@@ -66,11 +79,14 @@ def all_statuses() -> list[ClientStatus]:
 
 
 def status(client: ClientApp, computer: Computer | None = None) -> ClientStatus:
-    computer, record = computer or Computer(), record_of(client.id)
     try:
-        paths = tuple(files_of(client, computer))
-    except OSError as error:
+        return _status(client, computer or Computer())
+    except Exception as error:  # one client's trouble must not hide the others
         return ClientStatus(client, State.UNREADABLE, (), str(as_tray_error(error)))
+
+
+def _status(client: ClientApp, computer: Computer) -> ClientStatus:
+    record, paths = record_of(client.id), tuple(files_of(client, computer))
     findings = [_examine(client, path, record, computer) for path in paths]
     state, detail, _ = max(findings, key=lambda found: list(State).index(found.state))
     files = [found.file for found in findings if found.file]
@@ -87,8 +103,10 @@ def status(client: ClientApp, computer: Computer | None = None) -> ClientStatus:
             if used and used >= (record.connected_at or 0)
             else None
         ),
-        server_with_key=next((old.name for file in files for old in old_servers(file)), None),
+        servers_with_key=tuple(label(old.place) for old in servers_to_move(files)),
         has_backup=any(map(backups_of, paths)),
+        http_files=tuple(file.path for file in files if uses_http(file.entry)),
+        was_connected=record.connected_at is not None,
     )
 
 
@@ -99,7 +117,7 @@ def _examine(client: ClientApp, path: Path, record: Record, computer: Computer) 
             return _Finding(State.NOT_INSTALLED)
     except (TrayError, OSError) as error:
         return _Finding(State.UNREADABLE, str(as_tray_error(error)))
-    if file.entry is None and record.connected_at:
+    if file.entry is None and str(path) in record.written:
         return _Finding(State.NEEDS_REPAIR, "The entry is gone from its settings.", file)
     if file.entry is None:
         return _Finding(State.NOT_CONNECTED, "", file)
@@ -109,7 +127,8 @@ def _examine(client: ClientApp, path: Path, record: Record, computer: Computer) 
     if fault := _fault(file):
         return _Finding(State.NEEDS_REPAIR, fault, file)
     is_off = file.entry.get("disabled") is True or file.entry.get("enabled") is False
-    return _Finding(State.CONFIGURED, f"Switched off in {client.name}." if is_off else "", file)
+    detail = f"Switched off in {client.name}." if is_off else hiding_note(file)
+    return _Finding(State.CONFIGURED, detail, file)
 
 
 def _is_installed(client: ClientApp, path: Path, computer: Computer) -> bool:
@@ -119,13 +138,15 @@ def _is_installed(client: ClientApp, path: Path, computer: Computer) -> bool:
 
 
 def _fault(file: ConfigFile) -> str:
-    client, entry = file.client, file.entry
+    client, entry = file.client, as_called_by(file.client, file.entry)
     if file.has_harmful_bom:
         return f"Its settings were saved in a form that {client.name} cannot read."
     if not uses_http(entry):
-        if updated(client, entry, bridge_entry(client)) == entry:
-            return ""
-        return "Its entry points to another copy of this app, or to one that moved."
+        wanted = bridge_entry(client)
+        if (entry.get("command"), entry["args"]) != (wanted["command"], wanted["args"]):
+            return "Its entry points to another copy of this app, or to one that moved."
+        typed = {**client.stdio_fields, **entry}  # clients take a command for stdio unless told
+        return "" if updated(client, typed, wanted) == typed else "Its entry was altered."
     if client.http is None:
         return f"{client.name} cannot use an HTTP entry."
     try:

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from mcp_host.clients import connections, jsonc
 from mcp_host.clients.catalog import CLIENTS
 from mcp_host.clients.connections import State, connect, disconnect, restore_backup, status
+from mcp_host.clients.plan import Plan
 from mcp_host.errors import ClientConfigError, EntryConflict
 from support.clients import entry_in, given
 from support.processes import COMMAND, run
@@ -287,3 +289,35 @@ def test_connect_all_takes_what_is_installed_and_free():
     assert (done.returncode, "read-only" in done.stderr) == (1, True)
     connected = [c.id for c in CLIENTS.values() if status(c).state is State.CONFIGURED]
     assert connected == ["cursor", "codex"]
+
+
+def test_an_unforeseen_fault_in_one_client_stops_no_other():
+    def fail_for_cursor(found):
+        if found.client is CURSOR:
+            raise RuntimeError("hunter2")
+        return connect(found.client)
+
+    for client in (CURSOR, CODEX):
+        given(client, None)
+    assert "hunter2" not in str(connections.connect_all(fail_for_cursor)["cursor"])
+    assert status(CODEX).state is State.CONFIGURED
+
+
+def test_a_large_file_is_not_walked_value_by_value(monkeypatch):
+    projects = {str(n): {"history": [{"display": "hello"}] * 10} for n in range(1000)}
+    client, made, node = CLIENTS["claude-code"], [], jsonc.Node
+    given(client, json.dumps({"projects": projects}).encode())
+    monkeypatch.setattr(jsonc, "Node", lambda *parts: made.append(1) or node(*parts))
+    connect(client)
+    connect(client, http=True)
+    disconnect(client)
+    assert len(made) < len(projects)
+
+
+def test_a_dry_run_lists_the_keys_that_would_go():
+    connect(CODEX)
+    path = given(CODEX, None)
+    path.write_text(path.read_text() + 'env = { A = "hunter2" }\n')
+    preview = Plan.make(CODEX, http=True).preview()
+    assert "removed from the entry: command, args, env." in preview
+    assert "hunter2" not in preview

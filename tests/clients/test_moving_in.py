@@ -6,9 +6,10 @@ import pytest
 
 from mcp_host.cli.main import main
 from mcp_host.clients.catalog import CLIENTS
-from mcp_host.clients.connections import State, connect, status
+from mcp_host.clients.connections import State, connect, restore_backup, status
+from mcp_host.clients.packages import package_of
 from support.clients import OFFICIAL_SERVER, given, servers_in
-from support.upstream import KEY
+from support.upstream import KEY, configure
 
 CURSOR, CODEX = CLIENTS["cursor"], CLIENTS["codex"]
 STORED = {("perplexity-tray", "api-key"): KEY}
@@ -87,3 +88,75 @@ def test_a_move_that_cannot_finish_changes_nothing(command, memory_keyring, monk
     demo = ["--demo"] if obstacle == "demo" else []
     assert command(*demo, "connect", "cursor", "--move-key")[0] == 1
     assert (path.read_bytes(), memory_keyring) == (original, {})
+
+
+def with_key(key):
+    return {**OFFICIAL_SERVER, "env": {"PERPLEXITY_API_KEY": key}}
+
+
+@pytest.mark.parametrize("stored_key_is", ["accepted", "unverifiable"])
+def test_a_different_stored_key_is_kept(command, memory_keyring, home, stored_key_is):
+    other = "pplx-" + "Other0Key" * 5
+    memory_keyring.update(STORED)
+    if stored_key_is == "unverifiable":
+        configure(backend="sonar")
+    path = given(CURSOR, {"perplexity": with_key(other)})
+    exit_code, said = command("connect", "cursor", "--move-key")
+    assert (exit_code, memory_keyring) == (0, STORED)
+    assert "which is kept" in said
+    assert "It is in the backup" in said
+    assert other not in path.read_text()
+    [backup] = home.glob(".perplexity-tray/backups/*/*")
+    assert other in backup.read_text()
+
+
+def test_a_rejected_stored_key_is_replaced(command, memory_keyring):
+    memory_keyring.update(dict.fromkeys(STORED, KEY[:-1] + "x"))
+    given(CURSOR, {"perplexity": OFFICIAL_SERVER})
+    assert "replaces one" in command("connect", "cursor", "--move-key")[1]
+    assert memory_keyring == STORED
+
+
+def test_only_perplexity_servers_go_and_each_is_named(command):
+    tasks = {**TASKS, "args": ["task-master-ai", "--research-provider", "perplexity"]}
+    given(CURSOR, {"tasks": tasks, "web": OFFICIAL_SERVER, "perplexity": OFFICIAL_SERVER})
+    assert status(CURSOR).servers_with_key == ("perplexity", "web")
+    assert "Removed from Cursor: web, perplexity." in command("connect", "cursor", "--move-key")[1]
+    assert servers_in(CURSOR).keys() == {"tasks", "perplexity"}
+
+
+@pytest.mark.parametrize(
+    ("line", "package"),
+    [
+        ("cmd /c npx.cmd -y @perplexity-ai/mcp-server", "@perplexity-ai/mcp-server"),
+        ("docker run -i --rm -e PERPLEXITY_API_KEY mcp/perplexity-ask", "perplexity-ask"),
+        ("docker run -e PERPLEXITY_MODEL -v /perplexity:/data tasks", "tasks"),
+        ("/usr/bin/node /src/perplexity-mcp/build/index.js", "perplexity-mcp"),
+        ("/perplexity-notes/bin/tasks --provider=perplexity", "tasks"),
+        ("uv --directory /perplexity-notes run tasks perplexity", "tasks"),
+        ("npx mcp-remote https://tasks.invalid/mcp?with=perplexity", "https://tasks.invalid/mcp"),
+    ],
+)
+def test_the_package_is_told_from_its_options(line, package):
+    program, *arguments = line.split()
+    assert package_of({"command": program, "args": arguments}) == package
+
+
+def test_restoring_after_a_move_says_that_the_key_is_not_back(command):
+    given(CURSOR, {"perplexity": OFFICIAL_SERVER})
+    command("connect", "cursor", "--move-key")
+    assert "will not work until you put a key" in restore_backup(CURSOR).message
+
+
+@pytest.mark.parametrize("flag", ["--move-key", "--replace"])
+def test_connect_all_takes_over_where_asked_and_connects_the_clean(command, flag):
+    given(CURSOR, {"perplexity": OFFICIAL_SERVER})
+    given(CODEX, None)
+    assert command("connect", "--all", flag)[0] == 0
+    assert {status(client).state for client in (CURSOR, CODEX)} == {State.CONFIGURED}
+
+
+def test_disconnect_also_says_that_its_backup_holds_a_key(command):
+    given(CURSOR, {"search": OFFICIAL_SERVER})
+    connect(CURSOR)
+    assert "in the backup too" in command("disconnect", "cursor")[1]

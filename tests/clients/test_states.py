@@ -7,13 +7,15 @@ import pytest
 
 from mcp_host.clients.catalog import CLIENTS
 from mcp_host.clients.connections import State, connect, disconnect, rotate_token, status
+from mcp_host.clients.entry import snippet
+from mcp_host.clients.known import project_client
 from mcp_host.config.token import replace_token
 from mcp_host.errors import SettingsError
 from support.app import answer_of, call, stdio_client
 from support.clients import entry_in, given
 from support.processes import free_port, run
 
-CURSOR, KIRO = CLIENTS["cursor"], CLIENTS["kiro"]
+CURSOR, KIRO, CODE = (CLIENTS[name] for name in ("cursor", "kiro", "claude-code"))
 
 
 def ping(app, client):
@@ -97,3 +99,37 @@ def test_a_token_from_the_apps_environment_is_not_said_to_be_replaced(processes,
 def test_http_without_a_known_port_is_refused(upstream):
     assert "no fixed port" in run("connect", "cursor", "--http").stderr
     assert status(CURSOR).state is State.NOT_INSTALLED
+
+
+def test_rotating_adds_no_entry_and_names_a_file_that_it_could_not_update(app):
+    for client in (CURSOR, KIRO):
+        connect(client, http=True)
+    emptied, broken = given(CURSOR, b"{}"), given(KIRO, None)
+    broken.write_text(broken.read_text() + ",")
+    done = run("clients", "rotate-token")
+    assert (done.returncode, emptied.read_bytes()) == (1, b"{}")
+    assert "Kiro did not get the new token" in done.stderr
+
+
+@pytest.mark.parametrize("client", [CURSOR, CODE], ids=["untyped", "typed"])
+def test_a_pasted_snippet_is_configured(client):
+    given(client, snippet().encode())
+    assert status(client).state is State.CONFIGURED
+
+
+def test_a_local_scope_server_that_hides_ours_is_told(home):
+    local = {"mcpServers": {"perplexity": {"command": "npx"}}}
+    given(CODE, json.dumps({"projects": {str(home / "a"): local}}).encode())
+    for client in (CODE, project_client(home / "a")):
+        note = f"In {home / 'a'}, another server named perplexity hides this app."
+        assert note in connect(client).message
+        assert note in status(client).detail
+    assert "hides" not in connect(project_client(home / "b")).message
+
+
+def test_an_entry_is_not_gone_from_a_file_that_never_had_it(home, monkeypatch):
+    given(CODE, b"{}")
+    with monkeypatch.context() as in_a_shell:
+        in_a_shell.setenv("CLAUDE_CONFIG_DIR", str(home / "elsewhere"))
+        connect(CODE)
+    assert status(CODE).state is State.NOT_CONNECTED

@@ -81,11 +81,11 @@ def test_connect_all_repairs_too_and_one_failure_stops_no_other(open_page):
 
 
 def test_a_key_is_moved_only_after_a_yes(open_page, memory_keyring):
-    path = given(CURSOR, {"perplexity": OFFICIAL_SERVER})
+    path = given(CURSOR, {"perplexity": OFFICIAL_SERVER, "web": OFFICIAL_SERVER})
     page = open_page(key=None)
     row = page.rows["cursor"]
     row.button.click()
-    assert says(row.notice, "Move the key")()
+    assert says(row.notice, "To be removed: perplexity, web.")()
     assert (KEY in path.read_text(), memory_keyring) == (True, {})
     row.notice.yes.click()
     page.wait(says(row.notice, "gone from the file"))

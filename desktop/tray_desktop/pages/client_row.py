@@ -119,7 +119,7 @@ class ClientRow(QWidget):
             if when:
                 self.menu.addAction(text, action)
 
-        is_set_up = status.state in (State.CONFIGURED, State.NEEDS_REPAIR)
+        is_set_up = status.was_connected or status.state is State.NEEDS_REPAIR
         is_free = status.state not in (State.UNREADABLE, State.OTHER_SERVER)
         can_change = status.state not in (State.CONFIGURED, State.UNREADABLE)
         offer("Preview the change", lambda: clients.preview(client), can_change)
@@ -147,9 +147,10 @@ class ClientRow(QWidget):
     def _ask_to_move_key(self, lead: str = "") -> None:
         self.notice.ask(
             Tone.WARNING,
-            f"{lead}The server “{self._status.server_with_key}” keeps a Perplexity key in "
-            f"{self._client.name}'s settings, as plain text. Move the key to the system keyring, "
-            "in place of any key there, and use this app instead of that server?",
+            f"{lead}{self._client.name}'s settings hold a Perplexity key as plain text. Move the "
+            "key to the system keyring, and use this app instead? A different key that is already "
+            f"there is kept, unless Perplexity rejects it.\nTo be removed: "
+            f"{self._status.server_with_key}.",
             "Move key",
             lambda: self._clients.move_key(self._client),
         )
@@ -158,7 +159,9 @@ class ClientRow(QWidget):
         self.notice.ask(
             Tone.WARNING,
             f"Put {self._client.name}'s settings back as they were before this app last changed "
-            "them? Anything changed since is undone too. The present file is backed up first.",
+            "them? Anything changed since is undone too, and a file that this app created is "
+            "deleted. A key that was moved out does not come back. The present file is backed "
+            "up first.",
             "Restore",
             lambda: self._clients.restore_backup(self._client),
         )

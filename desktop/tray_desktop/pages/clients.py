@@ -3,7 +3,7 @@
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
 
-from mcp_host.clients.connections import State
+from mcp_host.clients.connections import Outcome, State
 from mcp_host.clients.entry import snippet
 from mcp_host.errors import TrayError
 from mcp_host.service import Snapshot
@@ -135,11 +135,14 @@ class ClientsPage(Page):
         def failed(error: TrayError) -> None:
             self.token_notice.tell(Tone.BAD, str(error))
 
-        self._relay.when_done(
-            self._clients.rotate_token(),
-            lambda _: self.token_notice.tell(Tone.GOOD, "The token is replaced."),
-            failed,
-        )
+        def replaced(outcomes: dict[str, Outcome]) -> None:
+            if any(isinstance(outcome, TrayError) for outcome in outcomes.values()):
+                text = "The token is replaced, but not every client got it. See the list above."
+                self.token_notice.tell(Tone.WARNING, text)
+            else:
+                self.token_notice.tell(Tone.GOOD, "The token is replaced.")
+
+        self._relay.when_done(self._clients.rotate_token(), replaced, failed)
 
     def _show_server(self, snapshot: Snapshot) -> None:
         how = f"{snapshot.url}\nSend the token as a Bearer header."

@@ -1,0 +1,50 @@
+"""Claude Code prefers a project's local-scope server to ours of the same name."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from mcp_host.clients.catalog import CLIENTS, SERVER_NAME, ClientApp
+from mcp_host.clients.config_file import ConfigFile
+from mcp_host.clients.editing import read_content
+from mcp_host.clients.entry import is_ours
+from mcp_host.clients.known import PROJECT_CLIENT, files_of
+from mcp_host.errors import ClientConfigError
+
+_FOLDERS_NAMED = 3
+
+
+def hiding_note(file: ConfigFile) -> str:
+    """Empty if nothing hides the entry in this file."""
+    if file.client.id == PROJECT_CLIENT:
+        folders = _folders(file)
+    elif file.client.projects_key:  # one project's .mcp.json
+        everywhere = _folders_of(CLIENTS[PROJECT_CLIENT])
+        folders = [folder for folder in everywhere if Path(folder) == file.path.parent]
+    else:
+        return ""
+    if not folders:
+        return ""
+    more = len(folders) - _FOLDERS_NAMED
+    where = ", ".join(folders[:_FOLDERS_NAMED]) + (f" and {more} more" if more > 0 else "")
+    return (
+        f"In {where}, another server named {SERVER_NAME} hides this app. "
+        f"Run `claude mcp remove {SERVER_NAME} --scope local` there."
+    )
+
+
+def _folders_of(client: ClientApp) -> list[str]:
+    with suppress(ClientConfigError):  # that file's own row says why
+        [path] = files_of(client)
+        return _folders(ConfigFile(client, path, read_content(path)))
+    return []
+
+
+def _folders(file: ConfigFile) -> list[str]:
+    return [
+        place[1]
+        for place, server in file.all_servers()
+        if place[0] == file.client.projects_key
+        and place[-1] == SERVER_NAME
+        and server is not None
+        and not is_ours(server)
+    ]
