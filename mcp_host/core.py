@@ -5,7 +5,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
+from mcp_host.alerts.notifier import Notifier
 from mcp_host.bookkeeper import Bookkeeper
+from mcp_host.config.alert_settings import SECRET_SETTINGS
 from mcp_host.config.api_key import clean_api_key, looks_like_perplexity_key
 from mcp_host.config.changes import save_changes
 from mcp_host.config.credentials import VARIABLES, Credentials, Origin, Secret
@@ -13,6 +15,7 @@ from mcp_host.config.os_keyring import OsKeyring
 from mcp_host.config.sources import SettingsSources
 from mcp_host.engine import Engine, Grant, KeyProvider
 from mcp_host.errors import KeyRejected, SettingsError, TrayError
+from mcp_host.health.calls import CallRecord
 from mcp_host.health.checks import check_way_to_answers
 from mcp_host.health.monitor import Monitor
 from mcp_host.health.status import Check
@@ -55,7 +58,9 @@ class Core:
         self.history = History(self.database)
         owner = Owner(None if sources.embedded else sources.folder / "owners")
         self.runs = Runs(self.engine, self.journal, owner, self._run_changed)
-        self.monitor = Monitor(self._run_checks, on_change)
+        self._calls = CallRecord(None if sources.embedded else sources.folder)
+        self.monitor = Monitor(self._run_checks, self._calls, on_change)
+        self.notifier = Notifier(self.engine, self._credentials, self.history)
         self.bookkeeper = Bookkeeper(
             self.engine, self.database, self.journal, self.runs, self.monitor
         )
@@ -92,7 +97,7 @@ class Core:
     async def save_settings(
         self, changes: Mapping[str, object], secrets: Mapping[Secret, str], *, this_run_only: bool
     ) -> None:
-        if any(secrets.values()):
+        if any(secrets.values()) or changes.keys() & SECRET_SETTINGS:
             self._refuse_in_demo()
         await save_changes(
             self.sources.file, self._credentials, changes, secrets, this_run_only=this_run_only
@@ -104,7 +109,6 @@ class Core:
         key = clean_api_key(pasted)
         doubt = await self._doubt_about(key)
         await self._credentials.store(Secret.API_KEY, key, this_run_only=this_run_only)
-        self.monitor.key_changed()
         if VARIABLES[Secret.API_KEY] in self.engine.configuration.environment:
             doubt += f" {VARIABLES[Secret.API_KEY]} is set, and is used instead while it is."
         place = "kept for this run only" if this_run_only else "saved in the system keyring"
@@ -114,7 +118,6 @@ class Core:
     async def remove_key(self, secret: Secret = Secret.API_KEY) -> None:
         self._refuse_in_demo()
         await self._credentials.remove(secret)
-        self.monitor.key_changed()
 
     async def _doubt_about(self, key: str) -> str:
         if self.engine.settings.backend == "sonar":
@@ -144,15 +147,13 @@ class Core:
     async def _run_checks(self) -> list[Check]:
         checks, grant = await check_way_to_answers(self.engine)
         self.key_origin = grant.origin if grant else None
+        self._calls.recall(grant)
         return checks
 
     def _run_changed(self, live: LiveRun) -> None:
         if live.is_over:
             self.last_finished = live.run
-            if live.error:
-                self.monitor.call_failed(live.error)
-            else:  # search also runs on sign-up credit, which answers do not
-                self.monitor.call_succeeded(proves_credit=live.run.mode is not Mode.SEARCH)
+            self.monitor.call_ended(live)
             self.bookkeeper.update_soon()
         if live.run.mode in (Mode.REASON, Mode.RESEARCH):
             self._on_change()

@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from mcp_host.config.api_key import clean_api_key
@@ -75,6 +75,10 @@ class Engine:
         self.configuration = self.demo.redirect(configuration) if self.demo else configuration
         self._credentials.forget_what_was_read()
 
+    def drop_connections(self) -> None:
+        """The next request chooses its route and connects afresh, as after a change of settings."""
+        self.configuration = replace(self.configuration)
+
     def require_settings(self) -> None:
         """Defaults might bypass the proxy or the budget in a broken file, so nothing is sent."""
         if self.settings_error:
@@ -90,8 +94,8 @@ class Engine:
             Grant(configuration, found.value, found.origin) if found else Grant(configuration, "")
         )
 
-    async def check_access(self, grant: Grant) -> None:
-        async with self._account.client(grant.configuration, grant.key, Trace()) as client:
+    async def check_access(self, grant: Grant, trace: Trace | None = None) -> None:
+        async with self._account.client(grant.configuration, grant.key, trace or Trace()) as client:
             await perplexity.check_access(client, grant.configuration.settings)
 
     async def answer(self, grant: Grant, question: Question, trace: Trace) -> Answer:

@@ -3,7 +3,7 @@
 TrayError
 ├── InvalidInput, ToolDisabled, SettingsError, ClientConfigError (EntryConflict)
 ├── KeyringUnavailable, NoKey, MalformedKey
-├── AlreadyRunning, ListenerError, ServerStopped
+├── AlreadyRunning, ListenerError, ServerStopped, AlertFailed, RepairFailed, TimerError
 ├── HistoryUnavailable, BudgetSpent, UnknownRun, RunCancelled, RunInterrupted
 ├── Unreachable                 nothing was sent, so nothing was billed
 │   └── ProxyRefused, UntrustedCertificate
@@ -82,6 +82,22 @@ class ListenerError(TrayError):
 class ServerStopped(TrayError):
     code = "server_stopped"
     retry_can_help = True
+
+
+class AlertFailed(TrayError):
+    code = "alert_failed"
+
+    def __init__(self, what: str, remedy: str, pause_seconds: float = 0) -> None:
+        super().__init__(what, remedy)
+        self.pause_seconds = pause_seconds  # how long that channel should be left alone
+
+
+class RepairFailed(TrayError):
+    code = "repair_failed"
+
+
+class TimerError(TrayError):
+    code = "timer_failed"
 
 
 class HistoryUnavailable(TrayError):

@@ -4,7 +4,7 @@ import asyncio
 import errno
 import socket
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Self
 
@@ -65,10 +65,15 @@ class _Server(uvicorn.Server):
                 ws="none",
                 proxy_headers=False,
                 server_header=False,
+                date_header=False,  # it would need the ticks that `main_loop` does without
                 timeout_keep_alive=75,
             )
         )
         self.ready = asyncio.Event()
+        self.retired = asyncio.Event()
+
+    async def main_loop(self) -> None:
+        await self.retired.wait()  # uvicorn's own wakes ten times a second
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
@@ -104,9 +109,14 @@ class Listener:
     def finished(self) -> bool:
         return self._serving.done()
 
+    def when_dead(self, callback: Callable[[], None]) -> None:
+        """Call back if it ends without having been retired."""
+        retired = self._server.retired
+        self._serving.add_done_callback(lambda _: None if retired.is_set() else callback())
+
     def retire(self) -> None:
         """Free the port now, and let the requests under way run to their end."""
-        self._server.should_exit = True
+        self._server.retired.set()
         for server in self._server.servers:
             server.close()
 

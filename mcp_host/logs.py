@@ -4,8 +4,9 @@ import json
 import logging
 import logging.handlers
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import UTC, datetime
+from io import TextIOWrapper
 from pathlib import Path
 
 from mcp_host.files import OWNER_ONLY, make_private_folder
@@ -26,6 +27,25 @@ class _JsonFormatter(logging.Formatter):
         return json.dumps(entry)
 
 
+class _RotatingFile(logging.handlers.RotatingFileHandler):
+    def __init__(self, file: Path) -> None:
+        super().__init__(file, maxBytes=1_000_000, backupCount=2, encoding="utf-8")
+
+    def _open(self) -> TextIOWrapper:
+        Path(self.baseFilename).touch(OWNER_ONLY)  # also the new file after each rotation
+        return super()._open()
+
+
+def append_to_log(file: Path, message: str, **fields: object) -> None:
+    """For a log that several processes write, so that none keeps it open. Raises OSError."""
+    make_private_folder(file.parent)
+    handler = _RotatingFile(file)
+    handler.setFormatter(_JsonFormatter())
+    record = {"name": file.stem, "levelname": "INFO", "msg": message, "fields": fields}
+    with closing(handler):
+        handler.handle(logging.makeLogRecord(record))
+
+
 def start_logging(file: Path | None, *, to_stderr: bool) -> None:
     handlers: list[logging.Handler] = [logging.NullHandler()]
     if to_stderr and sys.stderr:  # a windowed Windows program has none
@@ -33,12 +53,7 @@ def start_logging(file: Path | None, *, to_stderr: bool) -> None:
     if file:
         with suppress(OSError):  # a log that cannot be written must not stop the answers
             make_private_folder(file.parent)
-            file.touch(OWNER_ONLY)
-            handlers.append(
-                logging.handlers.RotatingFileHandler(
-                    file, maxBytes=1_000_000, backupCount=2, encoding="utf-8"
-                )
-            )
+            handlers.append(_RotatingFile(file))
     for handler in handlers:
         handler.setFormatter(_JsonFormatter())
     logging.basicConfig(level=logging.WARNING, handlers=handlers, force=True)

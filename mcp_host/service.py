@@ -139,11 +139,12 @@ class Service:
         try:
             # Imported on this thread, so that the tray icon need not wait for them.
             from mcp_host.core import Core
+            from mcp_host.health.supervisor import supervised
             from mcp_host.server.hosting import Hosting
 
             self._core = Core(self.sources, self._publish)
             self._hosting = Hosting(self._core, self._instance, self._reload)
-            async with self._core:
+            async with self._core, supervised(self._core):
                 self._core.stay()
                 self._core.monitor.check_soon()
                 self._opened.set_result(None)

@@ -23,6 +23,7 @@ from mcp_host.logs import start_logging
 from mcp_host.service import Service, Snapshot
 from tray_desktop import icons, theme
 from tray_desktop.client_list import ClientList
+from tray_desktop.health_link import HealthLink
 from tray_desktop.relay import Relay
 from tray_desktop.summary import APP_NAME, page_for_remedy
 from tray_desktop.tray import Tray
@@ -43,6 +44,7 @@ class Desktop(QObject):
         self.tray = Tray(self.relay, self._clients)
         self.tray.open_requested.connect(self.open_window)
         self.tray.show()
+        self._health_link = HealthLink(self.relay, self.tray, self._clients)
         self.relay.changed.connect(self._greet)
 
         if show_request_file().exists():  # a second launch came while we were starting

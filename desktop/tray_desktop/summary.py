@@ -4,23 +4,10 @@ from dataclasses import dataclass
 
 from mcp_host import errors
 from mcp_host.health.status import Check, Status, Subject
+from mcp_host.health.words import headline
 from mcp_host.service import Snapshot
 
 APP_NAME = "Perplexity Tray"
-
-_HEADLINES = {
-    Status.WORKING: "Working",
-    Status.TRANSIENT: "Working",
-    Status.DEGRADED: "Working, with problems",
-    Status.UNREACHABLE: "Cannot reach Perplexity",
-    Status.BROKEN: "Needs your attention",
-}
-_HEADLINES_BY_CODE = {
-    errors.NoKey.code: "Add your API key",
-    errors.KeyRejected.code: "The API key was rejected",
-    errors.NoCredit.code: "Out of API credit",
-    errors.BudgetSpent.code: "The budget is spent",
-}
 
 
 @dataclass(frozen=True)
@@ -37,10 +24,9 @@ def summarise(snapshot: Snapshot) -> Summary:
     if snapshot.health is None:
         return Summary("checking", "Starting…", "Checking the key and the connection.")
     cause = snapshot.health.cause
-    headline = _HEADLINES_BY_CODE.get(cause.code, _HEADLINES[cause.status])
-    if cause.status in (Status.WORKING, Status.TRANSIENT):
-        return Summary("working", headline, "Ready for questions from your AI clients.")
-    return Summary(icon_for(cause), headline, cause.detail, cause)
+    if cause.status.is_well:
+        return Summary("working", headline(cause), "Ready for questions from your AI clients.")
+    return Summary(icon_for(cause), headline(cause), cause.detail, cause)
 
 
 def icon_for(check: Check) -> str:
@@ -51,8 +37,8 @@ def icon_for(check: Check) -> str:
 
 def page_for_remedy(check: Check) -> str:
     """The page on which the person can put it right."""
-    if check.name is Subject.KEY or check.code == errors.KeyRejected.code:
+    if check.name in (Subject.KEYRING, Subject.KEY) or check.code == errors.KeyRejected.code:
         return "key"
-    if check.status is Status.UNREACHABLE or check.code == errors.ListenerError.code:
+    if check.name is Subject.ROUTE or check.code == errors.ListenerError.code:
         return "network"
-    return "usage" if check.name is Subject.BUDGET else "status"
+    return {Subject.BUDGET: "usage", Subject.CLIENTS: "clients"}.get(check.name, "status")

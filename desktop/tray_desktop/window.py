@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
 from mcp_host import __version__
 from tray_desktop import icons
 from tray_desktop.client_list import ClientList
+from tray_desktop.pages.alerts import AlertsPage
 from tray_desktop.pages.clients import ClientsPage
 from tray_desktop.pages.history import HistoryPage
 from tray_desktop.pages.key import KeyPage
@@ -37,6 +38,7 @@ _TITLES = {
     "key": "API key",
     "network": "Network",
     "privacy": "Privacy",
+    "alerts": "Alerts",
 }
 
 
@@ -48,6 +50,7 @@ class Window(QWidget):
             "history": lambda: HistoryPage(relay),
             "usage": lambda: UsagePage(relay),
             "privacy": lambda: PrivacyPage(relay),
+            "alerts": lambda: AlertsPage(relay),
             "key": lambda: KeyPage(relay),
             "clients": lambda: ClientsPage(relay, clients),
             "network": lambda: NetworkPage(relay),

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from mcp_host.config import settings_file
+from mcp_host.config.alert_settings import keep_addresses_secret
 from mcp_host.config.api_key import clean_api_key
 from mcp_host.config.credentials import Credentials, Secret
 from mcp_host.config.proxy_address import ProxyAddress
@@ -29,6 +30,7 @@ async def save_changes(
         stored["proxy"] = proxy.url_without_password
         if proxy.password:
             given.setdefault(Secret.PROXY_PASSWORD, proxy.password)
+    await keep_addresses_secret(stored, credentials, this_run_only=this_run_only)
     for secret, value in given.items():
         await credentials.store(secret, value, this_run_only=this_run_only)
     await asyncio.to_thread(settings_file.write_values, file, stored)

@@ -15,6 +15,9 @@ class Secret(Enum):
     API_KEY = "api-key"
     SONAR_KEY = "sonar-proxy-key"
     PROXY_PASSWORD = "proxy-password"
+    DISCORD_WEBHOOK_URL = "discord-webhook-url"
+    NTFY_URL = "ntfy-url"
+    NTFY_TOPIC = "ntfy-topic"
 
 
 VARIABLES = {Secret.API_KEY: "PERPLEXITY_API_KEY", Secret.SONAR_KEY: "PERPLEXITY_PROXY_API_KEY"}

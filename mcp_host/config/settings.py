@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
+from mcp_host.config.alert_settings import DiscordUrl, NtfyTopic, NtfyUrl, RepairCommand, TimeOfDay
 from mcp_host.config.proxy_address import ProxyAddress
 from mcp_host.errors import ToolDisabled
 from mcp_host.redaction import keep_secret
@@ -129,6 +130,16 @@ class Settings(BaseModel):
     monthly_budget_usd: Budget = None
     keep_text: bool = True
     history_days: Annotated[int, Field(ge=0, le=36_500)] = 0
+
+    desktop_alerts: bool = True
+    discord_webhook_url: DiscordUrl = ""
+    ntfy_url: NtfyUrl = ""
+    ntfy_topic: NtfyTopic = ""
+    alert_delay_seconds: Annotated[float, Field(ge=0, le=3600), BeforeValidator(_seconds)] = 60
+    daily_summary_time: TimeOfDay = "09:00"
+    auto_repair_enabled: bool = False
+    auto_repair_command: RepairCommand = ""
+    auto_repair_flap_protection_hours: Annotated[float, Field(gt=0, le=8760)] = 6
 
     log_level: LogLevel = "warning"
 

@@ -2,16 +2,24 @@
 
 import asyncio
 import logging
+from dataclasses import replace
 
+from mcp_host import errors
+from mcp_host.clients.records import all_records
+from mcp_host.clients.states import State, all_statuses
 from mcp_host.config.credentials import Origin
 from mcp_host.engine import Engine, Grant
 from mcp_host.errors import HistoryUnavailable, TrayError, as_tray_error
 from mcp_host.health.status import Check, Status, Subject
 from mcp_host.runs.budget import Budget
 from mcp_host.store.database import Database
+from mcp_host.upstream.trace import Trace
 
 log = logging.getLogger(__name__)
 
+RATE_LIMITS_IN_A_STORM = 3
+_RETRY_SECONDS = 0.5
+_LONGEST_RETRY_AFTER_SECONDS = 3
 _KEY_PLACES = {
     Origin.KEYRING: "Stored in the system keyring.",
     Origin.THIS_RUN: "Kept in memory for this run only.",
@@ -22,25 +30,101 @@ _KEY_PLACES = {
 
 async def check_way_to_answers(engine: Engine) -> tuple[list[Check], Grant | None]:
     """Each check needs the one before it, so the first failure ends the round."""
-    checks, subject, grant = [], Subject.SETTINGS, None
+    if engine.settings_error:
+        return [Check.failed(Subject.SETTINGS, engine.settings_error)], None
+    checks = [Check.passed(Subject.SETTINGS, "The settings are valid.")]
     try:
-        engine.require_settings()
-        checks.append(Check.passed(subject, "The settings are valid."))
-        subject = Subject.KEY
         grant = await engine.grant()
-        place = "The demo needs no key." if engine.demo else _KEY_PLACES[grant.origin]
-        checks.append(Check.passed(subject, place))
-        subject = Subject.API
-        await engine.check_access(grant)
-        reached = "Reached, and it accepts the key."
-        if engine.demo or engine.settings.backend == "sonar":
-            reached = f"The {'simulator' if engine.demo else 'Sonar proxy'} answers."
-        checks.append(Check.passed(subject, reached))
     except Exception as error:
-        if not isinstance(error, TrayError):
-            log.exception("A health check failed unexpectedly.")
-        checks.append(Check.failed(subject, as_tray_error(error)))
-    return checks, grant
+        fault = _as_fault(error)
+        if isinstance(fault, errors.KeyringUnavailable):
+            checks.append(Check.failed(Subject.KEYRING, fault))
+        elif isinstance(fault, errors.NoKey):
+            checks.append(_keyring_check(Origin.KEYRING))
+        return [*checks, Check.failed(Subject.KEY, fault)], None
+    place = "The demo needs no key." if engine.demo else _KEY_PLACES[grant.origin]
+    checks += [_keyring_check(grant.origin), Check.passed(Subject.KEY, place)]
+    return checks + await _check_access(engine, grant), grant
+
+
+def failed_access(error: TrayError) -> list[Check]:
+    """A fault on the way fails the API's check too."""
+    api = Check.failed(Subject.API, error)
+    on_the_way = api.status is Status.UNREACHABLE or isinstance(error, errors.SettingsError)
+    return [replace(api, name=Subject.ROUTE) if on_the_way else open_route(), api]
+
+
+def open_route() -> Check:
+    return Check.passed(Subject.ROUTE, "Requests get through.")
+
+
+def _keyring_check(origin: Origin | None) -> Check:
+    is_used = origin is Origin.KEYRING
+    return Check.passed(Subject.KEYRING, "Unlocked." if is_used else "Not needed for the key.")
+
+
+async def _check_access(engine: Engine, grant: Grant) -> list[Check]:
+    """One free request shows both that the route is open and what the API says."""
+    faults: list[TrayError] = []
+    while fault := await _try_access(engine, grant):
+        faults.append(fault)
+        if not _deserves_retry(fault, len(faults)):
+            return failed_access(fault)
+        await asyncio.sleep(_RETRY_SECONDS)
+    if faults:
+        return [open_route(), Check.recovered(Subject.API, faults[0])]
+    reached = "Reached, and it accepts the key."
+    if engine.demo or engine.settings.backend == "sonar":
+        reached = f"The {'simulator' if engine.demo else 'Sonar proxy'} answers."
+    return [open_route(), Check.passed(Subject.API, reached)]
+
+
+async def _try_access(engine: Engine, grant: Grant) -> TrayError | None:
+    trace = Trace()
+    try:
+        await engine.check_access(grant, trace)
+    except Exception as error:
+        return _as_fault(error)
+    # A 429 shows that the key is good, so it is not raised.
+    return next((fault for fault in trace.setbacks if isinstance(fault, errors.RateLimited)), None)
+
+
+def _deserves_retry(fault: TrayError, attempts: int) -> bool:
+    if isinstance(fault, errors.RateLimited):
+        is_brief = fault.retry_after_seconds <= _LONGEST_RETRY_AFTER_SECONDS
+        return is_brief and attempts < RATE_LIMITS_IN_A_STORM
+    return fault.retry_can_help and attempts < 2
+
+
+def _as_fault(error: Exception) -> TrayError:
+    if not isinstance(error, TrayError):
+        log.error("A health check failed unexpectedly.", exc_info=error)
+    return as_tray_error(error)
+
+
+async def check_clients() -> Check:
+    try:
+        return await asyncio.to_thread(_check_clients)
+    except Exception as error:
+        return replace(Check.failed(Subject.CLIENTS, _as_fault(error)), status=Status.DEGRADED)
+
+
+def _check_clients() -> Check:
+    """A client that was never connected is none of our business, whatever is in its file."""
+    connected = {name for name, record in all_records().items() if record.connected_at}
+    sound, faults, commands = [], [], []
+    for found in all_statuses():
+        is_lost = found.state in (State.UNREADABLE, State.OTHER_SERVER)
+        if found.state is State.CONFIGURED:
+            sound.append(found.client.name)
+        elif found.state is State.NEEDS_REPAIR or (is_lost and found.client.id in connected):
+            faults.append(f"{found.client.name}: {found.detail}")
+            commands.append(found.client.id)
+    if faults:
+        remedy = f"Repair it on the Clients page, or run `perplexity-tray connect {commands[0]}`."
+        return Check.failed(Subject.CLIENTS, errors.ClientConfigError(" ".join(faults), remedy))
+    detail = f"Connected: {', '.join(sound)}." if sound else "None is connected yet."
+    return Check.passed(Subject.CLIENTS, detail)
 
 
 async def check_history(database: Database) -> Check:

@@ -4,15 +4,17 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from mcp_host import errors
+from mcp_host.health.calls import CallRecord
+from mcp_host.health.checks import RATE_LIMITS_IN_A_STORM, check_clients, failed_access, open_route
 from mcp_host.health.status import Check, Health, Status, Subject
+from mcp_host.runs.live_run import LiveRun
+from mcp_host.upstream.models import Mode
 
-_RECHECK_SECONDS = 15 * 60
-_RECHECK_WHILE_UNREACHABLE_SECONDS = 30
+_RECHECK_SECONDS = {Status.UNREACHABLE: 30, Status.DEGRADED: 2 * 60}
+_USUAL_RECHECK_SECONDS = 15 * 60
 # What a failed call says about the next one. Other failures may be about that question alone.
-_TELLING_FAULTS = (
-    errors.Unreachable,
-    errors.UnexpectedReply,
-    errors.KeyRejected,
+_SEEN_BY_FREE_CHECKS = (errors.Unreachable, errors.UnexpectedReply, errors.KeyRejected)
+_SEEN_BY_CALLS_ONLY = (
     errors.NoCredit,
     errors.Forbidden,
     errors.RateLimited,
@@ -23,13 +25,18 @@ _TELLING_FAULTS = (
 
 class Monitor:
     def __init__(
-        self, run_checks: Callable[[], Awaitable[list[Check]]], on_change: Callable[[], None]
+        self,
+        run_checks: Callable[[], Awaitable[list[Check]]],
+        calls: CallRecord,
+        on_change: Callable[[], None],
     ) -> None:
+        # Each runs in every round, and gives its result to `report`.
+        self.probes: list[Callable[[], Awaitable[None]]] = [self.look_at_clients]
+        self.listeners = [on_change]
         self._run_checks = run_checks
-        self._on_change = on_change
+        self._calls = calls
         self._checked: dict[Subject, Check] = {}
         self._reported: dict[Subject, Check] = {}
-        self._no_credit: Check | None = None
         self._checking: asyncio.Task[None] | None = None
         self._next_check: asyncio.TimerHandle | None = None
 
@@ -43,15 +50,16 @@ class Monitor:
         if not self._checked:
             return None
         checks = self._checked | self._reported
-        if self._no_credit and Subject.API in checks:  # a free check cannot see an empty account
-            checks[Subject.API] = self._no_credit
+        api, fault = checks.get(Subject.API), self._calls.fault
+        if api and fault and fault.severity > api.severity:
+            checks[Subject.API] = fault
         return Health(tuple(checks[name] for name in Subject if name in checks))
 
     def check_soon(self) -> None:
         """Start a round of checks, in place of one that may be judging an old key or route."""
         self.stop()
         self._checking = asyncio.create_task(self._check())
-        self._on_change()
+        self._changed()
 
     async def settled(self) -> Health:
         """The health once no round is under way. The first round is started if need be."""
@@ -72,41 +80,70 @@ class Monitor:
     def report(self, *checks: Check) -> None:
         """For a part of the app that knows its own state."""
         self._reported |= {check.name: check for check in checks}
-        self._on_change()
+        self._changed()
 
-    def key_changed(self) -> None:
-        self._no_credit = None
+    async def look_at_clients(self) -> None:
+        self.report(await check_clients())
 
-    def call_succeeded(self, *, proves_credit: bool) -> None:
-        if proves_credit:
-            self._no_credit = None
-        self._record_call(Check.passed(Subject.API, "The last question was answered."))
+    def call_ended(self, live: LiveRun) -> None:
+        if live.error is None:
+            self._call_succeeded(live)
+        elif isinstance(live.error, _SEEN_BY_FREE_CHECKS):
+            self._record_call(*failed_access(live.error))
+        elif isinstance(live.error, _SEEN_BY_CALLS_ONLY):
+            fault = Check.failed(Subject.API, live.error)
+            self._calls.note(live.grant, fault, proves_credit=False)
+            self._record_call(open_route(), Check.passed(Subject.API, "Reached."))
 
-    def call_failed(self, error: errors.TrayError) -> None:
-        if isinstance(error, errors.NoCredit):
-            self._no_credit = Check.failed(Subject.API, error)
-        if isinstance(error, _TELLING_FAULTS):
-            self._record_call(Check.failed(Subject.API, error))
+    def _call_succeeded(self, live: LiveRun) -> None:
+        setbacks = [fault for fault in live.setbacks if fault.retry_can_help]
+        limits = [fault for fault in setbacks if isinstance(fault, errors.RateLimited)]
+        is_storm = len(limits) >= RATE_LIMITS_IN_A_STORM
+        self._calls.note(
+            live.grant,
+            Check.failed(Subject.API, limits[-1]) if is_storm else None,
+            # Search also runs on sign-up credit, which answers do not.
+            proves_credit=live.run.mode is not Mode.SEARCH,
+        )
+        api = Check.passed(Subject.API, "The last question was answered.")
+        self._record_call(
+            open_route(), Check.recovered(Subject.API, setbacks[0]) if setbacks else api
+        )
 
-    def _record_call(self, check: Check) -> None:
+    def _record_call(self, *checks: Check) -> None:
         if Subject.API in self._checked:
-            self._checked[Subject.API] = check
-            self._plan_next_check()
-            self._on_change()
+            self._checked |= {check.name: check for check in checks}
+            if self._next_check and self._due_in(self._next_check) > self._recheck_seconds:
+                self._plan_next_check()  # only ever sooner: a busy app needs its other checks too
+            self._changed()
         elif self._checked and not self._checking:
             self.check_soon()  # the call got further than the last check did
 
     async def _check(self) -> None:
-        self._checked = {check.name: check for check in await self._run_checks()}
+        checks = await self._run_checks()
+        for probe in self.probes:
+            await probe()
+        self._checked = {check.name: check for check in checks}
         self._checking = None
         self._plan_next_check()
-        self._on_change()
+        self._changed()
+
+    def _changed(self) -> None:
+        for listener in self.listeners:
+            listener()
+
+    @property
+    def _recheck_seconds(self) -> float:
+        return _RECHECK_SECONDS.get(self._checked[Subject.API].status, _USUAL_RECHECK_SECONDS)
+
+    @staticmethod
+    def _due_in(timer: asyncio.TimerHandle) -> float:
+        return timer.when() - asyncio.get_running_loop().time()
 
     def _plan_next_check(self) -> None:
         if self._next_check:
             self._next_check.cancel()
         # Without a key there is nothing to watch, and a locked keyring would prompt each time.
-        if api := self._checked.get(Subject.API):
-            offline = api.status is Status.UNREACHABLE
-            delay = _RECHECK_WHILE_UNREACHABLE_SECONDS if offline else _RECHECK_SECONDS
-            self._next_check = asyncio.get_running_loop().call_later(delay, self.check_soon)
+        if Subject.API in self._checked:
+            loop = asyncio.get_running_loop()
+            self._next_check = loop.call_later(self._recheck_seconds, self.check_soon)

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import Self
+from typing import Any, Self
 
 from mcp_host import errors
 
@@ -17,14 +17,29 @@ class Status(StrEnum):
     UNREACHABLE = "UNREACHABLE"
     BROKEN = "BROKEN"
 
+    @property
+    def is_well(self) -> bool:
+        return self in (Status.WORKING, Status.TRANSIENT)
+
+    @property
+    def stops_answers(self) -> bool:
+        return self in (Status.UNREACHABLE, Status.BROKEN)
+
+    @property
+    def exit_code(self) -> int:
+        return 0 if self.is_well else 3 if self.stops_answers else 2
+
 
 class Subject(StrEnum):
     """What is checked. A fault in an earlier one may be the cause of a fault in a later one."""
 
     SETTINGS = "settings"
+    KEYRING = "keyring"
     KEY = "key"
+    ROUTE = "route"
     API = "api"
     SERVER = "server"
+    CLIENTS = "clients"
     HISTORY = "history"
     BUDGET = "budget"
 
@@ -46,13 +61,34 @@ class Check:
     def failed(cls, name: Subject, error: errors.TrayError) -> Self:
         return cls(name, _status_after(error), error.what, error.remedy, error.code)
 
+    @classmethod
+    def recovered(cls, name: Subject, error: errors.TrayError) -> Self:
+        return cls(name, Status.TRANSIENT, f"{error.what} A retry cleared it.", code=error.code)
+
+    @classmethod
+    def from_json(cls, stored: Any) -> Self:
+        return cls(
+            Subject(stored["name"]),
+            Status(stored["status"]),
+            stored["detail"],
+            stored["remedy"],
+            stored["code"],
+            datetime.fromisoformat(stored["checked_at"]),
+        )
+
+    def as_json(self) -> dict[str, object]:
+        return {**asdict(self), "checked_at": self.checked_at.isoformat(timespec="seconds")}
+
+    @property
+    def severity(self) -> int:
+        return list(Status).index(self.status)
+
 
 def _status_after(error: errors.TrayError) -> Status:
     if isinstance(error, errors.Unreachable | errors.UnexpectedReply):
         return Status.UNREACHABLE
-    if isinstance(error, errors.Unanswered | errors.RateLimited | errors.HistoryUnavailable):
-        return Status.DEGRADED
-    return Status.BROKEN
+    lesser = errors.RateLimited | errors.HistoryUnavailable | errors.ClientConfigError
+    return Status.DEGRADED if isinstance(error, errors.Unanswered | lesser) else Status.BROKEN
 
 
 @dataclass(frozen=True)
@@ -61,15 +97,21 @@ class Health:
 
     @property
     def cause(self) -> Check:
-        return max(self.checks, key=lambda check: list(Status).index(check.status))
+        return max(self.checks, key=lambda check: check.severity)
 
     @property
     def status(self) -> Status:
         return self.cause.status
 
-    def as_json(self) -> dict[str, object]:
-        checks = [
-            {**asdict(check), "checked_at": check.checked_at.isoformat(timespec="seconds")}
-            for check in self.checks
+    @property
+    def findings(self) -> list[Check]:
+        """Without the checks that only repeat the fault of the one before."""
+        before = (None, *self.checks)
+        return [
+            check
+            for earlier, check in zip(before, self.checks, strict=False)
+            if not (earlier and check.code and earlier.detail == check.detail)
         ]
-        return {"status": self.status, "checks": checks}
+
+    def as_json(self) -> dict[str, object]:
+        return {"status": self.status, "checks": [check.as_json() for check in self.checks]}

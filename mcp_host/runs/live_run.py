@@ -79,6 +79,14 @@ class LiveRun:
         self._work = asyncio.create_task(self._answer())
         self.task = asyncio.create_task(self._see_through())
 
+    @property
+    def grant(self) -> Grant | None:
+        return self._grant
+
+    @property
+    def setbacks(self) -> list[TrayError]:
+        return self._trace.setbacks
+
     async def stop(self) -> None:
         """Stop it at Perplexity too. If it turns out to have finished, its answer is kept."""
         if not self.is_stopping:

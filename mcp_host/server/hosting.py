@@ -1,11 +1,12 @@
-"""Keeps the HTTP server on the port that the settings name, or on one nearby."""
+"""Keeps the HTTP server on the port that the settings name, or on one nearby, and alive."""
 
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 
+from starlette.background import BackgroundTask
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
@@ -15,8 +16,11 @@ from mcp_host.bridge.saved_replies import save_replies
 from mcp_host.config.settings import Settings
 from mcp_host.config.token import TOKEN_VARIABLE, local_token
 from mcp_host.core import Core
-from mcp_host.errors import ServerStopped, SettingsError, TrayError, as_tray_error
+from mcp_host.errors import ListenerError, ServerStopped, SettingsError, TrayError, as_tray_error
+from mcp_host.health.checks import check_clients
+from mcp_host.health.listening import leave_word, shakes_hands
 from mcp_host.health.status import Check, Status, Subject
+from mcp_host.hook.verdict import Finding
 from mcp_host.instance import Instance
 from mcp_host.listener import Listener, bind
 from mcp_host.server.app import Host, build_app
@@ -26,6 +30,9 @@ from mcp_host.tools.toolbox import Toolbox
 from mcp_host.upstream.proxy import is_loopback
 
 log = logging.getLogger(__name__)
+
+_FIRST_RESTART_SECONDS = 0.5
+_LONGEST_RESTART_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,7 @@ class Hosting:
         routes = [
             Route("/status", self._status),
             Route("/reload", self._on_reload, methods=["POST"]),
+            Route("/watchdog", self._on_watchdog, methods=["POST"]),
         ]
         self._host = Host(self._access, routes, instance.proof_key)
         self._current: _Serving | None = None
@@ -52,34 +60,43 @@ class Hosting:
         self._turn = asyncio.Lock()
         self.wanted = True  # false after the person stops the server
         self.token = ""
+        self._restart: asyncio.Task[None] | None = None
+        self._restart_seconds = _FIRST_RESTART_SECONDS
+        core.monitor.probes.insert(0, self._probe)
 
     @property
     def url(self) -> str | None:
         return f"{self._current.listener.url}/mcp" if self._current else None
 
-    async def start(self) -> None:
+    async def start(self, *, unless_stopped: bool = False) -> None:
         """Listen as the settings now say. Calls on an earlier port run to their end."""
         async with self._turn:
+            if unless_stopped and not self.wanted:
+                return
             self.wanted = True
             try:
                 await self._listen()
             except (TrayError, OSError) as error:
                 failure = as_tray_error(error)
                 self._instance.announce_stopped()
-                self._core.monitor.report(Check.failed(Subject.SERVER, failure))
+                self._report_fault(failure)
+                if not isinstance(failure, SettingsError):  # a port may come free; that will not
+                    self._restart_soon()
                 raise failure from None
 
     async def stop(self) -> None:
         async with self._turn:
             self.wanted = False
+            if self._restart:
+                self._restart.cancel()
+                self._restart = None
             self._instance.announce_stopped()
             self._retire()
             servings, self._draining = self._draining, []
             self._core.runs.keep_all()
             for serving in servings:
                 serving.server.interrupt_calls()
-            stopped = ServerStopped("The server is stopped.", "Choose Start server.")
-            self._core.monitor.report(Check.failed(Subject.SERVER, stopped))
+            self._report_fault(ServerStopped("The server is stopped.", "Choose Start server."))
             await asyncio.gather(*(serving.listener.stop() for serving in servings))
 
     async def _listen(self) -> None:
@@ -96,17 +113,56 @@ class Hosting:
             listening = bind(host, port, or_nearby=not exact)
             server = McpServer(lambda: nullcontext(Toolbox(self._core)))
             listener = await Listener.start(build_app(server, self._host), listening)
+            listener.when_dead(self._died)
             self._current = _Serving(listener, server, wanted)
         listener = self._current.listener
         self._instance.announce_listening(listener.address, listener.port, self.token)
         if not self._core.sources.demo:  # the app that a bridge starts is the real one
             await asyncio.to_thread(save_replies)
-        detail, remedy = f"Listening at {self.url}", ""
         if port not in (0, listener.port):
+            log.warning("Port %d is in use by another program; using %d.", port, listener.port)
+        await self._verify(self._current)
+
+    async def _probe(self) -> None:
+        async with self._turn:
+            if self._current and await self._verify(self._current):
+                self._restart_seconds = _FIRST_RESTART_SECONDS  # it has lasted until a check
+
+    async def _verify(self, serving: _Serving) -> bool:
+        if not await asyncio.to_thread(shakes_hands):
+            self._died()
+            return False
+        detail, remedy = f"Listening at {self.url}", ""
+        if (port := serving.wanted[1]) not in (0, serving.listener.port):
             detail = f"Port {port} is in use by another program, so the server is at {self.url}"
             remedy = "Connected clients follow by themselves; update any that were given the URL."
-            log.warning("%s", detail)
-        self._core.monitor.report(Check(Subject.SERVER, Status.WORKING, detail, remedy))
+        if serving is self._current:
+            self._core.monitor.report(Check(Subject.SERVER, Status.WORKING, detail, remedy))
+        return True
+
+    def _died(self) -> None:
+        log.error("The server stopped answering, and will be restarted.")
+        self._retire()
+        remedy = "It is being restarted. If this lasts, quit Perplexity Tray and open it again."
+        self._report_fault(ListenerError("The local server stopped answering.", remedy))
+        self._restart_soon()
+
+    def _report_fault(self, fault: TrayError) -> None:
+        check = Check.failed(Subject.SERVER, fault)
+        leave_word(check)
+        self._core.monitor.report(check)
+
+    def _restart_soon(self) -> None:
+        async def restart(seconds: float) -> None:
+            await asyncio.sleep(seconds)
+            self._restart = None
+            if not self._current:
+                with suppress(TrayError):  # it is in the health, and the next try is planned
+                    await self.start(unless_stopped=True)
+
+        if self._restart is None:
+            self._restart = asyncio.create_task(restart(self._restart_seconds))
+            self._restart_seconds = min(2 * self._restart_seconds, _LONGEST_RESTART_SECONDS)
 
     def _retire(self) -> None:
         self._draining = [serving for serving in self._draining if not serving.listener.finished]
@@ -129,6 +185,7 @@ class Hosting:
 
     async def _status(self, _: Request) -> Response:
         await self._core.bookkeeper.update()
+        self._core.monitor.report(await check_clients())
         health = await self._core.monitor.settled()
         facts = {"version": __version__, "demo": self._core.sources.demo}
         return JSONResponse(health.as_json() | facts)
@@ -136,6 +193,13 @@ class Hosting:
     async def _on_reload(self, _: Request) -> Response:
         await self._reload()
         return Response(status_code=204)
+
+    async def _on_watchdog(self, request: Request) -> Response:
+        finding = Finding.read(*(request.query_params.get(part, "") for part in Finding._fields))
+        if finding is None:
+            return Response(status_code=400)
+        sending = BackgroundTask(self._core.notifier.report_finding, finding)
+        return Response(status_code=202, background=sending)
 
 
 def _require_safe_without_token(settings: Settings) -> None:

@@ -108,6 +108,7 @@ class Client:
             try:
                 return await self._send(request)
             except TrayError as error:
+                self.trace.setbacks.append(error)
                 free = request.faults_are_free
                 unbilled = (Refused, Unreachable, *([ServerFault] if free else []))
                 if request.paid and isinstance(error, unbilled):

@@ -35,6 +35,10 @@ class Limiter:
         """After a 429 everyone waits: the limit is shared, so the rest would be refused too."""
         self._paused_until = max(self._paused_until, time.monotonic() + seconds)
 
+    @property
+    def pause_seconds(self) -> float:
+        return max(0, self._paused_until - time.monotonic())
+
     def _delay(self) -> float:
         now = time.monotonic()
         while self._sent and self._sent[0] + _WINDOW_SECONDS <= now:

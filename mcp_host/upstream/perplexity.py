@@ -8,6 +8,7 @@ from mcp_host.config.settings import Settings
 from mcp_host.upstream import agent, sonar
 from mcp_host.upstream.client import Client
 from mcp_host.upstream.models import Answer, Mode, Question
+from mcp_host.upstream.reply_errors import rate_limited
 from mcp_host.upstream.search import Search
 from mcp_host.upstream.thinking import without_thinking
 
@@ -24,6 +25,10 @@ def level_for(mode: Mode, settings: Settings) -> str:
 async def check_access(client: Client, settings: Settings) -> None:
     """Raises what would stop a question, as far as a free call can tell."""
     check = sonar.check_health if settings.backend == "sonar" else agent.check_key
+    if (
+        pause := client.limiter.pause_seconds
+    ) > _CHECK_SECONDS / 3:  # or it would look like silence
+        raise rate_limited("", {"retry-after": f"{pause:.0f}"}, client.connection.route.name)
     try:
         async with asyncio.timeout(_CHECK_SECONDS):
             await check(client)
@@ -54,7 +59,8 @@ async def _with_second_chances(client: Client, question: Question, settings: Set
         )
         question = replace(question, mode=lighter, reasoning_effort=None)
         return await _with_second_chances(client, question, settings)
-    except (errors.ServerFault, errors.EmptyAnswer):
+    except (errors.ServerFault, errors.EmptyAnswer) as error:
+        trace.setbacks.append(error)
         through_sonar = question.mode is Mode.SEARCH and settings.backend == "sonar"
         if question.mode is not Mode.ASK and not through_sonar:
             raise

@@ -58,7 +58,7 @@ def reply_error(
     if status == 401:
         return errors.KeyRejected(f"{name} rejected the API key.", _replace_key(route))
     if status == 429:
-        return _rate_limited(kind, headers, name)
+        return rate_limited(kind, headers, name)
     about = f"{kind} {error.get('param')} {said}".lower() if status in (400, 403, 404, 422) else ""
     if "background" in about:
         return errors.BackgroundRefused(f"{name} refused a background run.{said}", "Try again.")
@@ -114,7 +114,7 @@ def _page_error(status: int, headers: Mapping[str, str], route: Route) -> errors
             "Try another network, or turn off the VPN, or ask your network's administrator.",
         )
     if status == 429:
-        return _rate_limited("", headers, route.name)
+        return rate_limited("", headers, route.name)
     if status >= 500:
         return _server_fault(status, f"{route.name}, or a gateway in front of it,", "")
     if status == 413:
@@ -137,7 +137,7 @@ def _server_fault(status: int, name: str, said: str) -> errors.ServerFault:
     )
 
 
-def _rate_limited(kind: str, headers: Mapping[str, str], name: str) -> errors.RateLimited:
+def rate_limited(kind: str, headers: Mapping[str, str], name: str) -> errors.RateLimited:
     seconds = _retry_after_seconds(headers.get("retry-after", ""))
     wait = f"Nothing was billed. Try again in {math.ceil(seconds)} s."
     if kind == "overloaded":

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
+from mcp_host.errors import TrayError
 from mcp_host.upstream.models import Report, Usage
 
 
@@ -21,6 +22,7 @@ class Trace:
     awaiting_run_id: bool = False
     notes: list[str] = field(default_factory=list)
     fell_back: bool = False
+    setbacks: list[TrayError] = field(default_factory=list)  # also those that a retry cleared
 
     def settle(self, usage: Usage) -> None:
         self.bills[-1:] = [usage]

@@ -1,63 +1,93 @@
 """The health, and each check behind it."""
 
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QSystemTrayIcon, QWidget
+from PySide6.QtWidgets import QApplication, QSizePolicy, QSystemTrayIcon, QWidget
 
+from mcp_host import errors
+from mcp_host.clients import connections
 from mcp_host.health.status import Check, Subject
+from mcp_host.health.words import NAMES
 from mcp_host.service import Snapshot
 from tray_desktop import icons
 from tray_desktop.relay import Relay
 from tray_desktop.summary import icon_for, page_for_remedy, summarise
-from tray_desktop.widgets.basics import Button, Card, Picture, Text, column, row
+from tray_desktop.widgets.basics import Button, Card, Picture, Text, column, group, row
 from tray_desktop.widgets.notice import Notice, Tone
 from tray_desktop.widgets.page import Page
 
-_NAMES = {
-    Subject.SETTINGS: "Settings",
-    Subject.KEY: "API key",
-    Subject.API: "Perplexity",
-    Subject.SERVER: "Local server",
-    Subject.HISTORY: "History",
-    Subject.BUDGET: "Budget",
+if TYPE_CHECKING:
+    from mcp_host.core import Core
+
+Remedy = tuple[str, Callable[[], object]]  # a button's text, and what it does
+
+_REMEDY_PAGES = {"key": "Go to API key", "network": "Go to Network", "usage": "Go to Usage"}
+_CONSOLE = "https://console.perplexity.ai"
+_COSTS = {
+    "agent": "Costs about $0.002. Only this can tell whether the account has credit.",
+    "sonar": "Costs whatever the Sonar proxy charges for one short question.",
+    "demo": "Free in the demo. Otherwise it costs about $0.002.",
 }
-_REMEDY_BUTTONS = {"key": "Go to API key", "network": "Go to Network", "usage": "Go to Usage"}
+
+
+class _RemedyButton(Button):
+    def __init__(self, role: str) -> None:
+        super().__init__("", lambda: self._remedy and self._remedy[1](), role)
+        self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        self._remedy: Remedy | None = None
+
+    def offer(self, remedy: Remedy | None) -> None:
+        self._remedy = remedy
+        self.setText(remedy[0] if remedy else "")
+        self.setVisible(remedy is not None)
 
 
 class _CheckRow(QWidget):
     def __init__(self, name: str) -> None:
         super().__init__()
-        self._badge = Picture(18)
+        self._badge = Picture(16)
         self._detail = Text(role="quiet")
         self._remedy = Text()
-        layout = row(self._badge, column(Text(name, "strong"), self._detail, self._remedy))
+        self._time = Text(role="quiet")
+        self.button = _RemedyButton("link")
+        title, letter = Text(name, "strong"), self.fontMetrics().averageCharWidth()
+        title.setFixedWidth(15 * letter)
+        self._time.setFixedWidth(self.fontMetrics().horizontalAdvance("00:00") + letter)
+        for text in (title, self._detail, self._time):
+            text.setAlignment(Qt.AlignmentFlag.AlignTop)
+        layout = row(
+            self._badge, title, column(self._detail, self._remedy, self.button), self._time
+        )
         layout.setAlignment(self._badge, Qt.AlignmentFlag.AlignTop)
         self.setLayout(layout)
 
     def show_check(self, check: Check | None, *, checking: bool) -> None:
-        waiting = "Checking…" if checking else "Not checked until the problem above is solved."
+        waiting = "Checking…" if checking else "Waits for the problem above."
         unknown = "checking" if checking else "idle"
         self._badge.show_icon(icons.badge(icon_for(check) if check else unknown))
-        self._detail.setText(check.detail if check else waiting)
+        self._detail.setText(check.detail.replace("`", "") if check else waiting)
         self._remedy.show_text(check.remedy.replace("`", "") if check else "")
+        self._time.setText(f"{check.checked_at:%H:%M}" if check else "")
 
 
 class StatusPage(Page):
     def __init__(self, relay: Relay) -> None:
         super().__init__()
+        self._relay, self._service = relay, relay.service
         self._badge = Picture(40)
         self._headline = Text(role="headline")
         self._detail = Text(role="quiet")
-        self._remedy_page = ""
-        self._remedy = Button("", lambda: self.page_requested.emit(self._remedy_page), "primary")
+        self._remedy = _RemedyButton("primary")
         self._check = Button("", relay.service.check_health)
         self._toggle = Button("", relay.toggle_server)
-        self._rows = {subject: _CheckRow(name) for subject, name in _NAMES.items()}
-        self._checked_at = Text(role="quiet")
-        folder = QUrl.fromLocalFile(relay.service.sources.folder)
-        open_folder = Button(
-            "Open settings and log", lambda: QDesktopServices.openUrl(folder), "link"
-        )
+        self._rows = {subject: _CheckRow(name) for subject, name in NAMES.items()}
+        self._test = Button("Test with a real question", self._ask_test_question)
+        self._cost = Text(role="quiet")
+        self._copy = Button("Copy diagnostics", self._copy_diagnostics, "link")
+        self._notice = Notice()
         no_tray = Notice()
         if not QSystemTrayIcon.isSystemTrayAvailable():
             no_tray.say(
@@ -65,6 +95,12 @@ class StatusPage(Page):
                 "This desktop has no system tray. Closing the window leaves the server running; "
                 "open the app again to get the window back.",
             )
+        links = row(
+            Text("These checks are free.", "quiet"),
+            self._copy,
+            Button("Open settings and log", self._open_folder, "link"),
+            spacing=18,
+        )
         self.lay_out(
             "Status",
             "",
@@ -72,9 +108,10 @@ class StatusPage(Page):
                 row(self._badge, column(self._headline, self._detail), spacing=14),
                 row(self._remedy, self._check, self._toggle, None),
             ),
-            Card(*self._rows.values(), ruled=True),
-            row(self._checked_at, open_folder),
+            Card(*self._rows.values()),
+            links,
             no_tray,
+            footer=group(column(self._notice, row(self._cost, self._test), spacing=10)),
         )
         relay.follow(self._show)
 
@@ -82,14 +119,80 @@ class StatusPage(Page):
         summary = summarise(snapshot)
         self._badge.show_icon(icons.badge(summary.icon))
         self._headline.setText(summary.headline)
-        self._detail.setText(summary.detail)
-        self._remedy_page = page_for_remedy(summary.cause) if summary.cause else ""
-        self._remedy.setText(_REMEDY_BUTTONS.get(self._remedy_page, ""))
-        self._remedy.setVisible(self._remedy_page in _REMEDY_BUTTONS)
+        self._detail.setText(summary.detail.replace("`", ""))
+        self._remedy.offer(self._remedy_for(summary.cause))
         self._check.setText("Checking…" if snapshot.checking else "Check health now")
         self._toggle.setText("Stop server" if snapshot.url else "Start server")
-        checks = {check.name: check for check in snapshot.health.checks} if snapshot.health else {}
+        backend = snapshot.configuration.settings.backend
+        self._cost.setText(_COSTS["demo" if self._service.sources.demo else backend])
+        found = {check.name: check for check in snapshot.health.findings} if snapshot.health else {}
         for subject, check_row in self._rows.items():
-            check_row.show_check(checks.get(subject), checking=snapshot.checking)
-        latest = max((check.checked_at for check in checks.values()), default=None)
-        self._checked_at.setText(f"Checked at {latest:%H:%M}. Checks are free." if latest else "")
+            check = found.get(subject)
+            check_row.show_check(check, checking=snapshot.checking)
+            check_row.button.offer(None if check is summary.cause else self._remedy_for(check))
+
+    def _remedy_for(self, check: Check | None) -> Remedy | None:
+        if check is None or check.status.is_well:
+            return None
+        if check.code == errors.NoCredit.code:
+            return "Buy credit", lambda: QDesktopServices.openUrl(QUrl(_CONSOLE))
+        if check.name is Subject.CLIENTS:
+            return "Repair", self._repair_clients
+        if check.name in (Subject.SETTINGS, Subject.HISTORY):
+            return "Open the folder", self._open_folder
+        if (page := page_for_remedy(check)) in _REMEDY_PAGES:
+            return _REMEDY_PAGES[page], lambda: self.page_requested.emit(page)
+        return None
+
+    def _open_folder(self) -> None:
+        QDesktopServices.openUrl(QUrl.fromLocalFile(self._service.sources.folder))
+
+    def _repair_clients(self) -> None:
+        def tell(outcomes: dict[str, connections.Outcome]) -> None:
+            self._service.with_core(lambda core: core.monitor.look_at_clients())
+            done = [o.message for o in outcomes.values() if isinstance(o, connections.Change)]
+            if failures := [o for o in outcomes.values() if isinstance(o, errors.TrayError)]:
+                self._fail(failures[0])
+            elif done:
+                self._notice.say(Tone.GOOD, " ".join(done))
+            else:  # it takes a decision, such as whether to replace another server
+                self.page_requested.emit("clients")
+
+        self._relay.when_done(self._service.in_background(connections.repair_all), tell, self._fail)
+
+    def _ask_test_question(self) -> None:
+        self._test.setEnabled(False)  # a second click would be paid for too
+        self._notice.say(Tone.INFO, "Asking…")
+
+        def tell(tone: Tone, outcome: str) -> None:
+            self._test.setEnabled(True)
+            self._notice.say(tone, outcome.replace("`", ""))
+
+        self._relay.when_done(
+            self._service.with_core(_ask_test_question),
+            lambda outcome: tell(Tone.GOOD, outcome),
+            lambda error: tell(Tone.BAD, str(error)),
+        )
+
+    def _copy_diagnostics(self) -> None:
+        def copy(text: str) -> None:
+            QApplication.clipboard().setText(text)
+            self._notice.say(Tone.GOOD, "Copied, without your keys, webhooks or questions.")
+
+        self._relay.when_done(self._service.with_core(_diagnostics), copy, self._fail)
+
+    def _fail(self, error: errors.TrayError) -> None:
+        self._notice.say(Tone.BAD, str(error).replace("`", ""))
+
+
+# These import on the core's thread, so that the window need not wait for what they load.
+async def _ask_test_question(core: "Core") -> str:
+    from mcp_host.health.doctor import ask_test_question
+
+    return await ask_test_question(core)
+
+
+async def _diagnostics(core: "Core") -> str:
+    from mcp_host.health.diagnostics import diagnostics
+
+    return await diagnostics(core, await core.monitor.settled())

@@ -1,0 +1,1 @@
+"""Tells the person of a change in health: on the desktop, by Discord or ntfy, and in a log."""

@@ -1,0 +1,15 @@
+"""The rotating log of every alert, repair and watchdog finding."""
+
+from pathlib import Path
+
+from mcp_host.health.words import for_others
+from mcp_host.logs import append_to_log
+
+
+def audit_file(folder: Path) -> Path:
+    return folder / "audit.log"
+
+
+def record(folder: Path, event: str, message: str) -> None:
+    """Raises OSError."""
+    append_to_log(audit_file(folder), for_others(message), event=event)

@@ -1,0 +1,84 @@
+"""The places that an alert can go, and how it gets to each."""
+
+import asyncio
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from enum import StrEnum
+
+from mcp_host.alerts import audit, desktop, webhooks
+from mcp_host.alerts.messages import Alert
+from mcp_host.config.alert_settings import IN_KEYRING, SECRET_SETTINGS
+from mcp_host.config.credentials import Credentials
+from mcp_host.engine import Engine
+from mcp_host.errors import AlertFailed, KeyringUnavailable
+
+
+class Channel(StrEnum):
+    LOG = "audit log"
+    DESKTOP = "desktop"
+    DISCORD = "Discord"
+    NTFY = "ntfy"
+
+
+class Channels:
+    def __init__(self, engine: Engine, credentials: Credentials) -> None:
+        self._show: Callable[[Alert], None] | None = None
+        self._engine, self._credentials = engine, credentials
+
+    async def show_with(self, show: Callable[[Alert], None]) -> None:
+        """Leave desktop notifications to a tray icon, whose own can be clicked."""
+        self._show = show
+
+    def in_use(self) -> list[Channel]:
+        settings, is_real = self._engine.settings, not self._engine.sources.demo
+        wanted = {
+            Channel.LOG: True,
+            Channel.DESKTOP: settings.desktop_alerts and (self._show or desktop.has_desktop()),
+            Channel.DISCORD: is_real and settings.discord_webhook_url,
+            Channel.NTFY: is_real and (settings.ntfy_topic or settings.ntfy_url),
+        }
+        return [channel for channel, is_wanted in wanted.items() if is_wanted]
+
+    def set_up(self) -> str:
+        """Changes whenever an address may have, without asking the keyring."""
+        facts = [getattr(self._engine.settings, name) for name in SECRET_SETTINGS]
+        with suppress(OSError):
+            facts.append(self._engine.sources.file.stat().st_mtime_ns)
+        return hashlib.sha256(repr(facts).encode()).hexdigest()[:8]
+
+    async def send(self, channel: Channel, alert: Alert) -> None:
+        engine = self._engine
+        if channel is Channel.LOG:
+            message = f"{alert.title}. {alert.text}"
+            await asyncio.to_thread(audit.record, engine.sources.folder, alert.kind, message)
+        elif channel is Channel.DESKTOP and self._show:
+            self._show(alert)
+        elif channel is Channel.DESKTOP:
+            title = f"Perplexity Tray{' (demo)' * engine.sources.demo}: {alert.title}"
+            await asyncio.to_thread(desktop.notify, title, alert.desktop_text)
+        else:
+            await webhooks.send(
+                await self._post(channel, alert), engine.configuration, self._credentials
+            )
+
+    async def _post(self, channel: Channel, alert: Alert) -> webhooks.Post:
+        if channel is Channel.DISCORD:
+            return webhooks.for_discord(alert, await self._secret("discord_webhook_url"))
+        url, topic = await self._secret("ntfy_url"), await self._secret("ntfy_topic")
+        return webhooks.for_ntfy(alert, url, topic)
+
+    async def _secret(self, name: str) -> str:
+        value: str = getattr(self._engine.settings, name)
+        if value != IN_KEYRING:
+            return value
+        try:
+            found = await self._credentials.find(SECRET_SETTINGS[name], {})
+        except KeyringUnavailable as error:  # a long pause, since each try may raise a prompt
+            what = f"`{name}` could not be read. {error.what}"
+            raise AlertFailed(what, error.remedy, pause_seconds=3600) from None
+        if found is None:
+            raise AlertFailed(
+                f"`{name}` is not in the keyring.", "Enter it again on the Alerts page.", 3600
+            )
+        return found.value

@@ -1,0 +1,70 @@
+"""A desktop notification from a process that has no tray icon to show it with."""
+
+import html
+import os
+import subprocess
+import sys
+
+from mcp_host.errors import AlertFailed
+
+_APP = "Perplexity Tray"
+_WAIT_SECONDS = 10
+# Title and text come in variables, so that neither is ever read as code.
+_TITLE, _TEXT = "PERPLEXITY_TRAY_ALERT_TITLE", "PERPLEXITY_TRAY_ALERT_TEXT"
+_MACOS = (
+    "const app = Application.currentApplication(); app.includeStandardAdditions = true;"
+    "const read = name => $.NSProcessInfo.processInfo.environment.objectForKey(name).js;"
+    f"app.displayNotification(read('{_TEXT}'), {{withTitle: read('{_TITLE}')}})"
+)
+_WINDOWS = (
+    "Add-Type -AssemblyName System.Windows.Forms, System.Drawing;"
+    "$icon = New-Object System.Windows.Forms.NotifyIcon;"
+    "$icon.Icon = [System.Drawing.SystemIcons]::Information; $icon.Visible = $true;"
+    f"$icon.ShowBalloonTip(5000, $env:{_TITLE}, $env:{_TEXT}, 'None');"
+    "Start-Sleep 5; $icon.Dispose()"
+)
+_COMMANDS = {
+    "darwin": ("/usr/bin/osascript", "-l", "JavaScript", "-e", _MACOS),
+    "win32": ("powershell.exe", "-NoProfile", "-NonInteractive", "-Command", _WINDOWS),
+}
+
+
+def has_desktop() -> bool:
+    return sys.platform in _COMMANDS or bool(os.environ.get("DBUS_SESSION_BUS_ADDRESS"))
+
+
+def notify(title: str, text: str) -> None:
+    """Blocks. Raises AlertFailed."""
+    try:
+        if command := _COMMANDS.get(sys.platform):
+            subprocess.run(
+                command,
+                env={**os.environ, _TITLE: title, _TEXT: text},
+                capture_output=True,
+                check=True,
+                timeout=2 * _WAIT_SECONDS,
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+        else:
+            _over_dbus(title, text)
+    except Exception as error:  # the D-Bus library has no one base class for its own
+        raise AlertFailed(
+            "The desktop did not take the notification.",
+            "Check that notifications are allowed, or set `desktop_alerts = false`.",
+            pause_seconds=3600,
+        ) from error
+
+
+def _over_dbus(title: str, text: str) -> None:
+    from jeepney import DBusAddress, new_method_call
+    from jeepney.io.blocking import open_dbus_connection
+    from jeepney.wrappers import unwrap_msg
+
+    name = "org.freedesktop.Notifications"
+    service = DBusAddress("/org/freedesktop/Notifications", name, name)
+    body = html.escape(text, quote=False)  # servers read a little HTML there, but not in the title
+    call = new_method_call(
+        service, "Notify", "susssasa{sv}i", (_APP, 0, "", title, body, [], {}, -1)
+    )
+    with open_dbus_connection() as bus:
+        unwrap_msg(bus.send_and_get_reply(call, timeout=_WAIT_SECONDS))

@@ -1,0 +1,58 @@
+"""What has been told and done, shared by the app and `doctor` so that neither repeats the other."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+
+import filelock
+from pydantic import BaseModel
+
+from mcp_host.files import make_private_folder, write_atomically
+
+
+class Notes(BaseModel):
+    # By channel: the state that it was last told of, and the day of its last summary.
+    told: dict[str, str] = {}
+    summed_up: dict[str, str] = {}
+    paused_until: dict[str, float] = {}
+    paused_with: str = ""  # the set-up that those pauses were about
+    state: str = "WORKING"
+    problems_at: list[float] = []
+    watchdog_at: float = 0
+    repaired_at: float = 0
+
+
+class Ledger:
+    """A full disk must not silence the alert about it, so the notes are in memory too."""
+
+    def __init__(self, folder: Path) -> None:
+        self.is_saved = True
+        self._file = folder / "alerts.json"
+        self._notes = Notes()
+        self._turn = asyncio.Lock()
+
+    @asynccontextmanager
+    async def opened(self, *, read_only: bool = False) -> AsyncIterator[Notes]:
+        """No other process has the notes meanwhile. Changes to them are kept."""
+        async with self._turn, AsyncExitStack() as held:
+            if not read_only:
+                with suppress(OSError):
+                    make_private_folder(self._file.parent)
+                    lock = filelock.AsyncFileLock(self._file.with_suffix(".lock"), timeout=120)
+                    await held.enter_async_context(lock)
+            if self.is_saved:
+                with suppress(OSError, ValueError):
+                    self._notes = Notes.model_validate_json(self._file.read_bytes())
+            notes = self._notes.model_copy(deep=True)
+            try:
+                yield notes
+            finally:
+                if not read_only and notes != self._notes:
+                    self._keep(notes)
+
+    def _keep(self, notes: Notes) -> None:
+        self._notes, self.is_saved = notes, False
+        with suppress(OSError):
+            write_atomically(self._file, notes.model_dump_json().encode())
+            self.is_saved = True

@@ -1,0 +1,70 @@
+"""What each alert says. None holds a question or a secret."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from mcp_host.health.status import Check, Health, Status
+from mcp_host.health.words import for_others, headline
+from mcp_host.hook.verdict import Finding
+from mcp_host.store.spend import Totals
+from mcp_host.wording import counted, total_cost
+
+
+class Level(Enum):
+    NOTICE = auto()
+    GOOD = auto()
+    WARNING = auto()
+    URGENT = auto()
+
+
+@dataclass(frozen=True)
+class Alert:
+    kind: str
+    level: Level
+    title: str
+    text: str
+    cause: Check | None = None
+
+    @property
+    def desktop_text(self) -> str:
+        """Shorter and plainer: the window, a click away, has the rest."""
+        text = self.cause.detail if self.cause else self.text.removeprefix("WORKING: ")
+        return for_others(text).replace("`", "")
+
+
+TEST = Alert("test", Level.NOTICE, "Test alert", "Alerts from Perplexity Tray will arrive here.")
+
+
+def state_of(health: Health) -> str:
+    """Equal for as long as there is nothing new to tell."""
+    return Status.WORKING if health.status.is_well else f"{health.status} {health.cause.code}"
+
+
+def change(health: Health) -> Alert:
+    cause = health.cause
+    if cause.status.is_well:
+        return Alert("change", Level.GOOD, "Working again", _state_in_words(health))
+    level = Level.URGENT if cause.status.stops_answers else Level.WARNING
+    return Alert("change", level, headline(cause), _state_in_words(health), cause)
+
+
+def daily_summary(health: Health, yesterday: Totals, problems: int) -> Alert:
+    lines = [
+        _state_in_words(health),
+        f"Yesterday: {counted(yesterday.calls, 'paid call')}, {total_cost(yesterday)}.",
+        f"In the last 24 hours: {counted(problems, 'problem')}.",
+    ]
+    level = Level.NOTICE if health.status.is_well else Level.WARNING
+    return Alert("summary", level, f"Daily summary: {headline(health.cause)}", "\n".join(lines))
+
+
+def watchdog(finding: Finding) -> Alert:
+    text = f"{finding.sentence} If it repeats, choose Test with a real question on the Status page."
+    return Alert("watchdog", Level.WARNING, "Claude Code got a doubtful answer", text)
+
+
+def _state_in_words(health: Health) -> str:
+    cause = health.cause
+    if cause.status.is_well:
+        return "WORKING: All checks pass."
+    return f"{cause.status}: {cause.detail}\n{cause.remedy}"

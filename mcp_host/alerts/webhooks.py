@@ -1,0 +1,152 @@
+"""Discord's and ntfy's requests, within their limits. No error here quotes an address."""
+
+import asyncio
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+import httpx
+
+from mcp_host import __version__
+from mcp_host.alerts.messages import Alert, Level
+from mcp_host.config.alert_settings import TOPIC
+from mcp_host.config.credentials import Credentials
+from mcp_host.config.sources import Configuration
+from mcp_host.errors import AlertFailed, shorten
+from mcp_host.health.words import for_others
+from mcp_host.upstream.account import Account
+from mcp_host.upstream.network_errors import NETWORK_FAILURES
+from mcp_host.upstream.trace import Trace
+from mcp_host.upstream.wire import Json, parse_object
+
+_NTFY_URL = "https://ntfy.sh"
+_DISCORD_CHARACTERS = 2000
+_SUPPRESS_EMBEDS = 1 << 2
+_NTFY_BYTES = 4096  # a longer message becomes an attachment
+_NTFY_LOOKS = {  # priority, and a tag that is shown as an emoji
+    Level.NOTICE: (2, "information_source"),
+    Level.GOOD: (3, "white_check_mark"),
+    Level.WARNING: (3, "warning"),
+    Level.URGENT: (4, "rotating_light"),
+}
+_ATTEMPTS = 3
+_REPLY_SECONDS = 10
+_LONGEST_WAIT_SECONDS = 10
+_REFILL_SECONDS = 5  # ntfy's 429 names no time, but it allows one more request this often
+_DAY_SECONDS = 86_400
+
+
+@dataclass(frozen=True)
+class Post:
+    service: str
+    url: httpx.URL = field(repr=False)
+    body: Json = field(repr=False)
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+def for_discord(alert: Alert, url: str) -> Post:
+    title, text = (_without_markdown(for_others(part)) for part in (alert.title, alert.text))
+    content = f"**Perplexity Tray: {title}**\n{text}"
+    body = {
+        "content": _cut(content, "utf-16-le", 2 * _DISCORD_CHARACTERS),
+        "allowed_mentions": {"parse": []},
+        "flags": _SUPPRESS_EMBEDS,
+    }
+    # Without `wait`, a message that Discord does not save gives no error.
+    address = httpx.URL(url).copy_set_param("wait", "true")
+    agent = f"DiscordBot (perplexity-tray, {__version__})"
+    return Post("Discord", address, body, {"User-Agent": agent})
+
+
+def for_ntfy(alert: Alert, url: str, topic: str) -> Post:
+    """As JSON, so that no text travels in a header. The address may end in the topic."""
+    address = httpx.URL(url or _NTFY_URL)
+    root, _, last = address.path.rstrip("/").rpartition("/")
+    if TOPIC.fullmatch(last) and topic in ("", last):
+        address, topic = address.copy_with(path=f"{root}/"), last
+    if not topic:
+        raise AlertFailed("ntfy has an address but no topic.", "Set `ntfy_topic`.")
+    priority, tag = _NTFY_LOOKS[alert.level]
+    body = {
+        "topic": topic,
+        "title": shorten(f"Perplexity Tray: {for_others(alert.title)}", 200),
+        "message": _cut(for_others(alert.text), "utf-8", _NTFY_BYTES - 1),
+        "priority": priority,
+        "tags": [tag],
+    }
+    return Post("ntfy", address, body)
+
+
+async def send(post: Post, configuration: Configuration, credentials: Credentials) -> None:
+    """Through the same proxy, and with the same certificates, as questions. Raises TrayError."""
+    origin = f"{post.url.scheme}://{post.url.netloc.decode()}"
+    settings = configuration.settings.model_copy(update={"base_url": origin})
+    account = Account(credentials, {})
+    try:
+        async with account.client(replace(configuration, settings=settings), "", Trace()) as client:
+            await _send_with_retries(client.connection.http, post)
+    finally:
+        await account.close()
+
+
+async def _send_with_retries(http: httpx.AsyncClient, post: Post) -> None:
+    for attempts_left in reversed(range(_ATTEMPTS)):
+        try:
+            async with asyncio.timeout(_REPLY_SECONDS):
+                response = await http.post(post.url, json=post.body, headers=post.headers)
+        except (TimeoutError, *NETWORK_FAILURES):
+            raise AlertFailed(
+                f"{post.service} could not be reached.",
+                "Check the internet connection, and the address on the Alerts page.",
+                pause_seconds=120,
+            ) from None
+        if response.is_success and "html" not in response.headers.get("content-type", ""):
+            return
+        refusal = _refusal(post.service, response)
+        is_brief = response.status_code == 429 and refusal.pause_seconds <= _LONGEST_WAIT_SECONDS
+        if not (is_brief and attempts_left):
+            raise refusal
+        await asyncio.sleep(refusal.pause_seconds)
+
+
+def _refusal(service: str, response: httpx.Response) -> AlertFailed:
+    status = response.status_code
+    if status == 429:
+        return AlertFailed(
+            f"{service} is limiting how many alerts it takes (HTTP 429).",
+            "Try again later.",
+            _retry_after(response),
+        )
+    if status >= 500:
+        return AlertFailed(f"{service} had a fault (HTTP {status}).", "Try again later.", 300)
+    if status < 400:
+        return AlertFailed(
+            f"A web page answered in place of {service} (HTTP {status}).",
+            "Check the address on the Alerts page; on public Wi-Fi, sign in first.",
+            pause_seconds=300,
+        )
+    # Discord blocks those who keep posting to a webhook that is gone.
+    return AlertFailed(
+        f"{service} refused the alert (HTTP {status}).",
+        "Its address or login is wrong, or was deleted. Enter it again on the Alerts page.",
+        pause_seconds=_DAY_SECONDS,
+    )
+
+
+def _retry_after(response: httpx.Response) -> float:
+    in_body = (parse_object(response.content) or {}).get("retry_after")
+    for stated in (in_body, response.headers.get("retry-after")):
+        with suppress(ValueError):
+            if (seconds := float(str(stated))) >= 0:
+                return min(seconds, _DAY_SECONDS)
+    return _REFILL_SECONDS
+
+
+def _without_markdown(text: str) -> str:
+    """Links stay as they are, so that a remedy's can be followed."""
+    special = r"(https?://[\w./:-]+)|[\\*_~`|<>\[\]#@]"
+    return re.sub(special, lambda found: found[1] or f"\\{found[0]}", text)
+
+
+def _cut(text: str, encoding: str, limit_bytes: int) -> str:
+    return text.encode(encoding, "replace")[:limit_bytes].decode(encoding, "ignore")

@@ -1,0 +1,129 @@
+"""`doctor`: one health run, and what may follow from it."""
+
+import argparse
+import sys
+from typing import TYPE_CHECKING
+
+from mcp_host.cli.common import printable, with_core
+from mcp_host.cli.options import Commands, add_demo, add_json, print_json
+from mcp_host.errors import TrayError
+
+if TYPE_CHECKING:
+    from mcp_host.alerts.notifier import Sending
+    from mcp_host.core import Core
+    from mcp_host.health.status import Health
+
+_FLAGS = {
+    "--notify": "send an alert if the status has changed, and the daily summary if it is due",
+    "--dry-run": "show what would be sent or run, and change nothing",
+    "--auto-repair": "if questions cannot be answered, start the repair command",
+    "--test-alert": "send a test alert on every channel",
+    "--test-question": "first ask a real question, which costs about $0.002",
+    "--diagnostics": "print versions, settings and logs for a bug report, without secrets",
+}
+
+
+def add_commands(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "doctor",
+        help="check the health, for free",
+        description="Exits 0 if WORKING or TRANSIENT, 2 if DEGRADED, 3 if BROKEN or UNREACHABLE.",
+    )
+    add_json(parser)
+    for flag, purpose in _FLAGS.items():
+        parser.add_argument(flag, action="store_true", help=purpose)
+    add_demo(parser)
+    parser.set_defaults(run=run_doctor)
+
+
+def run_doctor(arguments: argparse.Namespace) -> int:
+    from mcp_host.logs import start_logging
+
+    start_logging(None, to_stderr=False)  # all that matters is in the report
+    return with_core(arguments, lambda core: _doctor(core, arguments))
+
+
+async def _doctor(core: "Core", arguments: argparse.Namespace) -> int:
+    from mcp_host.health.diagnostics import diagnostics
+    from mcp_host.health.doctor import examine
+    from mcp_host.health.repair import repair_if_due
+
+    dry_run = arguments.dry_run
+    test = await _test_question(core, dry_run) if arguments.test_question else ""
+    health = await examine(core)
+    if arguments.diagnostics:
+        print(printable(await diagnostics(core, health)), end="")
+        return 0
+    sendings = await core.notifier.send_test(dry_run=dry_run) if arguments.test_alert else []
+    notify = arguments.notify or (dry_run and not arguments.test_alert)
+    if notify:
+        sendings += await core.notifier.report(health, dry_run=dry_run)
+    repair = ""
+    if arguments.auto_repair or core.engine.settings.auto_repair_enabled:
+        repair = await repair_if_due(core, health, dry_run=dry_run)
+    if arguments.json:
+        alerts = [_as_json(sending, dry_run) for sending in sendings]
+        extras = {"alerts": alerts, "repair": repair, "test_question": test}
+        print_json(health.as_json() | {name: value for name, value in extras.items() if value})
+    else:
+        alerts_told = _alerts_in_words(sendings, dry_run) or ("No alert is due." if notify else "")
+        parts = (_health_in_words(health), test, alerts_told, repair)
+        print(printable("\n\n".join(filter(None, parts))))
+    failures = [sending.failure for sending in sendings if sending.failure]
+    for failure in failures:
+        print(failure, file=sys.stderr)
+    return health.status.exit_code or int(bool(failures) and arguments.test_alert)
+
+
+async def _test_question(core: "Core", dry_run: bool) -> str:
+    from mcp_host.health.doctor import ask_test_question
+
+    if dry_run:
+        return "A test question would be asked."
+    try:
+        return await ask_test_question(core)
+    except TrayError as error:
+        return f"The test question failed. {error}"
+
+
+def _health_in_words(health: "Health") -> str:
+    from mcp_host.health.doctor import NOT_RUNNING
+    from mcp_host.health.words import NAMES, headline
+
+    lines = [f"{health.status}: {headline(health.cause)}", ""]
+    for check in health.findings:
+        mark = "ok" if check.status.is_well else "FAIL" if check.status.stops_answers else "warn"
+        mark = "--" if check.code == NOT_RUNNING else mark
+        lines.append(f"{mark:5} {check.checked_at:%H:%M}  {NAMES[check.name]:13} {check.detail}")
+        if check.remedy:
+            lines.append(f"{'':27}{check.remedy}")
+    return "\n".join(lines)
+
+
+def _alerts_in_words(sendings: "list[Sending]", dry_run: bool) -> str:
+    import textwrap
+
+    from mcp_host.health.words import for_others
+
+    went = [sending for sending in sendings if not sending.failure]
+    lines = []
+    for alert in dict.fromkeys(sending.alert for sending in went):
+        channels = ", ".join(sending.channel for sending in went if sending.alert == alert)
+        lines.append(f"{'Would send' if dry_run else 'Sent'} to {channels}: {alert.title}")
+        if dry_run:
+            lines.append(textwrap.indent(for_others(alert.text), "    "))
+    lines += [f"Not sent to {s.channel}: {s.alert.title}" for s in sendings if s.failure]
+    return "\n".join(lines)
+
+
+def _as_json(sending: "Sending", dry_run: bool) -> dict[str, object]:
+    from mcp_host.health.words import for_others
+
+    return {
+        "channel": sending.channel,
+        "kind": sending.alert.kind,
+        "title": sending.alert.title,
+        "text": for_others(sending.alert.text),
+        "sent": not (dry_run or sending.failure),
+        "error": str(sending.failure or ""),
+    }

@@ -1,0 +1,49 @@
+"""`hook`: Claude Code's PostToolUse watchdog."""
+
+import argparse
+import os
+import sys
+from contextlib import suppress
+
+from mcp_host import paths
+from mcp_host.cli.common import with_core
+from mcp_host.cli.options import Commands
+
+
+def add_commands(commands: Commands) -> None:
+    parser = commands.add_parser("hook", help="have Claude Code notice empty answers")
+    actions = parser.add_subparsers(required=True, metavar="{install,uninstall,run}")
+    for name, verb in (("install", "add it to"), ("uninstall", "remove it from")):
+        action = actions.add_parser(name, help=f"{verb} Claude Code's settings")
+        action.set_defaults(run=run_install, wanted=name == "install")
+    run = actions.add_parser("run", help="judge the tool result on stdin; Claude Code calls this")
+    run.add_argument("--home", metavar="FOLDER", help=f"stands in for {paths.HOME_VARIABLE}")
+    run.set_defaults(run=run_watchdog)
+    notify = actions.add_parser("notify")  # what `run` starts when no app is there to do it
+    notify.add_argument("finding", nargs=2)
+    notify.set_defaults(run=run_notify)
+
+
+def run_install(arguments: argparse.Namespace) -> int:
+    from mcp_host.hook.installing import set_installed
+
+    print(set_installed(arguments.wanted))
+    return 0
+
+
+def run_watchdog(arguments: argparse.Namespace) -> int:
+    from mcp_host.hook.watchdog import watch
+
+    if arguments.home:
+        os.environ[paths.HOME_VARIABLE] = arguments.home
+    with suppress(Exception):  # whatever goes wrong here must not disturb the person's work
+        sys.stdout.write(watch(sys.stdin.buffer.read()))
+    return 0
+
+
+def run_notify(arguments: argparse.Namespace) -> int:
+    from mcp_host.hook.verdict import Finding
+
+    if finding := Finding.read(*arguments.finding):
+        with_core(arguments, lambda core: core.notifier.report_finding(finding))
+    return 0

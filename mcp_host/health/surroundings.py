@@ -1,0 +1,39 @@
+"""Notices that the computer has slept or changed network, without sending anything."""
+
+import asyncio
+import socket
+import sys
+import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from pathlib import Path
+
+_LOOK_SECONDS = 15.0
+_SLEPT_SECONDS = 30
+
+
+async def upheavals() -> AsyncIterator[str]:
+    """Yields what happened, each time that open connections may have gone stale."""
+    network = await asyncio.to_thread(_network)
+    while True:
+        before = _wall_clock()
+        await asyncio.sleep(_LOOK_SECONDS)
+        slept = _wall_clock() - before > _LOOK_SECONDS + _SLEPT_SECONDS
+        earlier, network = network, await asyncio.to_thread(_network)
+        if slept:
+            yield "The computer woke up."
+        elif network != earlier:
+            yield "The network changed."
+
+
+def _wall_clock() -> float:
+    return time.time()  # the loop's own clock stands still during sleep
+
+
+def _network() -> object:
+    with suppress(OSError):
+        if sys.platform == "linux":
+            return Path("/proc/net/route").read_bytes()
+        own = {entry[4][0] for entry in socket.getaddrinfo(socket.gethostname(), None)}
+        return own, socket.if_nameindex()
+    return None
