@@ -10,7 +10,8 @@ _known_secrets: set[str] = set()
 
 def keep_secret(value: str) -> None:
     """Mask this value from now on."""
-    if len(value) >= _SHORTEST_MASKED:
+    # An ntfy topic may well be our own name, and masking that would garble every remedy.
+    if len(value) >= _SHORTEST_MASKED and value.lower() not in "perplexity-tray":
         _known_secrets.add(value)
 
 

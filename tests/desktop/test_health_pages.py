@@ -54,7 +54,7 @@ def open_page(request, monkeypatch, start_app):
 
 def test_only_the_test_question_costs_money_and_finds_an_empty_account(open_page, upstream):
     ui = open_page(StatusPage)
-    ui.sees("Costs about $0.002")
+    ui.sees("costs about $0.002")
     ui.button("Check health now").click()
     ui.button("Check health now")
     assert upstream.seen(CREATE) == []

@@ -166,6 +166,27 @@ def test_an_ntfy_address_may_hold_its_login_and_topic(ntfy, key, monkeypatch):
     assert request.headers["authorization"] == f"Basic {base64.b64encode(b':tk_planted').decode()}"
 
 
+def test_a_topic_that_is_our_own_name_garbles_no_remedy(ntfy, wrong_key, monkeypatch):
+    monkeypatch.setenv("PERPLEXITY_TRAY_NTFY_TOPIC", "perplexity")
+    doctor("--notify")
+    assert "perplexity-tray key set" in ntfy.accepted[0].body["message"]
+
+
+def test_the_app_goes_quiet_while_the_status_flaps(discord, start_app, upstream, monkeypatch):
+    def stretched(_, changes):  # the real rule, with no wait at first and then a very long one
+        return 100 * (patience(60, changes) - 60)
+
+    monkeypatch.setattr("mcp_host.health.supervisor.patience", stretched)
+    app = start_app()
+    for number in range(3):
+        upstream.fail(CREATE, faults.api_error(401, "insufficient_quota"))
+        error_of(app.call(query=f"{number}?"))
+        wait_for(discord.titles)
+        answer_of(app.call(query=f"{number}?"))
+        wait_for(lambda: len(discord.titles()) > 1)
+    assert discord.titles() == ["Out of API credit", "Working again"]
+
+
 def test_alerts_take_the_proxy(discord, key, processes, tmp_path):
     port, log = proxies.tinyproxy(processes, tmp_path, "correct-horse")
     configure(proxy=f"http://alice:correct-horse@127.0.0.1:{port}")

@@ -20,9 +20,10 @@ from mcp_host.service import Service
 from support import faults, proxies
 from support.app import answer_of, error_of
 from support.clients import given
+from support.desktop import Session
 from support.doctor import command, doctor
 from support.keyrings import MemoryKeyring
-from support.processes import free_port, run, wait_for
+from support.processes import COMMAND, free_port, run, wait_for
 from support.upstream import ANY, CREATE, KEY, FakePerplexity, configure
 from tray_desktop.summary import summarise
 
@@ -252,6 +253,17 @@ def test_after_a_crash_the_installed_command_says_that_no_app_runs(upstream, pro
     assert (done.returncode, done.stderr) == (3, "")
     assert done.stdout.startswith("BROKEN: The API key was rejected")
     assert "is not running" in done.stdout
+
+
+def test_a_real_keyring_open_and_then_locked(upstream, processes, tmp_path):
+    session = Session(processes, tmp_path / "runtime")
+    session.start_bus()
+    session.start_keyring()
+    session.run(*COMMAND, "key", "set", stdin=KEY)
+    assert "Unlocked." in session.run(*COMMAND, "doctor").stdout
+    session.lock_keyring()
+    done = session.run(*COMMAND, "doctor", check=False)
+    assert (done.returncode, "keyring is locked" in done.stdout) == (3, True)
 
 
 def test_no_credit_outlasts_checks_and_restarts_until_an_answer_is_paid_for(start_app, upstream):

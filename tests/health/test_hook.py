@@ -160,6 +160,7 @@ def claude(home):
             "NO_PROXY": "127.0.0.1",
             "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
             "ANTHROPIC_API_KEY": "made-up",
+            "ENABLE_TOOL_SEARCH": "false",  # or the model would have to look our tools up first
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         }
 
@@ -182,7 +183,7 @@ def test_real_claude_code_passes_the_warning_to_its_model(
     if server == "perplexity":
         assert command("connect", "claude-code").code == command("hook", "install").code == 0
         heard = claude("-p", "go", "--allowedTools", f"mcp__{server}")
-        assert ("Citations" in heard, "watchdog" in heard) == (True, False)
+        assert ("tool_result" in heard, "watchdog" in heard) == (True, False)
     else:
         claude("plugin", "marketplace", "add", needs.ROOT)
         claude("plugin", "install", "perplexity-tray@perplexity-tray")

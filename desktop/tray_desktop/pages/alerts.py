@@ -58,9 +58,7 @@ class AlertsPage(Page):
             "Start a repair when questions cannot be answered",
             "Runs a program of your choice, and gives it a diagnosis with no keys or questions.",
         )
-        command = TextField(
-            "auto_repair_command", empty="Claude Code in tmux, which asks first", narrow=False
-        )
+        command = TextField("auto_repair_command", empty="Claude Code, in tmux", narrow=False)
         hours = TextField("auto_repair_flap_protection_hours")
         self._test = Button("Send test", self._send_test)
         self._test_outcome = Notice()

@@ -27,9 +27,9 @@ Remedy = tuple[str, Callable[[], object]]  # a button's text, and what it does
 _REMEDY_PAGES = {"key": "Go to API key", "network": "Go to Network", "usage": "Go to Usage"}
 _CONSOLE = "https://console.perplexity.ai"
 _COSTS = {
-    "agent": "Costs about $0.002. Only this can tell whether the account has credit.",
-    "sonar": "Costs whatever the Sonar proxy charges for one short question.",
-    "demo": "Free in the demo. Otherwise it costs about $0.002.",
+    "agent": "A real question costs about $0.002, and shows if there is credit.",
+    "sonar": "A real question costs whatever the Sonar proxy charges.",
+    "demo": "A real question costs about $0.002, but nothing in the demo.",
 }
 
 
