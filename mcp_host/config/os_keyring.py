@@ -74,7 +74,10 @@ def _start(call: Callable[["KeyringBackend"], T]) -> asyncio.Future[T]:
 
     # A daemon thread, unlike a pool's, lets the app quit while an unlock prompt is open.
     threading.Thread(target=work, name="keyring", daemon=True).start()
-    return asyncio.wrap_future(outcome)
+    call_ended = asyncio.wrap_future(outcome)
+    # Its caller may be gone by then, and asyncio would log the failure as never looked at.
+    call_ended.add_done_callback(lambda done: done.cancelled() or done.exception())
+    return call_ended
 
 
 def _backend() -> "KeyringBackend":
