@@ -4,7 +4,8 @@ import asyncio
 import sys
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from mcp_host.errors import KeyringUnavailable
@@ -64,20 +65,24 @@ class OsKeyring:
 
 
 def _start(call: Callable[["KeyringBackend"], T]) -> asyncio.Future[T]:
-    outcome: Future[T] = Future()
+    loop = asyncio.get_running_loop()
+    outcome: asyncio.Future[T] = loop.create_future()
+
+    def fail(error: KeyringUnavailable) -> None:
+        outcome.set_exception(error)
+        outcome.exception()  # its caller may be gone, and asyncio would log it as never looked at
 
     def work() -> None:
         try:
-            outcome.set_result(call(_backend()))
+            deliver: Callable[[], None] = partial(outcome.set_result, call(_backend()))
         except Exception as error:  # each backend lets its own library's exceptions through
-            outcome.set_exception(_explain(error))
+            deliver = partial(fail, _explain(error))
+        with suppress(RuntimeError):  # the app has quit meanwhile
+            loop.call_soon_threadsafe(deliver)
 
     # A daemon thread, unlike a pool's, lets the app quit while an unlock prompt is open.
     threading.Thread(target=work, name="keyring", daemon=True).start()
-    call_ended = asyncio.wrap_future(outcome)
-    # Its caller may be gone by then, and asyncio would log the failure as never looked at.
-    call_ended.add_done_callback(lambda done: done.cancelled() or done.exception())
-    return call_ended
+    return outcome
 
 
 def _backend() -> "KeyringBackend":
