@@ -46,7 +46,7 @@ def tour(desktop):
     typing = [
         lambda text=text: desktop.window.activity.search.setText(text) for text in ("a", "abc", "")
     ]
-    return [*visits, lambda: desktop.open_window("history"), *typing]
+    return [*visits, lambda: desktop.open_window("activity"), *typing]
 
 
 async def keep_calling(url, token):
@@ -77,7 +77,7 @@ async def store_rows(core):
 
 
 def measure(service, desktop):
-    desktop.open_window("status")
+    desktop.open_window("overview")
     longest_pause([lambda: None])
     yield "nothing: each page built", longest_pause(tour(desktop))
     yield "nothing: each page again", longest_pause(tour(desktop))

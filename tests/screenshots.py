@@ -84,7 +84,7 @@ def studio(folder, demo=False):
 
 def first_run(folder, upstream):
     with studio(folder) as stage:
-        for page in ("status", "history", "usage", "clients", "about"):
+        for page in ("overview", "activity", "usage", "clients", "about"):
             stage.shoot(f"loading-{page}", page, wait=0)  # the service has not started yet
         stage.service.start().result()
         stage.shoot("welcome-1", "welcome", wait=1)
@@ -113,17 +113,17 @@ def awkward(stage, upstream):
     stage.store(runs)
     for name, run in zip([*staging.AWKWARD, "failed"], runs, strict=True):
         stage.window.activity.reveal(run.id)
-        stage.shoot(f"activity-{name}", "history")
+        stage.shoot(f"activity-{name}", "activity")
     upstream.hold_runs()
     for question, _ in staging.AWKWARD.values():
         ask(stage.service, question, Mode.RESEARCH)
     stage.window.activity.reveal("")
-    stage.shoot("activity-running", "history", wait=1.5)
-    stage.shoot("overview-running", "status")
+    stage.shoot("activity-running", "activity", wait=1.5)
+    stage.shoot("overview-running", "overview")
     stage.service.save_settings({"daily_budget_usd": 1}).result()
     stage.shoot("usage-over-budget", "usage")
     stage.window.page("usage").findChild(Choice).choose("client")
-    stage.desktop.open_window("status")
+    stage.desktop.open_window("overview")
     stage.shoot("usage-by-client", "usage")
     stage.desktop.open_window("network")
     network = stage.window.page("network")
@@ -136,9 +136,9 @@ def awkward(stage, upstream):
     upstream.stop()
     press(network, "Test connection")
     stage.shoot("network-unreachable", wait=2)
-    stage.shoot("overview-unreachable", "status")
+    stage.shoot("overview-unreachable", "overview")
     stage.service.stop_server().result()
-    stage.shoot("overview-stopped", "status")
+    stage.shoot("overview-stopped", "overview")
 
 
 def broken(folder, home):
@@ -149,7 +149,7 @@ def broken(folder, home):
     configure(timeout_seconds="soon")
     with studio(folder) as stage:
         stage.service.start().result()
-        for page in ("status", "history", "usage", "clients", "about"):
+        for page in ("overview", "activity", "usage", "clients", "about"):
             stage.shoot(f"error-{page}", page)
 
 

@@ -10,6 +10,7 @@ from mcp_host.health.status import Status
 from mcp_host.instance import show_request_file
 from mcp_host.service import Service, Snapshot
 from tray_desktop.client_list import ClientList
+from tray_desktop.health_link import HealthLink
 from tray_desktop.memory import Memory
 from tray_desktop.quitting import confirm_quit
 from tray_desktop.relay import Relay
@@ -36,6 +37,7 @@ class Desktop(QObject):
         self.tray.open_requested.connect(self.open_window)
         self.tray.answer_requested.connect(self._open_answer)
         self.tray.show()
+        self._health_link = HealthLink(self.relay, self.tray, self._clients)
         self.relay.changed.connect(self._greet)
 
         was_launched_again = show_request_file().exists()
@@ -68,7 +70,7 @@ class Desktop(QObject):
 
     def _open_answer(self, run_id: str) -> None:
         self.window.activity.reveal(run_id)
-        self.open_window("history")
+        self.open_window("activity")
 
     def _open_if_no_tray(self) -> None:
         if not QSystemTrayIcon.isSystemTrayAvailable():

@@ -21,7 +21,7 @@ def news(before: Snapshot, after: Snapshot) -> list[tuple[str, str]]:
             continue
         # The system keeps notifications, so a private question stays out of them.
         topic = "" if run.private else f": {title_of(run, 80)}"
-        items.append((f"{_ENDINGS[run.outcome]} ({run_cost(run)}){topic}", "history"))
+        items.append((f"{_ENDINGS[run.outcome]} ({run_cost(run)}){topic}", "activity"))
     was, now = _budget_warning(before), _budget_warning(after)
     if now[0] and now[0] != was[0]:
         items.append((now[1], "usage"))

@@ -8,7 +8,12 @@ from tray_desktop import icons
 from tray_desktop.summary import APP_NAME
 from tray_desktop.widgets.basics import Picture, Text, column, row
 
-MAIN_PAGES = {"status": "Overview", "history": "Activity", "usage": "Usage", "clients": "Clients"}
+MAIN_PAGES = {
+    "overview": "Overview",
+    "activity": "Activity",
+    "usage": "Usage",
+    "clients": "Clients",
+}
 SETTINGS_PAGES = {
     "general": "General",
     "key": "API key",
@@ -16,6 +21,7 @@ SETTINGS_PAGES = {
     "tools": "Tools",
     "budgets": "Budgets",
     "privacy": "Privacy",
+    "alerts": "Alerts",
     "about": "Logs and About",
 }
 PAGE_TITLES = MAIN_PAGES | SETTINGS_PAGES

@@ -40,7 +40,7 @@ class Tray(QSystemTrayIcon):
         menu.addSeparator()
         self._spend = menu.addAction("", lambda: self.open_requested.emit("usage"))
         self._running = RunningMenu(relay)
-        self._running.cancel_failed.connect(lambda error: self.notify(error.what, "history"))
+        self._running.cancel_failed.connect(lambda error: self.notify(error.what, "activity"))
         menu.addMenu(self._running)
         self._recent = RecentMenu(relay)
         self._recent.chosen.connect(self.answer_requested)
@@ -115,14 +115,14 @@ class Tray(QSystemTrayIcon):
             self.notify(f"{summarise(self._relay.snapshot).headline}.")
 
         checking = self._relay.service.check_health()
-        self._relay.when_done(checking, tell, lambda _: self.open_requested.emit("status"))
+        self._relay.when_done(checking, tell, lambda _: self.open_requested.emit("overview"))
 
     def _copy_server_url(self) -> None:
         QApplication.clipboard().setText(self._relay.snapshot.url or "")
 
     def _open_remedy(self) -> None:
         cause = summarise(self._relay.snapshot).cause
-        self.open_requested.emit(page_for_remedy(cause) if cause else "status")
+        self.open_requested.emit(page_for_remedy(cause) if cause else "overview")
 
     def _on_click(self, reason: QSystemTrayIcon.ActivationReason) -> None:
         # On macOS the same click opens the menu.

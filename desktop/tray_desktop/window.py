@@ -11,13 +11,14 @@ from tray_desktop.activity.page import ActivityPage
 from tray_desktop.client_list import ClientList
 from tray_desktop.memory import Memory
 from tray_desktop.pages.about import AboutPage
+from tray_desktop.pages.alerts import AlertsPage
 from tray_desktop.pages.budgets import BudgetsPage
 from tray_desktop.pages.clients import ClientsPage
 from tray_desktop.pages.general import GeneralPage
 from tray_desktop.pages.key import KeyPage
 from tray_desktop.pages.network import NetworkPage
+from tray_desktop.pages.overview import OverviewPage
 from tray_desktop.pages.privacy import PrivacyPage
-from tray_desktop.pages.status import StatusPage
 from tray_desktop.pages.tools import ToolsPage
 from tray_desktop.pages.usage import UsagePage
 from tray_desktop.quitting import confirm_quit
@@ -39,9 +40,10 @@ class Window(QWidget):
         super().__init__()
         self._relay, self._clients, self._memory = relay, clients, memory
         self._builders: dict[str, Callable[[], Page]] = {
-            "status": lambda: StatusPage(relay, clients),
-            "history": lambda: ActivityPage(relay),
+            "overview": lambda: OverviewPage(relay, clients),
+            "activity": lambda: ActivityPage(relay),
             "usage": lambda: UsagePage(relay),
+            "alerts": lambda: AlertsPage(relay),
             "clients": lambda: ClientsPage(relay, clients),
             "general": lambda: GeneralPage(relay),
             "key": lambda: KeyPage(relay),
@@ -68,7 +70,7 @@ class Window(QWidget):
 
     @property
     def activity(self) -> ActivityPage:
-        page = self.page("history")
+        page = self.page("activity")
         assert isinstance(page, ActivityPage)
         return page
 
@@ -85,7 +87,7 @@ class Window(QWidget):
             self._begin_welcome()
         elif page or not (self._pages or self.welcome):
             self._faces.setCurrentIndex(0)
-            self._sidebar.select(page or "status")
+            self._sidebar.select(page or "overview")
         self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
         self.show()
         self.raise_()
@@ -111,7 +113,7 @@ class Window(QWidget):
 
     def _end_welcome(self) -> None:
         self._memory.note(WELCOME)
-        self.present("status")
+        self.present("overview")
         if self.welcome:
             self.welcome.deleteLater()
             self.welcome = None
@@ -127,14 +129,14 @@ class Window(QWidget):
 
     def _add_shortcuts(self) -> None:
         def find() -> None:
-            self.present("history")
+            self.present("activity")
             self.activity.search.setFocus()
 
         actions: dict[str, Callable[[], object]] = {  # on macOS, Qt reads Ctrl as Command
             "Ctrl+W": self.close,
             "Ctrl+Q": partial(confirm_quit, self._relay),
             "Ctrl+F": find,
-            "Ctrl+N": partial(self.present, "history"),
+            "Ctrl+N": partial(self.present, "activity"),
             "Ctrl+,": partial(self.present, "general"),
             **{f"Ctrl+{n}": partial(self.present, name) for n, name in enumerate(MAIN_PAGES, 1)},
         }

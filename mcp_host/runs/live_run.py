@@ -86,6 +86,14 @@ class LiveRun:
         self._woken = asyncio.Event()
         self.task = asyncio.create_task(self._see_through())
 
+    @property
+    def grant(self) -> Grant | None:
+        return self._grant
+
+    @property
+    def setbacks(self) -> list[TrayError]:
+        return self._trace.setbacks
+
     def stop(self) -> None:
         """Stop it at Perplexity too. If it turns out to have finished, its answer is kept."""
         self.is_stopping = True

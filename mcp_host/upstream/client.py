@@ -108,6 +108,7 @@ class Client:
             try:
                 return await self._send(request)
             except TrayError as error:
+                self.trace.setbacks.append(error)
                 free = request.faults_are_free
                 unbilled = (Refused, Unreachable, *([ServerFault] if free else []))
                 if request.paid and isinstance(error, unbilled):
@@ -116,7 +117,7 @@ class Client:
                 if delay is None or not request.retried:
                     raise
                 failures[error.code] += 1
-                log.info("%s Trying again in %g s.", error.what, delay)
+                log.info("Trying again in %g s after %s.", delay, error.code)
                 self.trace.report(f"{error.what} Trying again")
                 await asyncio.sleep(delay)
 

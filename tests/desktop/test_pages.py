@@ -117,7 +117,7 @@ def test_a_sonar_proxy_can_be_chosen_and_leaving_it_forgets_its_address(
 
 
 def test_the_menu_copies_the_url_and_stops_and_starts_the_server(open_app):
-    app = open_app("status")
+    app = open_app("overview")
     app.until(action(app.menu, "Copy server URL").isEnabled)
     action(app.menu, "Copy server URL").trigger()
     assert QApplication.clipboard().text() == app.url
@@ -131,7 +131,7 @@ def test_the_menu_copies_the_url_and_stops_and_starts_the_server(open_app):
 
 def test_the_tray_lists_research_cancels_it_and_tells_when_it_is_done(open_app, upstream):
     upstream.hold_runs()
-    app = open_app("status", wait_seconds=0.1, daily_budget_usd=1.5)
+    app = open_app("overview", wait_seconds=0.1, daily_budget_usd=1.5)
     for query in ("R&D?", "<b>Tides</b>?"):
         id_in(answer_of(app.call("perplexity_research", query=query)))
     running = action(app.menu, "Running now").menu()
@@ -155,7 +155,7 @@ def test_the_tray_lists_research_cancels_it_and_tells_when_it_is_done(open_app, 
 
 def test_quitting_says_what_becomes_of_a_run(open_app, upstream, monkeypatch):
     upstream.hold_runs()
-    app, said, quits = open_app("status", wait_seconds=0.1), [], []
+    app, said, quits = open_app("overview", wait_seconds=0.1), [], []
     monkeypatch.setattr(QApplication, "exit", lambda: quits.append(True))
     for tool in ("perplexity_research", "perplexity_ask"):
         answer_of(app.call(tool, query=f"{tool}?"))
@@ -178,7 +178,7 @@ def test_quitting_says_what_becomes_of_a_run(open_app, upstream, monkeypatch):
 
 
 def test_history_is_searched_exported_and_deleted(open_app, monkeypatch, tmp_path):
-    app = open_app("history")
+    app = open_app("activity")
     app.sees("Nothing has been asked yet")
     for query in ("About 潮汐?", "About quokkas?"):
         answer_of(app.call(query=query))
@@ -209,7 +209,7 @@ def test_web_text_brings_no_html_no_images_and_only_web_links(open_app, upstream
     text = "<h1>Big</h1> ![x](file:///etc/passwd) ![](//host/share.png) Fact.[1] `code[1]`"
     source = {"id": 1, "url": "https://example.org/a", "title": "<img src=x>"}
     upstream.fail(CREATE, faults.events(faults.finished(text, [source])))
-    app, opened = open_app("history"), []
+    app, opened = open_app("activity"), []
     monkeypatch.setattr(QDesktopServices, "openUrl", opened.append)
     answer_of(app.call(query="<i>Tides</i>?"))
     app.sees("<i>Tides</i>?")
@@ -242,7 +242,7 @@ def test_usage_shows_the_spend_and_sets_a_budget(open_app):
 
 
 def test_the_ask_box_tries_any_mode_and_the_list_can_be_filtered(open_app, upstream):
-    app = open_app("history")
+    app = open_app("activity")
     view, entries = app.page.findChild(QTextBrowser), app.page.findChild(QListWidget)
     choices = {choice.accessibleName(): choice for choice in app.page.findChildren(Choice)}
     answer_of(app.call("perplexity_search", query="From a client?"))
@@ -270,7 +270,7 @@ def test_the_ask_box_tries_any_mode_and_the_list_can_be_filtered(open_app, upstr
 
 
 def test_a_recent_answer_opens_from_the_tray(open_app):
-    app = open_app("status")
+    app = open_app("overview")
     for query in ("Older?", "Newer?"):
         answer_of(app.call(query=query))
     recent = action(app.menu, "Recent answers").menu()
