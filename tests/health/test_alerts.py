@@ -92,7 +92,7 @@ def test_the_summary_counts_yesterdays_spend(discord, key, monkeypatch):
     command("ask", "Waves?", "--mode", "search")
     configure(daily_summary_time="12 am")
     doctor("--notify")
-    assert "Yesterday: 1 paid call, about $0.0050." in discord.accepted[0].body["content"]
+    assert "Yesterday: 1 paid call, about $0.005." in discord.accepted[0].body["content"]
 
 
 def test_a_dry_run_shows_the_alert_and_changes_nothing(discord, ntfy, wrong_key, home):

@@ -1,4 +1,4 @@
-"""The health, and each check behind it."""
+"""The health with each check behind it, and the day at a glance."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
