@@ -46,6 +46,7 @@ class Hosting:
     def __init__(
         self, core: Core, instance: Instance, reload: Callable[[], Awaitable[None]]
     ) -> None:
+        _keep_sse_from_polling()
         self._core = core
         self._instance = instance
         self._reload = reload
@@ -202,6 +203,14 @@ class Hosting:
             return Response(status_code=400)
         sending = BackgroundTask(self._core.notifier.report_finding, finding)
         return Response(status_code=202, background=sending)
+
+
+def _keep_sse_from_polling() -> None:
+    """sse-starlette would look twice a second, for good, for a signal that we handle ourselves."""
+    with suppress(ImportError, AttributeError):  # the switch is private; a test tells if it goes
+        from sse_starlette.sse import _get_shutdown_state
+
+        _get_shutdown_state().watcher_started = True
 
 
 def _require_safe_without_token(settings: Settings) -> None:

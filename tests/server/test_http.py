@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from support.app import answer_of, assert_cited
+from support.app import answer_of, assert_cited, call
 from support.processes import free_port, is_listening, wait_for
 
 ROUTES = [("POST", "/mcp"), ("GET", "/status"), ("POST", "/reload"), ("GET", "/health")]
@@ -93,3 +93,14 @@ async def test_a_change_of_port_applies_at_once_and_lets_calls_finish(app, upstr
         assert (is_listening(old_port), port_of(app)) == (False, new_port)
         upstream.release_runs()
         assert_cited("perplexity_ask", answer_of(await calling))
+
+
+def test_no_library_is_left_polling_after_a_streamed_reply(app):
+    answer_of(call(app.client("legacy"), query="Tides?"))
+
+    async def task_names(_):
+        return [task.get_coro().__qualname__ for task in asyncio.all_tasks()]
+
+    names = app.service.with_core(task_names).result(30)
+    assert "Server.serve" in names
+    assert "_shutdown_watcher" not in names
