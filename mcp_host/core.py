@@ -158,6 +158,8 @@ class Core:
         self.recheck()
 
     async def _run_checks(self) -> list[Check]:
+        if self.engine.settings_error and self.engine.settings_file_changed:
+            await self.engine.load_settings()  # it may have been mended
         checks, grant = await check_way_to_answers(self.engine)
         self.key_origin = grant.origin if grant else None
         self._calls.recall(grant)

@@ -66,14 +66,14 @@ class Engine:
             from mcp_host.demo import Demo
 
             self.demo = await Demo.start()
-        await self.load_settings()
+        await self.load_settings(is_first=True)
 
     async def close(self) -> None:
         await self._account.close()
         if self.demo:
             await self.demo.listener.stop()
 
-    async def load_settings(self) -> None:
+    async def load_settings(self, *, is_first: bool = False) -> None:
         """Read the settings, and later the keyring, afresh. A fault is kept in `settings_error`."""
         self._file_as_loaded = self._file_stamp()
         try:
@@ -81,6 +81,8 @@ class Engine:
             self.settings_error = None
         except SettingsError as error:
             configuration, self.settings_error = self.configuration, error
+            if is_first:
+                configuration = await asyncio.to_thread(self.sources.salvage)
         self.configuration = self.demo.redirect(configuration) if self.demo else configuration
         self._credentials.forget_what_was_read()
 

@@ -6,6 +6,7 @@ from concurrent.futures import Future
 from typing import TypeVar
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from shiboken6 import isValid
 
 from mcp_host.errors import TrayError, as_tray_error
 from mcp_host.service import Service, Snapshot
@@ -45,7 +46,9 @@ class Relay(QObject):
         """Both callbacks run on the interface thread."""
 
         def deliver() -> None:
-            if future.cancelled():  # the app is quitting
+            owner = getattr(on_result, "__self__", None)
+            # The app may be quitting, or the widget that asked may be gone.
+            if future.cancelled() or (isinstance(owner, QObject) and not isValid(owner)):
                 return
             self._catch_up()  # a callback may read what its action has changed
             if (error := future.exception()) is None:

@@ -22,6 +22,8 @@ _FLAGS = {
     "--diagnostics": "print versions, settings and logs for a bug report, without secrets",
 }
 
+_TEST_FAILED = "The test question failed."
+
 
 def add_commands(commands: Commands) -> None:
     parser = commands.add_parser(
@@ -72,7 +74,9 @@ async def _doctor(core: "Core", arguments: argparse.Namespace) -> int:
     failures = [sending.failure for sending in sendings if sending.failure]
     for failure in failures:
         print(failure, file=sys.stderr)
-    return health.status.exit_code or int(bool(failures) and arguments.test_alert)
+    return health.status.exit_code or int(
+        test.startswith(_TEST_FAILED) or (bool(failures) and arguments.test_alert)
+    )
 
 
 async def _test_question(core: "Core", dry_run: bool) -> str:
@@ -83,7 +87,7 @@ async def _test_question(core: "Core", dry_run: bool) -> str:
     try:
         return await ask_test_question(core)
     except TrayError as error:
-        return f"The test question failed. {error}"
+        return f"{_TEST_FAILED} {error}"
 
 
 def _health_in_words(health: "Health") -> str:

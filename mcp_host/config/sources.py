@@ -5,6 +5,7 @@ import logging
 import os
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -96,6 +97,18 @@ class SettingsSources:
             raise self._refusal(chosen[str(detail["loc"][0])], complaint(detail)) from None
         overrides = {name: choice.source for name, choice in chosen.items() if not choice.in_file}
         return Configuration(settings, overrides, from_env_file | environment)
+
+    def salvage(self) -> Configuration:
+        """What is sound in faulty settings, so that the port stays and alerts still go out."""
+        environment, choices = self.environment(), []
+        with suppress(SettingsError):
+            for choice in self._choices(environment):
+                with suppress(ValidationError):
+                    Settings.model_validate({choice.setting: choice.value})
+                    choices.append(choice)
+        chosen = _settle(choices)
+        settings = Settings.model_validate({name: c.value for name, c in chosen.items()})
+        return Configuration(settings, environment=environment)
 
     def _choices(self, *environments: Mapping[str, str]) -> Iterator[_Choice]:
         """Everything that was chosen anywhere, strongest first."""

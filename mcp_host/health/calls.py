@@ -1,6 +1,5 @@
 """What real calls have shown that a free check cannot see. It outlasts a restart."""
 
-import hashlib
 import json
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -10,6 +9,8 @@ from mcp_host import errors
 from mcp_host.engine import Grant
 from mcp_host.files import write_atomically
 from mcp_host.health.status import Check
+from mcp_host.store.run import Run
+from mcp_host.upstream.models import Mode
 
 _FORGOTTEN_AFTER = timedelta(minutes=30)  # but an empty account does not fill by itself
 
@@ -21,11 +22,11 @@ class CallRecord:
         self.fault: Check | None = None
         self._file = folder and folder / "call-fault.json"
         self._account = ""
-        self._is_unsaved = False
+        self._is_unsaved = self._of_search = False
 
     def recall(self, grant: Grant | None) -> None:
         """Take up what any process has learnt about this key at this address."""
-        account = _account(grant)
+        account = grant.account if grant else ""
         if account != self._account or (self._file and not self._is_unsaved):
             self._account, self.fault, self._is_unsaved = account, self._read(account), False
         if self.fault and not self._lacks_credit:
@@ -33,14 +34,27 @@ class CallRecord:
             if abs(age) > _FORGOTTEN_AFTER:
                 self.fault = None
 
-    def note(self, grant: Grant | None, fault: Check | None, *, proves_credit: bool) -> None:
-        """`fault` is None after a call that went well."""
+    def note(self, run: Run, grant: Grant | None, fault: Check | None) -> None:
+        """`fault` is None after a run that went well."""
         self.recall(grant)
-        if fault == self.fault or (self._lacks_credit and not proves_credit):
+        is_search = run.mode is Mode.SEARCH
+        if known := self.fault:
+            # Search is another API, which also works on sign-up credit; and a run from before
+            # the fault says nothing about now.
+            disproves = (
+                self._of_search or not is_search
+            ) and run.started_at >= known.checked_at.timestamp()
+            if (fault is None and not disproves) or (fault and self._lacks_credit):
+                return
+        elif fault is None:
             return
-        self.fault = fault
+        self.fault, self._of_search = fault, is_search
         if self._file:
-            stored = {"account": self._account, "fault": fault and fault.as_json()}
+            stored = {
+                "account": self._account,
+                "search": is_search,
+                "fault": fault and fault.as_json(),
+            }
             try:
                 write_atomically(self._file, json.dumps(stored).encode())
                 self._is_unsaved = False
@@ -54,12 +68,6 @@ class CallRecord:
     def _read(self, account: str) -> Check | None:
         with suppress(OSError, ValueError, LookupError, TypeError):
             if self._file and (stored := json.loads(self._file.read_bytes()))["account"] == account:
+                self._of_search = bool(stored["search"])
                 return Check.from_json(stored["fault"])
         return None
-
-
-def _account(grant: Grant | None) -> str:
-    if grant is None:
-        return ""
-    identity = f"{grant.configuration.settings.base_url} {grant.key}"
-    return hashlib.sha256(identity.encode()).hexdigest()[:16]

@@ -14,6 +14,7 @@ from mcp_host.core import Core
 from mcp_host.endpoint import authorization, connect_to_app, read_endpoint
 from mcp_host.health.checks import check_budget
 from mcp_host.health.listening import word_left
+from mcp_host.health.monitor import TEST_CLIENT
 from mcp_host.health.status import Check, Health, Status, Subject
 from mcp_host.runs.budget import budgets
 from mcp_host.tools.replies import answer_of
@@ -46,7 +47,7 @@ async def ask_test_question(core: Core) -> str:
     """How it went. Raises what stopped it; either way the health learns of it."""
     question = Question(Mode.ASK, (Message("user", _TEST_QUESTION),))
     delivery = await core.runs.ask(
-        question, "health test", lambda _: None, fresh=True, wait_seconds=0
+        question, TEST_CLIENT, lambda _: None, fresh=True, wait_seconds=0
     )
     run = delivery.run
     await answer_of(core, run)

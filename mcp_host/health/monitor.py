@@ -1,6 +1,7 @@
 """Keeps the latest result of each check, fed by free checks and by real calls."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Awaitable, Callable
 
 from mcp_host import errors
@@ -11,16 +12,13 @@ from mcp_host.runs.live_run import LiveRun
 from mcp_host.upstream.models import Mode
 
 _RECHECK_SECONDS = {Status.UNREACHABLE: 30, Status.DEGRADED: 2 * 60}
+_SETTINGS_RECHECK_SECONDS = 30
 _USUAL_RECHECK_SECONDS = 15 * 60
 # What a failed call says about the next one. Other failures may be about that question alone.
 _SEEN_BY_FREE_CHECKS = (errors.Unreachable, errors.UnexpectedReply, errors.KeyRejected)
-_SEEN_BY_CALLS_ONLY = (
-    errors.NoCredit,
-    errors.Forbidden,
-    errors.RateLimited,
-    errors.ServerFault,
-    errors.EmptyAnswer,
-)
+_SEEN_BY_CALLS_ONLY = (errors.NoCredit, errors.RateLimited, errors.LevelUnavailable)
+_TELLING_WHEN_REPEATED = (errors.Forbidden, errors.Unanswered)
+TEST_CLIENT = "health test"
 
 
 class Monitor:
@@ -35,6 +33,7 @@ class Monitor:
         self.listeners = [on_change]
         self._run_checks = run_checks
         self._calls = calls
+        self._failures_in_a_row: Counter[bool] = Counter()  # of search, and of the rest
         self._checked: dict[Subject, Check] = {}
         self._reported: dict[Subject, Check] = {}
         self._checking: asyncio.Task[None] | None = None
@@ -86,25 +85,37 @@ class Monitor:
         self.report(await check_clients())
 
     def call_ended(self, live: LiveRun) -> None:
-        if live.error is None:
+        error, is_search = live.error, live.run.mode is Mode.SEARCH
+        # A Sonar proxy's /health need not look at the key, or at whether it can answer.
+        is_sonar = live.grant and live.grant.configuration.settings.backend == "sonar"
+        if error is None:
+            self._failures_in_a_row[is_search] = 0
             self._call_succeeded(live)
-        elif isinstance(live.error, _SEEN_BY_FREE_CHECKS):
-            self._record_call(*failed_access(live.error))
-        elif isinstance(live.error, _SEEN_BY_CALLS_ONLY):
-            fault = Check.failed(Subject.API, live.error)
-            self._calls.note(live.grant, fault, proves_credit=False)
-            self._record_call(open_route(), Check.passed(Subject.API, "Reached."))
+        elif isinstance(error, errors.Unreachable) or (
+            isinstance(error, _SEEN_BY_FREE_CHECKS) and not is_sonar
+        ):
+            self._record_call(*failed_access(error))
+        elif isinstance(error, _SEEN_BY_FREE_CHECKS + _SEEN_BY_CALLS_ONLY):
+            self._call_failed(live, error)
+        elif isinstance(error, _TELLING_WHEN_REPEATED):
+            self._failures_in_a_row[is_search] += 1
+            was_resent = live.run.mode is Mode.ASK and any(
+                isinstance(fault, errors.Unanswered) for fault in live.setbacks
+            )
+            is_repeated = self._failures_in_a_row[is_search] > 1 or was_resent
+            if is_repeated or live.run.client == TEST_CLIENT:
+                self._call_failed(live, error)
+
+    def _call_failed(self, live: LiveRun, error: errors.TrayError) -> None:
+        self._calls.note(live.run, live.grant, Check.failed(Subject.API, error))
+        self._record_call(open_route(), Check.passed(Subject.API, "Reached."))
 
     def _call_succeeded(self, live: LiveRun) -> None:
         setbacks = [fault for fault in live.setbacks if fault.retry_can_help]
         limits = [fault for fault in setbacks if isinstance(fault, errors.RateLimited)]
         is_storm = len(limits) >= RATE_LIMITS_IN_A_STORM
-        self._calls.note(
-            live.grant,
-            Check.failed(Subject.API, limits[-1]) if is_storm else None,
-            # Search also runs on sign-up credit, which answers do not.
-            proves_credit=live.run.mode is not Mode.SEARCH,
-        )
+        storm = Check.failed(Subject.API, limits[-1]) if is_storm else None
+        self._calls.note(live.run, live.grant, storm)
         api = Check.passed(Subject.API, "The last question was answered.")
         self._record_call(
             open_route(), Check.recovered(Subject.API, setbacks[0]) if setbacks else api
@@ -144,6 +155,8 @@ class Monitor:
         if self._next_check:
             self._next_check.cancel()
         # Without a key there is nothing to watch, and a locked keyring would prompt each time.
-        if Subject.API in self._checked:
-            loop = asyncio.get_running_loop()
+        loop = asyncio.get_running_loop()
+        if not self._checked[Subject.SETTINGS].status.is_well:
+            self._next_check = loop.call_later(_SETTINGS_RECHECK_SECONDS, self.check_soon)
+        elif Subject.API in self._checked:
             self._next_check = loop.call_later(self._recheck_seconds, self.check_soon)

@@ -87,7 +87,12 @@ class Check:
 def _status_after(error: errors.TrayError) -> Status:
     if isinstance(error, errors.Unreachable | errors.UnexpectedReply):
         return Status.UNREACHABLE
-    lesser = errors.RateLimited | errors.HistoryUnavailable | errors.ClientConfigError
+    lesser = (
+        errors.RateLimited
+        | errors.LevelUnavailable
+        | errors.HistoryUnavailable
+        | errors.ClientConfigError
+    )
     return Status.DEGRADED if isinstance(error, errors.Unanswered | lesser) else Status.BROKEN
 
 

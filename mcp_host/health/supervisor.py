@@ -47,6 +47,7 @@ class _Sentry:
         self._core = core
         self._state = self._announced = ""
         self._since = 0.0
+        self._is_untold_outage = False
         self._changes: list[float] = []
         self._records: object = None
         self._wake = asyncio.Event()
@@ -55,7 +56,10 @@ class _Sentry:
     def _on_health(self) -> None:
         health = self._core.monitor.health
         if health and (state := state_of(health)) != self._state:
-            self._state, self._since = state, time.monotonic()
+            # An outage whose cause keeps changing is still one outage, and must be told.
+            if health.status.is_well or not self._is_untold_outage:
+                self._since = time.monotonic()
+            self._state, self._is_untold_outage = state, not health.status.is_well
             self._wake.set()
 
     async def run(self) -> None:
@@ -93,6 +97,7 @@ class _Sentry:
             if self._announced or not health.status.is_well:
                 self._changes.append(now)
             self._announced = state
+        self._is_untold_outage = False
         await core.notifier.report(health)
         if core.engine.settings.auto_repair_enabled:
             await repair_if_due(core, health)

@@ -35,7 +35,7 @@ def test_a_rejected_key_is_not_saved_and_a_good_one_can_be_removed(memory_keyrin
     fill(app.page, "API key", "sk-from-another-service")
     press(app.page, "Save")
     app.sees("Its keys start with pplx-")
-    assert memory_keyring == {}
+    assert (memory_keyring, field(app.page, "API key").text()) == ({}, "")
     fill(app.page, "API key", f" Bearer {KEY}\n")
     press(app.page, "Save")
     app.sees("A key is saved")
@@ -194,6 +194,8 @@ def test_history_is_searched_exported_and_deleted(open_app, monkeypatch, tmp_pat
     )
     press(app.page, "Export…")
     app.sees("Exported 1 question")
+    press(app.page, "Export…")
+    app.sees("out.json already exists")
     assert json.loads((tmp_path / "out.json").read_bytes())[0]["question"] == "About 潮汐?"
     press(app.page, "Delete…")
     press(app.page, "Delete")
@@ -285,3 +287,32 @@ def test_a_tool_is_switched_off_from_its_page(open_app):
     press(app.page, "Apply")
     app.sees("Applied.")
     assert app.call("perplexity_research", query="Tides?").is_error
+
+
+def test_a_late_failure_leaves_what_is_being_typed(open_app, upstream):
+    upstream.fail(CREATE, faults.api_error(400, "invalid_request", "Not that."))
+    app = open_app("activity")
+    fill(app.page, "Question", "First?")
+    press(app.page, "Ask")
+    fill(app.page, "Question", "Second?")
+    app.sees("Not that.")
+    assert field(app.page, "Question").text() == "Second?"
+
+
+def test_without_history_every_answer_asked_here_can_still_be_read(open_app):
+    app = open_app("activity", keep_text=False)
+    entries = app.page.findChild(QListWidget)
+    for question in ("First?", "Second?"):
+        fill(app.page, "Question", question)
+        press(app.page, "Ask")
+    app.until(lambda: app.service.snapshot.today.calls == 2)
+    app.until(
+        lambda: (
+            {
+                entries.item(row).text().split()[0]
+                for row in range(entries.count())
+                if "Running" not in entries.item(row).text()
+            }
+            == {"First?", "Second?"}
+        )
+    )

@@ -305,3 +305,44 @@ def test_a_long_wait_after_a_429_is_not_mistaken_for_silence(app, upstream):
 def test_a_client_that_was_never_connected_is_not_judged(upstream, key):
     given(CLIENTS["cursor"], b"{ not JSON")
     assert doctor().code == 0
+
+
+@pytest.mark.parametrize(
+    ("fault", "status"),
+    [
+        (faults.web_page(403), "BROKEN"),
+        (faults.events({"type": "response.failed", "error": {"message": "No."}}), "DEGRADED"),
+    ],
+    ids=["403", "failed run"],
+)
+def test_one_failure_is_no_alarm_but_two_are_and_a_search_does_not_clear_them(
+    app, upstream, fault, status
+):
+    upstream.fail(CREATE, fault, times=2)
+    for expected in ("WORKING", status):
+        assert app.call("perplexity_reason", query="Tides?").is_error
+        answer_of(app.call("perplexity_search", query="Tides?", fresh=True))
+        assert app.status()["status"] == expected
+    answer_of(app.call(query="Tides?"))
+    assert app.status()["status"] == "WORKING"
+
+
+def test_a_failed_test_question_is_never_a_pass(upstream, key):
+    upstream.fail(CREATE, faults.api_error(400, "invalid_request"))
+    assert doctor("--test-question").code == 1
+
+
+def test_a_sonar_proxy_that_rejects_the_key_stays_red_though_its_health_is_fine(
+    start_app, upstream
+):
+    app = start_app(backend="sonar", key=None)
+    upstream.fail("GET /health", faults.reply(200, {"status": "ok"}), times=9)
+    assert app.call(query="Tides?").is_error
+    assert app.service.check_health().result(30).cause.code == "invalid_api_key"
+
+
+def test_a_mistake_in_one_setting_leaves_the_others_in_force(start_app, upstream):
+    app = start_app(wait_seconds="soon", alert_delay_seconds=7)
+    assert app.status()["status"] == "BROKEN"
+    settings = app.service.snapshot.configuration.settings
+    assert (settings.alert_delay_seconds, settings.port) == (7, 0)

@@ -42,8 +42,9 @@ def test_none_reaches_a_log_alert_diagnostic_or_argument(
     echo = f'No "{QUESTION}" for {KEY} {PASSWORD} {TOKEN} {discord.url} {TOPIC}'
     upstream.fail("POST /search", faults.api_error(503, "internal_error", echo))
     call(http_client(server.url, TOKEN), "perplexity_search", query=QUESTION)
-    upstream.fail(CREATE, faults.api_error(403, "no", echo))
-    assert QUESTION in error_of(call(http_client(server.url, TOKEN), query=QUESTION))
+    upstream.fail(CREATE, faults.api_error(403, "no", echo), times=2)
+    for _ in range(2):
+        assert QUESTION in error_of(call(http_client(server.url, TOKEN), query=QUESTION))
     output = paths.home() / "repair/output.log"
     repairer = wait_for(lambda: output.exists() and output.read_text()).split()[0]
     arguments = arguments_of(server.pid, repairer)

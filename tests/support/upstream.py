@@ -97,6 +97,8 @@ class FakePerplexity:
         body, more = b"", True
         while more:
             message = await receive()
+            if message["type"] == "http.disconnect":
+                return  # half a request, from a process that was killed
             body, more = body + message.get("body", b""), message.get("more_body")
         unread = [{"type": "http.request", "body": body}]
 

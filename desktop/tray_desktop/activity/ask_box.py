@@ -27,6 +27,10 @@ class AskBox(QWidget):
         self.setFocusProxy(self._question)
         self._refresh()
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._question.text()
+
     def offer(self, text: str, mode: Mode) -> None:
         """Filled in but not sent, so that its cost is seen first."""
         self._question.setText(text)

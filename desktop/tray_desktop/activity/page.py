@@ -39,7 +39,7 @@ class ActivityPage(Page):
         self._relay = relay
         self._wanted_id = ""
         self._listed_for: object = None
-        self._pinned: Run | None = None  # asked here, and shown even if its text is not kept
+        self._asked_here: dict[str, Run] = {}  # shown even where history keeps no text
         self.ask_box = AskBox()
         self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True)
         self.search.setAccessibleName("Search")
@@ -112,8 +112,7 @@ class ActivityPage(Page):
         )
 
     def _show_list(self, runs: list[Run]) -> None:
-        if pinned := self._pinned:
-            runs = [pinned if run.id == pinned.id else run for run in runs]
+        runs = [self._asked_here.get(run.id, run) for run in runs]
         if selected := self._list.show_runs(runs, self._wanted_id):
             self._view.show_run(selected)
             self._on_change(self._relay.snapshot)
@@ -125,7 +124,7 @@ class ActivityPage(Page):
         self._empty.setText("Nothing matches." if is_narrowed else nothing_yet)
 
     def _show_unavailable(self, error: TrayError) -> None:
-        self._show_list([self._pinned] if self._pinned else [])
+        self._show_list([*reversed(self._asked_here.values())])
         self._empty.setText(str(error))
 
     def _choose(self, run: Run) -> None:
@@ -134,12 +133,13 @@ class ActivityPage(Page):
 
     def _ask(self, text: str, mode: Mode) -> None:
         def answered(run: Run) -> None:
-            self._pinned = run
+            self._asked_here[run.id] = run
             self._load()
 
         def failed(error: TrayError) -> None:
             if error.code != RunCancelled.code:
-                self.ask_box.offer(text, mode)
+                if self.ask_box.is_empty:
+                    self.ask_box.offer(text, mode)
                 self._failed(error)
 
         self._notice.hide()
@@ -152,6 +152,7 @@ class ActivityPage(Page):
 
     def _confirm_deletion(self, run: Run) -> None:
         def delete() -> None:
+            self._asked_here.pop(run.id, None)
             deleting = self._relay.service.with_core(lambda core: core.history.delete(run.id))
             self._relay.when_done(deleting, lambda _: self._load(), self._failed)
 
@@ -163,7 +164,15 @@ class ActivityPage(Page):
         if not name:
             return
         has_ending = name.lower().endswith(tuple(_FORMATS.values()))
-        path, selection = Path(name if has_ending else name + _FORMATS[chosen]), self._selection()
+        path = Path(name if has_ending else name + _FORMATS[chosen])
+        if not has_ending and path.exists():  # the dialog asked about another name
+            question = f"{path.name} already exists. Replace it?"
+            self._notice.ask(Tone.WARNING, question, "Replace", lambda: self._export_to(path))
+        else:
+            self._export_to(path)
+
+    def _export_to(self, path: Path) -> None:
+        selection = self._selection()
 
         def exported(count: int) -> None:
             self._notice.tell(Tone.GOOD, f"Exported {counted(count, 'question')} to {path}.")

@@ -1,5 +1,8 @@
 """An answer as Markdown. It is web text: no HTML, no images, and only http(s) links open."""
 
+import re
+from textwrap import indent
+
 from PySide6.QtCore import QEvent, QRegularExpression, QTimer, QUrl
 from PySide6.QtGui import (
     QDesktopServices,
@@ -17,6 +20,8 @@ from mcp_host.upstream.models import Source
 from tray_desktop import theme
 
 _MARKER = QRegularExpression(r"\[(web:)?\d+\]")
+# Qt lays a table out whole and slowly, so rows past these are shown as plain text.
+_LONG_TABLE = re.compile(r"((?:^\|.*\n){32})((?:\|.*\n?)+)", re.MULTILINE)
 _IMAGE = "\ufffc"
 # Laying out more would stall the window. Copy and Export have it all.
 _LONGEST_SHOWN = 60_000
@@ -46,17 +51,26 @@ class AnswerView(QTextBrowser):
         self._content = (markdown, sources)
         if len(markdown) > _LONGEST_SHOWN:
             markdown = markdown[:_LONGEST_SHOWN] + "\n\n*Copy or export it to read the rest.*"
+        markdown = _LONG_TABLE.sub(
+            lambda table: f"{table[1]}\n{indent(table[2], '    ')}", markdown
+        )
         # Built apart from the view, which would load an image as soon as it laid it out.
         document = QTextDocument(self)
+        document.setUndoRedoEnabled(False)
+        document.setLayoutEnabled(False)
         document.setDefaultFont(self.font())
         document.setDocumentMargin(14)
         document.setIndentWidth(18)
         features = QTextDocument.MarkdownFeature
         document.setMarkdown(markdown, features.MarkdownDialectGitHub | features.MarkdownNoHTML)
+        edits = QTextCursor(document)
+        edits.beginEditBlock()
         while not (image := document.find(_IMAGE)).isNull():
             image.insertText("(image)", QTextCharFormat())
         self._link_citations(document, {str(source.id): source.url for source in sources})
         _loosen(document)
+        edits.endEditBlock()
+        document.setLayoutEnabled(True)
         self.setDocument(document)
         if self._document:
             self._document.deleteLater()

@@ -62,7 +62,8 @@ class KeyEntry(QWidget):
 
     def _failed(self, error: TrayError) -> None:
         self._button.setEnabled(True)
-        self._field.selectAll()
+        if not isinstance(error, KeyringUnavailable):
+            self._field.setText("")  # or the next press would send the same text again
         if isinstance(error, KeyringUnavailable):
             self.notice.say(
                 Tone.WARNING,
