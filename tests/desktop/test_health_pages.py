@@ -4,7 +4,6 @@ import json
 
 import pytest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QLineEdit
-from tray_desktop.pages.overview import OverviewPage
 
 from mcp_host.clients.catalog import CLIENTS
 from mcp_host.clients.connections import connect
@@ -14,6 +13,7 @@ from support.upstream import CREATE, KEY
 from support.webhooks import WEBHOOK_TOKEN, Discord
 from tray_desktop.client_list import ClientList
 from tray_desktop.pages.alerts import AlertsPage
+from tray_desktop.pages.overview import OverviewPage
 from tray_desktop.relay import Relay
 
 
