@@ -90,7 +90,9 @@ def measure(service, desktop):
         while service.snapshot.calls_under_way < CALLS:
             longest_pause([], 0.05)
         yield f"those and {CALLS} calls in flight", longest_pause(tour(desktop))
-        clients.terminate()
+        yield "all of them hanging up at once", longest_pause([clients.terminate, lambda: None])
+    while service.snapshot.calls_under_way:
+        longest_pause([], 0.2)
     MemoryKeyring.get_password = lambda *_: threading.Event().wait()
     page = desktop.window.page("key")
     saving = [

@@ -1,6 +1,7 @@
 """Who is told what, and when."""
 
 import base64
+import itertools
 import json
 from datetime import date, timedelta
 
@@ -239,3 +240,21 @@ def test_a_real_notification_daemon_shows_it(upstream, processes, tmp_path, send
     [[shown]] = json.loads(session.run("dunstctl", "history").stdout)["data"]
     assert "Needs your attention" in shown["summary"]["data"] + shown["body"]["data"]
     assert "(&lt;b&gt;&amp;gone) cannot be used" in shown["body"]["data"]
+
+
+def test_an_outage_whose_cause_keeps_changing_is_still_told(discord, start_app, upstream):
+    app = start_app(alert_delay_seconds=2)
+    causes = itertools.cycle([faults.events(faults.finished(" ")), faults.api_error(500, "fault")])
+
+    def fails_once_more():
+        upstream.fail(CREATE, next(causes), times=2)
+        error_of(app.call(query="Tides?"))
+        return discord.titles()
+
+    assert wait_for(fails_once_more)[0] == "Working, with problems"
+
+
+def test_a_mistake_in_the_settings_is_told_too(discord, key):
+    configure(wait_seconds="soon")
+    assert doctor("--notify").code == 3
+    assert "should be a length of time" in discord.accepted[0].body["content"]

@@ -3,7 +3,7 @@
 from datetime import date, datetime
 
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSize, Qt, Signal
-from PySide6.QtGui import QPainter, QPalette
+from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QListWidget, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from mcp_host.store.run import Outcome, Run
@@ -12,34 +12,39 @@ from tray_desktop import theme
 from tray_desktop.names import MODES
 
 Index = QModelIndex | QPersistentModelIndex
+_FLAGS = int(Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextDontClip)
 
 
 class _TwoLines(QStyledItemDelegate):
     def __init__(self, view: QListWidget) -> None:
         super().__init__(view)
         self._view = view
+        self._line = view.fontMetrics().height() + 3
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
-        return QSize(100, 2 * self._view.fontMetrics().height() + 20)
+        return QSize(100, 2 * self._line + 14)
+
+    def prepare(self) -> None:
+        """Once for all rows: under load, each Qt call waits its turn for the interpreter."""
+        self._style, self._metrics = self._view.style(), self._view.fontMetrics()
+        self._colours = [theme.colour("text"), theme.colour("quiet")]
+        on_accent = [theme.colour("on_accent")] * 2
+        self._selected_colours = on_accent if self._view.hasFocus() else self._colours
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        view = self._view
-        view.style().drawPrimitive(
-            QStyle.PrimitiveElement.PE_PanelItemViewItem, option, painter, view
-        )
-        colours = [view.palette().color(QPalette.ColorRole.Text), theme.colour("quiet")]
-        if view.hasFocus() and option.state & QStyle.StateFlag.State_Selected:
-            colours = [theme.colour("on_accent")] * 2
-        area = option.rect.adjusted(10, 7, -10, -7)
-        area.setHeight(area.height() // 2)
-        painter.save()
-        for text, colour in zip(index.data().split("\n"), colours, strict=True):
-            painter.setPen(colour)
-            painter.setLayoutDirection(Qt.LayoutDirection.LayoutDirectionAuto)
-            shown = view.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, area.width())
-            painter.drawText(area, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextDontClip, shown)
-            area.translate(0, area.height())
-        painter.restore()
+        panel = QStyle.PrimitiveElement.PE_PanelItemViewItem
+        self._style.drawPrimitive(panel, option, painter, self._view)
+        is_selected = option.state & QStyle.StateFlag.State_Selected
+        colours = self._selected_colours if is_selected else self._colours
+        area = option.rect
+        left, top, width = area.left(), area.top(), area.width()
+        painter.setLayoutDirection(Qt.LayoutDirection.LayoutDirectionAuto)
+        for line, text in enumerate(index.data().split("\n")):
+            painter.setPen(colours[line])
+            shown = self._metrics.elidedText(text, Qt.TextElideMode.ElideRight, width - 20)
+            painter.drawText(
+                left + 10, top + 7 + line * self._line, width - 20, self._line, _FLAGS, shown
+            )
 
 
 class RunList(QListWidget):
@@ -50,10 +55,15 @@ class RunList(QListWidget):
         self.setObjectName("entries")
         self.setAccessibleName("Questions")
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setItemDelegate(_TwoLines(self))
+        self._painter = _TwoLines(self)
+        self.setItemDelegate(self._painter)
         self.setUniformItemSizes(True)
         self._runs: list[Run] = []
         self.currentRowChanged.connect(lambda index: self.chosen.emit(self._runs[index]))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self._painter.prepare()
+        super().paintEvent(event)
 
     def show_runs(self, runs: list[Run], wanted_id: str) -> Run | None:
         """Returns the run that is then selected."""
