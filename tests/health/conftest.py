@@ -1,14 +1,7 @@
-import logging
-
 import pytest
 
 from support.upstream import KEY, configure
 from support.webhooks import TOPIC, Discord, Ntfy
-
-
-@pytest.fixture(autouse=True)
-def keep_logging_as_it_was(monkeypatch):
-    monkeypatch.setattr(logging.root, "handlers", [])
 
 
 @pytest.fixture

@@ -2,15 +2,24 @@
 
 import io
 import json
+import logging
 from contextlib import redirect_stderr, redirect_stdout
 from types import SimpleNamespace
+from unittest.mock import patch
 
 from mcp_host.cli.main import main
 
 
 def command(*arguments):
-    with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
-        code = main(arguments)
+    with (
+        redirect_stdout(io.StringIO()) as out,
+        redirect_stderr(io.StringIO()) as err,
+        patch.object(logging.root, "handlers", []),  # some commands set up their own
+    ):
+        try:
+            code = main(arguments)
+        except SystemExit as leaving:
+            code = leaving.code
     return SimpleNamespace(code=code, out=out.getvalue(), err=err.getvalue())
 
 

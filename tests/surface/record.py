@@ -1,0 +1,131 @@
+"""Pins this version: `python run.py test tests/surface/record.py`, once for each release.
+
+What is already recorded is never written again. The usual test run does not collect this file.
+"""
+
+import json
+import os
+import shutil
+import time
+
+import pytest
+
+from mcp_host import __version__
+from mcp_host.autostart import set_start_at_login
+from mcp_host.clients.catalog import CLIENTS
+from mcp_host.clients.places import Computer
+from mcp_host.health import timer
+from support import faults
+from support.app import answer_of, call, error_of, id_in, stdio_client
+from support.clients import entry_in, given
+from support.doctor import command
+from support.upstream import CREATE, KEY, configure
+from surface import samples
+from surface.observing import CHOICES, OBSERVERS, json_of, loaded_settings
+from surface.schemas import tool_schemas
+
+RELEASE = samples.RELEASES / __version__
+# Made anew whenever they are missing, or never read back.
+_NO_STATE = ("run/*", "owners/*", "*.lock", "*.log", "handshake.json", "history.db*")
+
+
+def keep(name, value):
+    RELEASE.mkdir(parents=True, exist_ok=True)
+    with (RELEASE / f"{name}.json").open("x", encoding="utf-8") as file:
+        print(json.dumps(value, indent=1, ensure_ascii=False), file=file)
+
+
+@pytest.mark.parametrize("part", OBSERVERS)
+def test_record_facts(part, memory_keyring, start_app):
+    keep(part, sorted(set(OBSERVERS[part](start_app))))
+
+
+def test_record_schemas(start_app):
+    keep("schemas", tool_schemas(start_app))
+
+
+def test_record_every_setting(memory_keyring, start_app, home):
+    assert CHOICES.keys() == loaded_settings().keys(), "give each new setting a value in CHOICES"
+    app = start_app()
+    saving = app.service.with_core(lambda c: c.save_settings(CHOICES, {}, this_run_only=False))
+    saving.result(60)
+    text = (home / ".perplexity-tray/settings.toml").read_text(encoding="utf-8")
+    keep("every_setting", {"file": text.split("\n"), "means": loaded_settings()})
+
+
+def test_record_a_home(start_app, upstream, home, monkeypatch):
+    configure(port=17765, daily_summary_time="off")
+    (home / ".perplexity-tray/token").write_text("made-up-token")
+    _connect_everything(home)
+    monkeypatch.setenv("PERPLEXITY_TRAY_PORT", "0")
+    _use_the_app(start_app, upstream)
+    monkeypatch.delenv("PERPLEXITY_TRAY_PORT")
+    monkeypatch.setenv("PERPLEXITY_API_KEY", KEY)
+    assert command("doctor", "--notify").code == 3
+    _use_the_window(home)
+    said = {
+        "clients": [c for c in json_of("clients") if c["state"] == "configured"],
+        "history": json_of("history"),
+        "usage": json_of("usage")["total"],
+    }
+
+    def portable(text):
+        for mark, value in samples.local_parts(upstream).items():
+            text = text.replace(value, mark).replace(json.dumps(value)[1:-1], mark)
+        return text.replace(os.environ["PATH"], os.defpath)
+
+    said["clients"] = {
+        portable(client["id"]): {"http": client["http"], "was_used": bool(client["last_used"])}
+        for client in said["clients"]
+    }
+    files = {
+        portable(path.relative_to(home).as_posix()): portable(path.read_text("utf-8")).split("\n")
+        for path in sorted(home.rglob("*"))
+        if path.is_file() and path.suffix != ".absent" and not any(map(path.match, _NO_STATE))
+    }
+    keep("home", {"time": time.time(), "files": files, **said})
+    shutil.copyfile(home / samples.HISTORY, RELEASE / "history.db")
+
+
+def _connect_everything(home):
+    given(CLIENTS["cursor"], samples.CURSOR_BEFORE.encode())
+    (home / "project").mkdir()
+    over_http = ("vscode-insiders", "codex", "windsurf", "copilot")
+    for line in (
+        ("connect", *(name for name in CLIENTS if name not in (*over_http, "cline"))),
+        ("connect", *over_http, "--http"),
+        ("connect", "cline", "--file", str(home / "chosen.json")),
+        ("connect", "claude-code", "--project", str(home / "project")),
+        ("hook", "install"),
+    ):
+        assert command(*line).code == 0
+    for system in ("linux", "darwin"):
+        set_start_at_login(True, Computer(system))
+    for path, text in timer.units("09:00", auto_repair=True).items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+
+
+def _use_the_app(start_app, upstream):
+    app = start_app(wait_seconds=3)
+    entry = entry_in(CLIENTS["claude-desktop"])
+    answer_of(call(stdio_client([entry["command"], *entry["args"]]), query="潮汐 tides?"))
+    for tool in ("search", "search", "reason"):
+        answer_of(app.call(f"perplexity_{tool}", query=f"Zoë's {tool}?"))
+    upstream.hold_runs()
+    held = answer_of(app.call("perplexity_research", query="Cancelled?"))
+    answer_of(app.call("perplexity_cancel", id=id_in(held)))
+    upstream.fail(CREATE, faults.api_error(401, "insufficient_quota"))
+    error_of(app.call(query="Refused?"))
+    app.close()
+
+
+def _use_the_window(home):
+    from PySide6.QtCore import QByteArray
+
+    from tray_desktop.memory import Memory
+    from tray_desktop.window import WELCOME
+
+    memory = Memory(home / ".perplexity-tray")
+    memory.note(WELCOME)
+    memory.geometry = QByteArray(b"\x01opaque")

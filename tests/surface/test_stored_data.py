@@ -1,0 +1,124 @@
+"""What each release left on a person's computer still opens whole, and means the same."""
+
+import json
+from datetime import datetime
+
+import pytest
+
+from mcp_host.autostart import login_item, set_start_at_login
+from mcp_host.clients.places import Computer
+from support import needs
+from support.app import answer_of, assert_cited, call, http_client, stdio_client
+from support.doctor import command, doctor
+from support.processes import run
+from support.upstream import KEY
+from surface.observing import json_of, loaded_settings
+from surface.samples import CURSOR_BEFORE, CURSOR_FILE, lay_out, read, releases
+
+
+@pytest.fixture(params=releases(), ids=lambda folder: folder.name)
+def release(request):
+    return request.param
+
+
+@pytest.fixture
+def sample(release, upstream):
+    return lay_out(release, upstream)
+
+
+def as_far_as(old, new):
+    """`new` without the keys that were added since."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {key: as_far_as(old[key], new[key]) for key in old if key in new}
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return list(map(as_far_as, old, new))
+    return new
+
+
+def test_every_setting(release, upstream, home):
+    stored = read(release, "every_setting")
+    (home / ".perplexity-tray/settings.toml").write_text("\n".join(stored["file"]), "utf-8")
+    assert as_far_as(stored["means"], loaded_settings()) == stored["means"]
+
+
+def test_history_and_spend(sample):
+    def in_any_zone(entries):
+        return [{**entry, "time": datetime.fromisoformat(entry["time"])} for entry in entries]
+
+    history = in_any_zone(sample["history"])
+    assert as_far_as(history, in_any_zone(json_of("history"))) == history
+    assert [entry["question"] for entry in json_of("history", "潮汐")] == ["潮汐 tides?"]
+    total = json_of("usage", "--days", "36500")["total"]
+    assert as_far_as(sample["usage"], total) == sample["usage"]
+
+
+def test_every_client_is_still_connected(sample, home):
+    now = {
+        client["id"].replace(str(home), "<home>"): {
+            "http": client["http"],
+            "was_used": bool(client["last_used"]),
+        }
+        for client in json_of("clients")
+        if client["state"] == "configured"
+    }
+    assert as_far_as(sample["clients"], now) == sample["clients"]
+
+
+def test_a_lost_entry_is_missed_and_a_backup_can_be_restored(sample, home):
+    (home / CURSOR_FILE).write_text("{}")
+    assert [c["id"] for c in json_of("clients") if c["state"] == "needs repair"] == ["cursor"]
+    assert command("clients", "restore", "cursor").code == 0
+    assert (home / CURSOR_FILE).read_text(encoding="utf-8") == CURSOR_BEFORE
+
+
+def test_the_entries_still_reach_the_app(sample, start_app, home):
+    def entry(name, key="mcpServers"):
+        return json.loads((home / name).read_bytes())[key]["perplexity"]
+
+    app = start_app(port=0)
+    bridge = entry(".claude.json")
+    asked = call(stdio_client([bridge["command"], *bridge["args"]]), query="By the bridge?")
+    assert_cited("perplexity_ask", answer_of(asked))
+    token = entry(".copilot/mcp-config.json")["headers"]["Authorization"].removeprefix("Bearer ")
+    assert_cited("perplexity_ask", answer_of(call(http_client(app.url, token), query="By HTTP?")))
+
+
+def test_a_fault_is_remembered_and_not_announced_twice(sample, monkeypatch):
+    monkeypatch.setenv("PERPLEXITY_API_KEY", KEY)
+    found = doctor("--notify")
+    assert (found.cause["code"], found.report.get("alerts")) == ("no_credit", None)
+
+
+def test_the_hook_still_runs_and_can_be_removed(sample, home):
+    file = home / ".claude/settings.json"
+    [group] = json.loads(file.read_bytes())["hooks"]["PostToolUse"]
+    [hook] = group["hooks"]
+    done = run(*hook["args"], command=[hook["command"]], stdin="{}")
+    assert (done.returncode, done.stderr) == (0, "")
+    command("hook", "uninstall")
+    assert json.loads(file.read_bytes()) == {}
+
+
+@pytest.mark.parametrize(
+    ("system", "folder"), [("linux", ".config/autostart"), ("darwin", "Library/LaunchAgents")]
+)
+def test_the_login_item_is_found_and_can_be_removed(sample, home, system, folder):
+    assert login_item(Computer(system)).is_enabled()
+    set_start_at_login(False, Computer(system))
+    assert list((home / folder).iterdir()) == []
+
+
+def test_the_timer_can_be_removed(sample, home, monkeypatch):
+    monkeypatch.setenv("PATH", "")  # so that no real systemd is told
+    assert "is removed" in command("timer", "uninstall").out
+    assert list((home / ".config/systemd/user").iterdir()) == []
+
+
+def test_the_window_remembers(sample, home):
+    if not needs.qt_loads():
+        needs.missing("Qt's system libraries")
+    from tray_desktop.memory import Memory
+    from tray_desktop.window import WELCOME
+
+    memory = Memory(home / ".perplexity-tray")
+    assert (memory.has_happened(WELCOME), memory.geometry.data()) == (True, b"\x01opaque")
