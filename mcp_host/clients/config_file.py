@@ -1,7 +1,8 @@
 """One client config file as it was when read, and the edits that can be made to it."""
 
 import codecs
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -60,16 +61,14 @@ class ConfigFile:
             return self
         place = (self.client.servers_key, SERVER_NAME)
         if is_ours(self.entry):
-            text = self._amended(self._text, place, self.entry, entry)
-        else:
-            text = self._format.set_member(self._text, place, entry)
-        return self._checked(text, place, entry)
+            return self._checked(lambda t: self._amended(t, place, self.entry, entry), place, entry)
+        return self._checked(lambda t: self._format.set_member(t, place, entry), place, entry)
 
     def without_entry(self) -> "ConfigFile":
         return self.without((self.client.servers_key, SERVER_NAME))
 
     def without(self, place: Place) -> "ConfigFile":
-        return self._checked(self._format.remove_member(self._text, place), place, None)
+        return self._checked(lambda text: self._format.remove_member(text, place), place, None)
 
     def _amended(self, text: str, place: Sequence[str], old: Entry, new: Entry) -> str:
         """Key by key, so that comments and layout inside the entry stay too."""
@@ -83,16 +82,16 @@ class ConfigFile:
                 text = self._format.remove_member(text, (*place, key))
         return text
 
-    def _checked(self, text: str, place: Place, server: Entry | None) -> "ConfigFile":
+    def _checked(
+        self, edit: Callable[[str], str], place: Place, server: Entry | None
+    ) -> "ConfigFile":
         """Parse the result again: it must differ in that one server, and in nothing else."""
         encoding = "utf-8-sig" if self._has_bom and self.client.accepts_bom else "utf-8"
-        try:
-            content = text.encode(encoding, self._format.decoding_errors)
+        with suppress(ClientConfigError, ValueError):
+            content = edit(self._text).encode(encoding, self._format.decoding_errors)
             edited = ConfigFile(self.client, self.path, content)
             if _split(edited._data, place) == (server, _split(self._data, place)[1]):
                 return edited
-        except (ClientConfigError, UnicodeEncodeError):
-            pass
         raise ClientConfigError(
             f"{self.path} could not be edited without changing something else in it.",
             "It was left alone. Add or remove the entry by hand.",

@@ -11,7 +11,7 @@ from mcp_host.clients.catalog import ClientApp
 from mcp_host.errors import ClientConfigError
 from mcp_host.files import OWNER_ONLY, write_atomically
 
-MAX_CONFIG_BYTES = 64 * 1024 * 1024
+MAX_CONFIG_BYTES = 128 << 20
 _ATTEMPTS = 6
 
 Content = bytes | None  # None where there is no file
@@ -39,7 +39,7 @@ def read_content(path: Path) -> Content:
         ) from None
     if len(content) > MAX_CONFIG_BYTES:
         raise ClientConfigError(
-            f"{path} is over {MAX_CONFIG_BYTES >> 20} MB.", "Add the entry to it by hand."
+            f"{path} is over {MAX_CONFIG_BYTES >> 20} MB.", "It was left alone. Edit it by hand."
         )
     return content
 

@@ -1,12 +1,17 @@
 """The languages of config files, behind one set of operations."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from mcp_host.clients import jsonc, jsonc_edit, toml_edit
+from mcp_host.clients import jsonc, jsonc_edit, toml_edit, toml_read
+
+MAX_DEPTH = 100  # tomlkit's own limit
+_CONTAINERS = (dict, list)
 
 
 class Mistake(Exception):
@@ -17,24 +22,38 @@ class Mistake(Exception):
 class Format:
     read: Callable[[str], Any]  # raises Mistake
     set_member: Callable[[str, Sequence[str], Any], str]
-    remove_member: Callable[[str, Sequence[str]], str]
+    remove_member: Callable[[str, Sequence[str]], str]  # raises ValueError if it will not
     # Clients that read JSON get past a stray byte; those that read TOML do not.
     decoding_errors: str = "surrogateescape"
 
 
 def _read_json(dialect: jsonc.Dialect, text: str) -> Any:
     try:
-        return jsonc.read(text, dialect)
+        return _read_shallow(partial(jsonc.read, text, dialect))
     except json.JSONDecodeError as error:
+        if "\0" in text:  # as when Windows PowerShell has written it
+            raise Mistake("is not UTF-8 text") from None
         where = f"line {error.lineno}, column {error.colno}"
-        raise Mistake(f"has a mistake at {where}: {error.msg}") from None
+        cause = error.msg[0].lower() + re.sub(r"( starting)? at$", "", error.msg[1:])
+        raise Mistake(f"has a mistake at {where}: {cause}") from None
 
 
 def _read_toml(text: str) -> Any:
     try:
-        return toml_edit.read(text)
-    except toml_edit.TomlMistake as error:
-        raise Mistake(f"has a mistake at line {error.line}, column {error.column}") from None
+        return _read_shallow(partial(toml_read.read, text))
+    except toml_read.TomlMistake as mistake:
+        raise Mistake(str(mistake)) from None
+
+
+def _read_shallow(read: Callable[[], Any]) -> Any:
+    """Whatever later compares or prints the value needs a stack as deep as it is."""
+    with suppress(RecursionError):
+        level = [value := read()]
+        for _ in range(MAX_DEPTH + 1):
+            if not (level := [item for item in level if isinstance(item, _CONTAINERS)]):
+                return value
+            level = [item for one in level for item in (one.values() if type(one) is dict else one)]
+    raise Mistake(f"has more than {MAX_DEPTH} levels of nesting")
 
 
 def _json(dialect: jsonc.Dialect) -> Format:

@@ -1,21 +1,24 @@
-"""Parses JSON with comments into a tree that remembers where each part stands in the text."""
+"""Reads JSON with comments, and finds where an object's members stand in the text.
+
+What plain JSON does not allow is overwritten with spaces, so `json` does the parsing and every
+position stays true.
+"""
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-MAX_DEPTH = 200
-
-_SPACE = re.compile(r"[ \t\r\n]*+")
+# An unclosed string or comment matches too, or each later opening in it would be tried in vain.
+_STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
+_COMMENT = r"//[^\r\n]*+|/\*.*?\*/"
 # Editors that accept comments also accept the other spaces that a paste from a web page brings.
-_SPACE_AND_COMMENTS = re.compile(r"(?:\s++|//[^\r\n]*+|/\*.*?\*/)*+", re.DOTALL)
-_SCALAR = re.compile(
-    r'"(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"'
-    r"|-?(?:0|[1-9][0-9]{0,999})(?:\.[0-9]++)?(?:[eE][+-]?[0-9]++)?|true|false|null"
-)
+_COMMENTS = re.compile(rf"{_STRING}|({_COMMENT}|[^\S \t\r\n])|/\*.*", re.DOTALL)
+_TRAILING_COMMAS = re.compile(rf"{_STRING}|[\[{{]\s*+,|(,)(?=\s*+[\]}}])", re.DOTALL)
+_ODD_NUMBERS = re.compile(rf"{_STRING}|(NaN|Infinity|\d{{640}})|\d++", re.DOTALL)
+_SPACE = re.compile(r"\s*+")
 _PLAIN = json.JSONDecoder(parse_constant=int)  # int() refuses NaN, as the clients do
 
 
@@ -29,113 +32,61 @@ STRICT = Dialect()
 RELAXED = Dialect(comments=True, trailing_commas=True)
 
 
-@dataclass(slots=True)
-class Member:
+class Member(NamedTuple):
     key: str
     start: int
-    node: "Node"
-    comma: int | None = None  # where the comma after it stands
-
-
-@dataclass(slots=True)
-class Node:
-    start: int
+    value_start: int
     end: int
-    value: Any
-    members: list[Member] = field(
-        default_factory=list
-    )  # of an object on the path that was asked for
-
-    def member(self, key: str) -> Member | None:
-        """Of duplicate keys the last one counts, as it does for the clients."""
-        return next((member for member in reversed(self.members) if member.key == key), None)
+    comma: int | None  # where the comma after it stands
 
 
 def read(text: str, dialect: Dialect) -> Any:
-    """The value alone; {} if there is none. Raises JSONDecodeError, with line and column."""
-    # Claude Code's file runs to megabytes of plain JSON, which `json` reads far faster.
-    with suppress(ValueError, RecursionError):
+    """{} for a text with no value in it. Raises JSONDecodeError or RecursionError."""
+    with suppress(ValueError):  # Claude Code's file runs to megabytes, and needs no more
         return _PLAIN.decode(text)
-    root = parse(text, dialect)
-    return root.value if root else {}
+    text = _blanked(text, _COMMENTS, dialect.comments, "comments or unusual spaces")
+    text = _blanked(text, _TRAILING_COMMAS, dialect.trailing_commas, "a comma after the last item")
+    _blanked(text, _ODD_NUMBERS, False, "such a number")
+    return _PLAIN.decode(text) if text.strip() else {}
 
 
-def parse(text: str, dialect: Dialect, path: Sequence[str] = ()) -> Node | None:
-    """None for a text with no value in it. Raises JSONDecodeError, with line and column.
+class Outline:
+    """Of a text that `read` accepts. `root` is where its value starts, if it has one."""
 
-    Only the root and the objects along `path` are sure to list their members.
-    """
-    parser = _Parser(text, dialect)
-    if not parser.peek():
-        return None
-    root = parser.value(0, path)
-    if parser.peek():
-        parser.fail("nothing more")
-    return root
+    def __init__(self, text: str) -> None:
+        self._with_commas = _blanked(text, _COMMENTS)
+        self._plain = _blanked(self._with_commas, _TRAILING_COMMAS)
+        start = self._next(0)
+        self.root = start if start < len(text) else None
+
+    def is_object(self, start: int) -> bool:
+        return self._plain[start] == "{"
+
+    def members(self, object_start: int) -> Iterator[Member]:
+        start = self._next(object_start + 1)
+        while self._plain[start] != "}":
+            key, key_end = _PLAIN.raw_decode(self._plain, start)
+            value_start = self._next(self._next(key_end) + 1)
+            _, end = _PLAIN.raw_decode(self._plain, value_start)
+            after = self._next(end)
+            has_comma = self._with_commas[after] == ","
+            yield Member(key, start, value_start, end, after if has_comma else None)
+            start = self._next(after + has_comma)
+
+    def _next(self, position: int) -> int:
+        space = _SPACE.match(self._with_commas, position)
+        return space.end() if space else position
 
 
-class _Parser:
-    def __init__(self, text: str, dialect: Dialect) -> None:
-        self._text = text
-        self._dialect = dialect
-        self._blank = _SPACE_AND_COMMENTS if dialect.comments else _SPACE
-        self._position = 0
-
-    def peek(self) -> str:
-        """Move to the next character that means something, and return it."""
-        if blank := self._blank.match(self._text, self._position):
-            self._position = blank.end()
-        return self._text[self._position : self._position + 1]
-
-    def fail(self, expected: str) -> NoReturn:
-        message = f"expected {expected}"
-        if not self._dialect.comments and self._text.startswith(("//", "/*"), self._position):
-            message = "this client does not allow comments"
-        raise json.JSONDecodeError(message, self._text, self._position)
-
-    def value(self, depth: int, path: Sequence[str] | None = None) -> Node:
-        """`path` is what is left of it, and None off it."""
-        opening, start = self.peek(), self._position
-        if opening in ("{", "["):
-            if path is None:
-                with suppress(ValueError, RecursionError):  # such as for a comment inside
-                    value, self._position = _PLAIN.raw_decode(self._text, start)
-                    return Node(start, self._position, value)
-            if depth >= MAX_DEPTH:
-                self.fail(f"at most {MAX_DEPTH} levels of nesting")
-            return self._container(opening == "{", depth + 1, path)
-        scalar = _SCALAR.match(self._text, start) or self.fail("a value")
-        self._position = scalar.end()
-        return Node(start, scalar.end(), json.loads(scalar[0]))
-
-    def _container(self, is_object: bool, depth: int, path: Sequence[str] | None) -> Node:
-        start, closing = self._position, "}" if is_object else "]"
-        members: list[Member] = []
-        self._position += 1
-        while self.peek() != closing:
-            if members and members[-1].comma is None:
-                self.fail(f"a comma or {closing}")
-            member_start = self._position
-            key = self._key() if is_object else ""
-            rest = path[1:] if path and path[0] == key else None
-            member = Member(key, member_start, self.value(depth, rest))
-            members.append(member)
-            if self.peek() == ",":
-                member.comma = self._position
-                self._position += 1
-        if members and members[-1].comma is not None and not self._dialect.trailing_commas:
-            self._position = members[-1].comma
-            self.fail("no comma after the last item")
-        self._position += 1
-        if is_object:
-            return Node(start, self._position, {m.key: m.node.value for m in members}, members)
-        return Node(start, self._position, [member.node.value for member in members])
-
-    def _key(self) -> str:
-        if self.peek() != '"':
-            self.fail("a name in double quotes")
-        key: str = self.value(0).value
-        if self.peek() != ":":
-            self.fail("a colon")
-        self._position += 1
-        return key
+def _blanked(text: str, pattern: re.Pattern[str], is_allowed: bool = True, name: str = "") -> str:
+    """With spaces for the pattern's group. Line ends stay, so that lines are counted right."""
+    parts, done = [], 0
+    for found in pattern.finditer(text):
+        if found.lastindex:
+            if not is_allowed:
+                message = f"this client does not allow {name}"
+                raise json.JSONDecodeError(message, text, found.start())
+            blank = "\n".join(" " * len(line) for line in found[0].split("\n"))
+            parts += [text[done : found.start()], blank]
+            done = found.end()
+    return "".join([*parts, text[done:]])

@@ -4,54 +4,66 @@ import json
 import re
 from collections.abc import Sequence
 
-from mcp_host.clients.jsonc import RELAXED, Member, Node, parse
+from mcp_host.clients.jsonc import Member, Outline
 
+_MOST_DUPLICATES = 10  # each costs a reading of the whole text
 # What may follow a member on its own line.
 _REST_OF_LINE = re.compile(r"(?:[ \t]++|//[^\r\n]*+|/\*.*?\*/)*+", re.DOTALL)
 
 
 def set_member(text: str, path: Sequence[str], value: object) -> str:
     """Whatever stands in the way on the path, such as null, is replaced by an object."""
-    node = parse(text, RELAXED, path[:-1])
-    if node is None:
+    outline = Outline(text)
+    if (start := outline.root) is None:
         newline = _newline(text)
         lead = text + newline if text.strip() and not text.endswith("\n") else text
         return lead + _layout(_nest(path, value), text, "") + newline
     for depth, key in enumerate(path):
-        member = node.member(key)
-        inner = _nest(path[depth + 1 :], value)
-        if member is None:
-            return _append(text, node, key, inner)
-        if depth == len(path) - 1 or not isinstance(member.node.value, dict):
+        members, inner = list(outline.members(start)), _nest(path[depth + 1 :], value)
+        if not members:
+            return _fill(text, start, key, inner)
+        if (member := _named(members, key)) is None:
+            return _append(text, members[-1], key, inner)
+        if depth == len(path) - 1 or not outline.is_object(member.value_start):
             written = _layout(inner, text, _own_line_indent(text, member.start))
-            return text[: member.node.start] + written + text[member.node.end :]
-        node = member.node
+            return text[: member.value_start] + written + text[member.end :]
+        start = member.value_start
     raise ValueError("the path is empty")
 
 
 def remove_member(text: str, path: Sequence[str]) -> str:
-    """Remove every member at the path: an earlier duplicate would otherwise take over."""
-    while True:
-        node = parse(text, RELAXED, path[:-1])
-        for key in path[:-1]:
-            node = parent.node if node and (parent := node.member(key)) else None
-        if node is None or (member := node.member(path[-1])) is None:
-            return text
-        text = _cut(text, node, member)
-        if sum(other.key == member.key for other in node.members) == 1:
-            return text
+    """Every member at the path goes, or an earlier duplicate would take over. Raises ValueError."""
+    while member := _named(members := _members_at(Outline(text), path[:-1]), path[-1]):
+        copies = sum(other.key == member.key for other in members)
+        if copies > _MOST_DUPLICATES:
+            raise ValueError("too many duplicates")
+        text = _cut(text, members, member)
+        if copies == 1:
+            break
+    return text
+
+
+def _members_at(outline: Outline, path: Sequence[str]) -> list[Member]:
+    members = [] if outline.root is None else list(outline.members(outline.root))
+    for key in path:
+        if not ((parent := _named(members, key)) and outline.is_object(parent.value_start)):
+            return []
+        members = list(outline.members(parent.value_start))
+    return members
+
+
+def _named(members: list[Member], key: str) -> Member | None:
+    """Of duplicate keys the last one counts, as it does for the clients."""
+    return next((member for member in reversed(members) if member.key == key), None)
 
 
 def _nest(path: Sequence[str], value: object) -> object:
     return {path[0]: _nest(path[1:], value)} if path else value
 
 
-def _append(text: str, parent: Node, key: str, value: object) -> str:
-    if not parent.members:
-        return _fill(text, parent, key, value)
-    last = parent.members[-1]
+def _append(text: str, last: Member, key: str, value: object) -> str:
     indent = _own_line_indent(text, last.start)
-    place = last.node.end if last.comma is None else last.comma + 1
+    place = last.end if last.comma is None else last.comma + 1
     if indent is None:
         lead = " "
     else:
@@ -59,25 +71,25 @@ def _append(text: str, parent: Node, key: str, value: object) -> str:
     member = f"{lead}{json.dumps(key)}: {_layout(value, text, indent)}"
     if last.comma is not None:  # keep to the file's habit of trailing commas
         return f"{text[:place]}{member},{text[place:]}"
-    return f"{text[: last.node.end]},{text[last.node.end : place]}{member}{text[place:]}"
+    return f"{text[: last.end]},{text[last.end : place]}{member}{text[place:]}"
 
 
-def _fill(text: str, parent: Node, key: str, value: object) -> str:
-    line = text[text.rfind("\n", 0, parent.start) + 1 : parent.start]
+def _fill(text: str, start: int, key: str, value: object) -> str:
+    line = text[text.rfind("\n", 0, start) + 1 : start]
     outer, newline = line[: len(line) - len(line.lstrip(" \t"))], _newline(text)
     indent = outer + _indent_unit(text)
-    place = _end_of_remarks(text, parent.start + 1)
+    place = _end_of_remarks(text, start + 1)
     closing = newline + outer if text[place] == "}" else ""
     member = f"{newline}{indent}{json.dumps(key)}: {_layout(value, text, indent)}"
     return text[:place] + member + closing + text[place:]
 
 
-def _cut(text: str, parent: Node, member: Member) -> str:
+def _cut(text: str, members: list[Member], member: Member) -> str:
     head = text[: member.start]
-    tail = text[member.node.end :]
+    tail = text[member.end :]
     if member.comma is not None:
-        tail = text[member.node.end : member.comma] + text[member.comma + 1 :]
-    elif len(parent.members) > 1 and (comma := parent.members[-2].comma) is not None:
+        tail = text[member.end : member.comma] + text[member.comma + 1 :]
+    elif len(members) > 1 and (comma := members[-2].comma) is not None:
         head = head[:comma] + head[comma + 1 :]
     trimmed = head.rstrip(" \t")
     if not trimmed.endswith("\n"):

@@ -1,7 +1,7 @@
 """What we remember of each client: its file cannot tell that an entry of ours has gone."""
 
 import json
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -26,7 +26,11 @@ def all_records() -> dict[str, Record]:
     """A damaged file counts as empty: the clients' own files still say what is connected."""
     try:
         stored = json.loads(_file().read_bytes())
-        return {client_id: Record(**fields) for client_id, fields in stored.items()}
+        known = {each.name for each in fields(Record)}  # a later release may have added some
+        return {
+            client_id: Record(**{name: values[name] for name in values.keys() & known})
+            for client_id, values in stored.items()
+        }
     except (OSError, ValueError, TypeError, AttributeError):
         return {}
 

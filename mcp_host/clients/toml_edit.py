@@ -1,41 +1,20 @@
 """Sets or removes one key of a TOML text by splicing, so that every other byte stays.
 
-tomlkit reads the text and writes the values, but does not edit: it cannot add a table to an
+tomlkit writes the values, but does not edit: it cannot add a table to an
 inline one, and beside dotted keys it puts a new header where it captures the keys below.
 """
 
 import re
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import tomlkit
-from tomlkit.exceptions import TOMLKitError
 
 from mcp_host.clients.toml_spans import Keys, Span, statements
 
+_MOST_PARTS = 1000  # each cut copies the whole text
 _REST_OF_LINE = re.compile(r"[^\r\n]*+")
 _COMMA = re.compile(r"(?:\s++|#[^\r\n]*+)*+,")
-
-
-class TomlMistake(Exception):
-    def __init__(self, line: int, column: int) -> None:
-        super().__init__(line, column)
-        self.line, self.column = line, column
-
-
-def read(text: str) -> dict[str, Any]:
-    # Floats stay text, because nan would make a file differ from itself.
-    try:
-        return tomllib.loads(text, parse_float=str)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        place = re.search(r"at line (\d+), column (\d+)\)$", str(error))
-    try:
-        return tomlkit.parse(text).unwrap()  # Codex reads TOML 1.1, which tomllib does not
-    except (TOMLKitError, RecursionError):
-        if place:
-            raise TomlMistake(int(place[1]), int(place[2])) from None
-        raise TomlMistake(text.count("\n") + 1, len(text) - text.rfind("\n")) from None
 
 
 def set_member(text: str, path: Sequence[str], value: Any) -> str:
@@ -60,14 +39,18 @@ def set_member(text: str, path: Sequence[str], value: Any) -> str:
 
 
 def remove_member(text: str, path: Sequence[str]) -> str:
-    """A table may be spread over several headers and dotted keys; all of them go."""
-    while True:
-        # From the end, so that no key loses its header and falls into the table above.
-        found = [pair for pair in _all(statements(text)) if _under(pair[0].keys, tuple(path))]
-        if not found:
-            return text
-        span, owner = found[-1]
+    """A table may be spread over several headers and dotted keys; all go. Raises ValueError."""
+    keys = tuple(path)
+    parts = [
+        (span, owner)
+        for span, owner in _all(statements(text))
+        if _under(span.keys, keys) and not (owner and _under(owner.keys, keys))
+    ]
+    if len(parts) > _MOST_PARTS:
+        raise ValueError("too many parts")
+    for span, owner in reversed(parts):  # so that the places of the others stay true
         text = _cut_inline(text, span, owner) if owner else _cut_line(text, span)
+    return text
 
 
 def _all(spans: Iterable[Span], owner: Span | None = None) -> Iterator[tuple[Span, Span | None]]:
@@ -100,7 +83,7 @@ def _add_inline(text: str, table: Span, keys: Keys, value: Any) -> str:
 
 def _cut_inline(text: str, span: Span, owner: Span) -> str:
     members = owner.members or ()
-    index = members.index(span)
+    index = [member.start for member in members].index(span.start)
     if index and (comma := _COMMA.match(text, members[index - 1].end)):
         return (
             text[: comma.end() - 1] + text[comma.end() : span.start].rstrip(" ") + text[span.end :]

@@ -10,8 +10,8 @@ Keys = tuple[str, ...]
 
 _STRING = r'"(?:[^"\\]|\\.)*+"' + r"|'[^']*+'"
 _LONG_STRING = r'"""(?:[^"\\]|\\.|"(?!""))*+"{3,5}' + r"|'''.*?'{3,5}"
-_KEY_PART = re.compile(rf"{_STRING}|[\w-]++")
-_KEY = rf"[ \t]*+((?:(?:{_KEY_PART.pattern})[ \t]*+\.?[ \t]*+)++)"
+KEY_PART = rf"{_STRING}|[\w-]++"
+_KEY = rf"[ \t]*+((?:(?:{KEY_PART})[ \t]*+\.?[ \t]*+)++)"
 _HEADER = re.compile(rf"\[\[?{_KEY}\]\]?")
 _ASSIGNMENT = re.compile(rf"{_KEY}=[ \t]*+")
 _SCALAR = re.compile(rf"{_LONG_STRING}|{_STRING}|[^\s,\]}}#]++(?: \d[^\s,\]}}#]*+)?", re.DOTALL)
@@ -65,8 +65,13 @@ def _value(text: str, start: int, keys: Keys) -> tuple[int, tuple[Span, ...] | N
 
 
 def _keys(dotted: str) -> Keys:
-    parts = _KEY_PART.findall(dotted)
-    return tuple(str(tomlkit.value(part)) if part[0] in "\"'" else part for part in parts)
+    return tuple(map(_unquoted, re.findall(KEY_PART, dotted)))
+
+
+def _unquoted(part: str) -> str:
+    if "\\" in part:
+        return str(tomlkit.value(part))
+    return part[1:-1] if part[0] in "\"'" else part
 
 
 def _match(pattern: re.Pattern[str], text: str, position: int) -> re.Match[str]:

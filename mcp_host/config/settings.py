@@ -45,7 +45,7 @@ def _base_url(text: str) -> str:
     if not usable or re.search(r"[\s@?#]", text):
         raise ValueError("should be an http:// or https:// address with no password or query")
     # People paste the address of one endpoint; we add the endpoint ourselves.
-    return re.sub(r"(/v1/agent|/chat/completions)?/*$", "", parts.geturl(), count=1)
+    return re.sub(r"(/v1/agent|/chat/completions)$", "", parts.geturl().rstrip("/"))
 
 
 def _proxy(text: str) -> str:
@@ -77,12 +77,12 @@ def _origin(text: str) -> str:
 def _dollars(value: object) -> object:
     if not isinstance(value, str):
         return value
-    amount = re.sub(r"^(us)?\$ *| *(\$|usd)$", "", value.strip().lower())
+    amount = re.sub(r"^(us)?\$|(\$|usd)$", "", value.strip().lower()).strip()
     if amount in ("", "none", "off"):
         return None
     if re.fullmatch(r"\d+,\d\d?", amount):  # a decimal comma; with three digits it could be either
         return amount.replace(",", ".")
-    if not re.fullmatch(r"\d*\.?\d+", amount):
+    if not re.fullmatch(r"(\d*\.)?\d+", amount):
         raise ValueError("should be an amount of dollars, such as 2.50 or 1000")
     return amount
 

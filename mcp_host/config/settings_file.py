@@ -9,10 +9,14 @@ from tomlkit.exceptions import TOMLKitError
 from mcp_host.errors import SettingsError
 from mcp_host.files import write_atomically
 
+MAX_BYTES = 128 << 10
+MAX_LINE_BYTES = 16 << 10  # python-dotenv's time grows with the square of a line
+
 
 def read_text(path: Path) -> str:
     try:
-        return path.read_bytes().decode("utf-8-sig")
+        with path.open("rb") as file:
+            return _within_limits(path, file.read(MAX_BYTES + 1)).decode("utf-8-sig")
     except UnicodeDecodeError:
         raise SettingsError(f"{path} is not UTF-8 text.", "Save it again as UTF-8.") from None
     except OSError as error:
@@ -21,15 +25,32 @@ def read_text(path: Path) -> str:
         ) from None
 
 
+def _within_limits(path: Path, content: bytes) -> bytes:
+    if len(content) > MAX_BYTES:
+        what = f"{path} may not be over {MAX_BYTES >> 10} KB."
+        raise SettingsError(what, "Check that it is the right file, and keep only settings in it.")
+    for number, line in enumerate(content.splitlines(), 1):
+        if len(line) > MAX_LINE_BYTES:
+            what = f"{path}, line {number}, may not be over {MAX_LINE_BYTES >> 10} KB."
+            raise SettingsError(what, "Shorten that value, or remove it.")
+    return content
+
+
 def _parse(path: Path) -> tomlkit.TOMLDocument:
     try:
-        return tomlkit.parse(read_text(path) if path.exists() else "")
+        document = tomlkit.parse(read_text(path) if path.exists() else "")
+        document.unwrap()  # tomlkit limits a key's depth and a value's, but not the two together
+    except RecursionError:
+        raise SettingsError(
+            f"{path} has too many levels of nesting.", "Write each setting as name = value."
+        ) from None
     except TOMLKitError as error:
         raise SettingsError(
             f"{path} is not valid TOML: {error}.",
             "Correct that line, or delete the file to start afresh. Text needs quotes, and a "
             "Windows path needs 'single' ones.",
         ) from None
+    return document
 
 
 def _setting_name(key: str) -> str:
@@ -62,4 +83,4 @@ def write_values(path: Path, changes: Mapping[str, object]) -> None:
     text = document.as_string()
     if uses_crlf:
         text = text.replace("\r\n", "\n").replace("\n", "\r\n")
-    write_atomically(path, text.encode())
+    write_atomically(path, _within_limits(path, text.encode()))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from mcp_host.clients import connections, jsonc
+from mcp_host.clients import connections
 from mcp_host.clients.catalog import CLIENTS
 from mcp_host.clients.connections import State, connect, disconnect, restore_backup, status
 from mcp_host.clients.plan import Plan
@@ -73,8 +73,9 @@ def test_disconnect_keeps_what_was_added_since():
         (b'{\n  "a": 1\n  "b": 2\n}', "line 3, column 3"),
         (b"{ // note\n}", "does not allow comments"),
         (b"[]", "does not hold a JSON object"),
-        ("{}".encode("utf-16"), "line 1, column 1"),
-        (b"[" * 100_000, "levels of nesting"),
+        ("{}".encode("utf-16"), "not UTF-8"),
+        (b'{"a": "open,\n"url": "http://a.example"}', "line 1, column 13"),
+        (b'{"a": "NaN",\n"b": NaN}', "line 2, column 6"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -301,17 +302,6 @@ def test_an_unforeseen_fault_in_one_client_stops_no_other():
         given(client, None)
     assert "hunter2" not in str(connections.connect_all(fail_for_cursor)["cursor"])
     assert status(CODEX).state is State.CONFIGURED
-
-
-def test_a_large_file_is_not_walked_value_by_value(monkeypatch):
-    projects = {str(n): {"history": [{"display": "hello"}] * 10} for n in range(1000)}
-    client, made, node = CLIENTS["claude-code"], [], jsonc.Node
-    given(client, json.dumps({"projects": projects}).encode())
-    monkeypatch.setattr(jsonc, "Node", lambda *parts: made.append(1) or node(*parts))
-    connect(client)
-    connect(client, http=True)
-    disconnect(client)
-    assert len(made) < len(projects)
 
 
 def test_a_dry_run_lists_the_keys_that_would_go():

@@ -4,13 +4,17 @@ gives the bytes back. Other parsers than ours judge the result."""
 import itertools
 import json
 import tomllib
+from pathlib import Path
 
 import jsonc
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from mcp_host.clients.catalog import CLIENTS
+from mcp_host.clients.config_file import ConfigFile
 from mcp_host.clients.connections import State, connect, disconnect, status
+from mcp_host.clients.entry import bridge_entry
+from mcp_host.errors import ClientConfigError
 
 FILE_NUMBERS = itertools.count()
 NAMES = st.sampled_from(["a", "b-2", "Zoë", "perplexity2", "x.y", "//", "command", "#", "a b"])
@@ -152,3 +156,60 @@ def test_jsonc(tmp_path, original, transports):
 @example(b'mcp_servers.a.command = "x"\nmodel = "m"', [True, False])
 def test_toml(tmp_path, original, transports):
     check(CLIENTS["codex"], tomllib.loads, original, transports, tmp_path)
+
+
+SPLINTERS = st.sampled_from(
+    [b'"', b"'", b"\\", b",", b"{", b"}", b"[", b"]", b"/*", b"//", b"#", b"\n", b"\r", b"=", b"."]
+) | st.binary(max_size=3)
+
+
+@st.composite
+def damaged(draw, files):
+    content = draw(files)
+    for _ in range(draw(st.integers(1, 3))):
+        start = draw(st.integers(0, len(content)))
+        content = content[:start] + draw(SPLINTERS) + content[start + draw(st.integers(0, 2)) :]
+    return content
+
+
+def check_damaged(client, loads, content):
+    """Refused only if the library refuses it too, and otherwise edited as the library sees it."""
+
+    def parts(content):
+        data = loads(content.decode("utf-8-sig", client.format.decoding_errors))
+        servers = {**({**data}.pop(client.servers_key, None) or {})}
+        return servers.pop("perplexity", None), servers, {**data, client.servers_key: None}
+
+    try:
+        _, *others = parts(content)
+    except (ValueError, TypeError):
+        others = None
+    try:
+        connected = ConfigFile(client, Path("file"), content).with_entry(bridge_entry(client))
+        disconnected = connected.without_entry()
+    except ClientConfigError as refusal:
+        assert others is None, refusal
+        return
+    if others:
+        assert parts(connected.content) == (bridge_entry(client), *others)
+        assert parts(disconnected.content) == (None, *others)
+
+
+PLAIN_FILES = st.builds(
+    lambda top, servers, indent: json.dumps({**top, "servers": servers}, indent=indent).encode(),
+    TABLES,
+    SERVERS,
+    st.sampled_from([None, 2]),
+)
+
+
+@settings(max_examples=200)
+@given(damaged(PLAIN_FILES | jsonc_files()))
+def test_damaged_json_is_edited_rightly_or_refused(content):
+    check_damaged(CLIENTS["vscode"], json.loads, content)
+
+
+@settings(max_examples=200)
+@given(damaged(toml_files()))
+def test_damaged_toml_is_edited_rightly_or_refused(content):
+    check_damaged(CLIENTS["codex"], tomllib.loads, content)

@@ -133,3 +133,12 @@ def test_an_entry_is_not_gone_from_a_file_that_never_had_it(home, monkeypatch):
         in_a_shell.setenv("CLAUDE_CONFIG_DIR", str(home / "elsewhere"))
         connect(CODE)
     assert status(CODE).state is State.NOT_CONNECTED
+
+
+def test_a_record_from_a_later_release_is_still_read(home):
+    path = given(CLIENTS["cursor"], {})
+    connect(CLIENTS["cursor"])
+    records = home / ".perplexity-tray/clients/connected.json"
+    records.write_text(records.read_text().replace('"http"', '"added": 1, "http"'))
+    path.write_text("{}")
+    assert status(CLIENTS["cursor"]).state is State.NEEDS_REPAIR
