@@ -1,11 +1,11 @@
-"""A question asked from the window, which goes the same way as any client's."""
+"""A question asked from the window."""
 
 from concurrent.futures import Future
 from typing import TYPE_CHECKING
 
 from mcp_host.service import Service
 from mcp_host.store.run import Run
-from mcp_host.upstream.models import Mode, Report
+from mcp_host.upstream.models import Mode
 
 if TYPE_CHECKING:
     from mcp_host.core import Core
@@ -13,17 +13,10 @@ if TYPE_CHECKING:
 CLIENT_NAME = "this window"
 
 
-def ask(service: Service, text: str, mode: Mode, report: Report = lambda _: None) -> Future[Run]:
-    """The finished run, which has an answer. `report` is called on the core's thread."""
-
+def ask(service: Service, text: str, mode: Mode) -> Future[Run]:
     async def work(core: "Core") -> Run:
-        from mcp_host.tools.arguments import BatchItem
-        from mcp_host.tools.replies import answer_of
+        from mcp_host.asking import ask_afresh  # on the core's thread, so the window need not wait
 
-        question = BatchItem.read({"query": text, "mode": mode}).question()
-        delivery = await core.runs.ask(question, CLIENT_NAME, report, fresh=True, wait_seconds=0)
-        await answer_of(core, delivery.run)
-        await core.runs.collected(delivery.run)
-        return delivery.run
+        return await ask_afresh(core, text, mode, CLIENT_NAME)
 
     return service.with_core(work)

@@ -13,8 +13,7 @@ from mcp_host.clients import connections
 from mcp_host.clients.catalog import ClientApp
 from mcp_host.clients.connections import Change, ClientStatus, Outcome
 from mcp_host.clients.known import PROJECT_CLIENT, project_client
-from mcp_host.clients.moved_key import Stored, store_moved_key
-from mcp_host.clients.moving_in import move_in
+from mcp_host.clients.moving_in import Stored, move_in
 from mcp_host.clients.plan import Plan
 from mcp_host.errors import TrayError
 from tray_desktop.relay import Relay
@@ -76,6 +75,8 @@ class ClientList(QObject):
 
     def move_key(self, client: ClientApp) -> Future[Change]:
         async def store(key: str, core: "Core") -> Stored:
+            from mcp_host.key_moving import store_moved_key  # on the core's thread
+
             stored = await store_moved_key(core, key)
             core.recheck()
             return stored

@@ -40,7 +40,6 @@ def run_ask(arguments: argparse.Namespace) -> int:
 
 
 async def _ask(core: "Core", text: str, arguments: argparse.Namespace) -> None:
-
     from mcp_host import render
     from mcp_host.exporting import as_record
     from mcp_host.tools.arguments import BatchItem

@@ -13,7 +13,7 @@ from mcp_host.errors import InvalidInput, TrayError
 if TYPE_CHECKING:
     from mcp_host.clients.catalog import ClientApp
     from mcp_host.clients.connections import Change, ClientStatus, Outcome
-    from mcp_host.clients.moved_key import Stored
+    from mcp_host.clients.moving_in import Stored
 
 
 def add_commands(commands: Commands) -> None:
@@ -121,8 +121,8 @@ def run_connect(arguments: argparse.Namespace) -> int:
 
 def _save_key(arguments: argparse.Namespace, key: str) -> "Stored":
     from mcp_host.cli.common import with_core
-    from mcp_host.clients.moved_key import store_moved_key
     from mcp_host.endpoint import tell_app_to_reload
+    from mcp_host.key_moving import store_moved_key
 
     saved = with_core(arguments, lambda core: store_moved_key(core, key))
     tell_app_to_reload()

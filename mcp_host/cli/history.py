@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from mcp_host.cli.common import printable, with_core
 from mcp_host.cli.options import Commands, add_demo, add_json, print_json
-from mcp_host.errors import UnknownRun
+from mcp_host.errors import InvalidInput, UnknownRun
 
 if TYPE_CHECKING:
     from mcp_host.core import Core
@@ -47,9 +47,8 @@ def add_commands(commands: Commands) -> None:
 
 
 async def _history(core: "Core", arguments: argparse.Namespace) -> int:
-
-    from mcp_host.errors import InvalidInput
-    from mcp_host.exporting import as_markdown, as_record, export
+    from mcp_host.exporting import as_record, export
+    from mcp_host.markdown import as_markdown
     from mcp_host.store.history import Selection
     from mcp_host.wording import counted
 

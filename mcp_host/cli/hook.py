@@ -1,7 +1,6 @@
 """`hook`: Claude Code's PostToolUse watchdog."""
 
 import argparse
-import os
 import sys
 from contextlib import suppress
 
@@ -17,7 +16,12 @@ def add_commands(commands: Commands) -> None:
         action = actions.add_parser(name, help=f"{verb} Claude Code's settings")
         action.set_defaults(run=run_install, wanted=name == "install")
     run = actions.add_parser("run", help="judge the tool result on stdin; Claude Code calls this")
-    run.add_argument("--home", metavar="FOLDER", help=f"stands in for {paths.HOME_VARIABLE}")
+    run.add_argument(
+        "--home",
+        metavar="FOLDER",
+        default=argparse.SUPPRESS,
+        help=f"stands in for {paths.HOME_VARIABLE}",
+    )
     run.set_defaults(run=run_watchdog)
     notify = actions.add_parser("notify")  # what `run` starts when no app is there to do it
     notify.add_argument("finding", nargs=2)
@@ -34,8 +38,6 @@ def run_install(arguments: argparse.Namespace) -> int:
 def run_watchdog(arguments: argparse.Namespace) -> int:
     from mcp_host.hook.watchdog import watch
 
-    if arguments.home:
-        os.environ[paths.HOME_VARIABLE] = arguments.home
     with suppress(Exception):  # whatever goes wrong here must not disturb the person's work
         sys.stdout.write(watch(sys.stdin.buffer.read()))
     return 0

@@ -2,14 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 from mcp_host.clients.backups import erase_from_backups
 from mcp_host.clients.connections import Change, State, carry_out, status
 from mcp_host.clients.editing import read_content
-from mcp_host.clients.moved_key import Stored
 from mcp_host.clients.old_servers import holds_key, servers_to_move
 from mcp_host.clients.plan import Plan
 from mcp_host.errors import ClientConfigError, EntryConflict, KeyRejected
+
+
+class Stored(NamedTuple):
+    message: str
+    in_keyring: bool
 
 
 def with_key_moved(plan: Plan) -> Plan:

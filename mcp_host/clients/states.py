@@ -82,7 +82,8 @@ def status(client: ClientApp, computer: Computer | None = None) -> ClientStatus:
     try:
         return _status(client, computer or Computer())
     except Exception as error:  # one client's trouble must not hide the others
-        return ClientStatus(client, State.UNREADABLE, (), str(as_tray_error(error)))
+        detail, was_connected = str(as_tray_error(error)), bool(record_of(client.id).connected_at)
+        return ClientStatus(client, State.UNREADABLE, (), detail, was_connected=was_connected)
 
 
 def _status(client: ClientApp, computer: Computer) -> ClientStatus:

@@ -1,15 +1,33 @@
-"""Stores a change of settings together with the secrets that belong to it."""
+"""Checks a change of settings, and stores it together with the secrets that belong to it."""
 
 import asyncio
 from collections.abc import Mapping
 from pathlib import Path
+
+from pydantic import ValidationError
 
 from mcp_host.config import settings_file
 from mcp_host.config.alert_settings import keep_addresses_secret
 from mcp_host.config.api_key import clean_api_key
 from mcp_host.config.credentials import Credentials, Secret
 from mcp_host.config.proxy_address import ProxyAddress
-from mcp_host.config.sources import validate_changes
+from mcp_host.config.settings import Settings
+from mcp_host.errors import SettingsError
+from mcp_host.values import complaint
+
+
+def validate_changes(changes: Mapping[str, object]) -> dict[str, object]:
+    """The changes as they should be stored. Raises SettingsError."""
+    try:
+        stored = Settings.model_validate(changes).model_dump(mode="json", include=set(changes))
+    except ValidationError as error:
+        detail = error.errors()[0]
+        name = str(detail["loc"][0]).removesuffix("_seconds").removesuffix("_usd").replace("_", " ")
+        raise SettingsError(f"The {name} {complaint(detail)}.", "Nothing was changed.") from None
+    return {
+        name: int(value) if isinstance(value, float) and value.is_integer() else value
+        for name, value in stored.items()
+    }
 
 
 async def save_changes(

@@ -183,20 +183,6 @@ def _is_sonar(backend: _Choice) -> bool:
     return str(backend.value).strip().lower() == "sonar"
 
 
-def validate_changes(changes: Mapping[str, object]) -> dict[str, object]:
-    """The changes as they should be stored. Raises SettingsError."""
-    try:
-        stored = Settings.model_validate(changes).model_dump(mode="json", include=set(changes))
-    except ValidationError as error:
-        detail = error.errors()[0]
-        name = str(detail["loc"][0]).removesuffix("_seconds").removesuffix("_usd").replace("_", " ")
-        raise SettingsError(f"The {name} {complaint(detail)}.", "Nothing was changed.") from None
-    return {
-        name: int(value) if isinstance(value, float) and value.is_integer() else value
-        for name, value in stored.items()
-    }
-
-
 def _tidied(variables: Mapping[str, str]) -> dict[str, str]:
     # Sorted, so that upper case wins where a name is set in both.
     ordered = sorted(variables.items(), reverse=True)

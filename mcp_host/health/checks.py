@@ -5,7 +5,6 @@ import logging
 from dataclasses import replace
 
 from mcp_host import errors
-from mcp_host.clients.records import all_records
 from mcp_host.clients.states import State, all_statuses
 from mcp_host.config.credentials import Origin
 from mcp_host.engine import Engine, Grant
@@ -111,13 +110,12 @@ async def check_clients() -> Check:
 
 def _check_clients() -> Check:
     """A client that was never connected is none of our business, whatever is in its file."""
-    connected = {name for name, record in all_records().items() if record.connected_at}
     sound, faults, commands = [], [], []
     for found in all_statuses():
         is_lost = found.state in (State.UNREADABLE, State.OTHER_SERVER)
         if found.state is State.CONFIGURED:
             sound.append(found.client.name)
-        elif found.state is State.NEEDS_REPAIR or (is_lost and found.client.id in connected):
+        elif found.state is State.NEEDS_REPAIR or (is_lost and found.was_connected):
             faults.append(f"{found.client.name}: {found.detail}")
             commands.append(found.client.id)
     if faults:

@@ -10,6 +10,7 @@ from typing import Any
 import filelock
 
 from mcp_host import errors, paths
+from mcp_host.asking import ask_afresh
 from mcp_host.core import Core
 from mcp_host.endpoint import authorization, connect_to_app, read_endpoint
 from mcp_host.health.checks import check_budget
@@ -17,8 +18,9 @@ from mcp_host.health.listening import word_left
 from mcp_host.health.monitor import TEST_CLIENT
 from mcp_host.health.status import Check, Health, Status, Subject
 from mcp_host.runs.budget import budgets
-from mcp_host.tools.replies import answer_of
-from mcp_host.upstream.models import Message, Mode, Question
+from mcp_host.store.database import Database
+from mcp_host.store.journal import Journal
+from mcp_host.upstream.models import Mode
 from mcp_host.wording import duration, run_cost
 
 NOT_RUNNING = "app_not_running"
@@ -38,20 +40,16 @@ async def examine(core: Core) -> Health:
             await core.database.write(lambda _: None)
         await core.bookkeeper.update()
     else:
-        budget = check_budget(await budgets(core.journal, core.engine.settings))
+        empty = Database(None)  # even a read of the real one would create its file
+        budget = check_budget(await budgets(Journal(empty), core.engine.settings))
+        await empty.close()
         core.monitor.report(Check.passed(Subject.HISTORY, "Nothing is saved yet."), budget)
     return await core.monitor.settled()
 
 
 async def ask_test_question(core: Core) -> str:
     """How it went. Raises what stopped it; either way the health learns of it."""
-    question = Question(Mode.ASK, (Message("user", _TEST_QUESTION),))
-    delivery = await core.runs.ask(
-        question, TEST_CLIENT, lambda _: None, fresh=True, wait_seconds=0
-    )
-    run = delivery.run
-    await answer_of(core, run)
-    await core.runs.collected(run)
+    run = await ask_afresh(core, _TEST_QUESTION, Mode.ASK, TEST_CLIENT)
     return f"The test question was answered in {duration(run.seconds or 0)} ({run_cost(run)})."
 
 

@@ -2,9 +2,10 @@ import re
 
 import pytest
 
+from mcp_host.config.changes import validate_changes
 from mcp_host.config.settings import PERPLEXITY_URL, SONAR_PROXY_URL
 from mcp_host.config.settings_file import write_values
-from mcp_host.config.sources import SettingsSources, validate_changes
+from mcp_host.config.sources import SettingsSources
 from mcp_host.errors import SettingsError
 from support.app import answer_of, error_of
 from support.upstream import CREATE

@@ -97,7 +97,7 @@ def test_the_summary_counts_yesterdays_spend(discord, key, monkeypatch):
 
 
 def test_a_dry_run_shows_the_alert_and_changes_nothing(discord, ntfy, wrong_key, home):
-    configure(daily_summary_time="00:00", auto_repair_enabled=True)
+    configure(daily_summary_time="00:00", auto_repair_enabled=True, daily_budget_usd=1)
     before = files_in(home)
     done = command("doctor", "--notify", "--dry-run")
     assert f"Would send to audit log, Discord, ntfy: {REJECTED}" in done.out

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from mcp_host.exporting import as_markdown, markdown_body, plain
+from mcp_host.markdown import as_markdown, markdown_body, plain
 from mcp_host.store.run import Outcome, Run
 from mcp_host.wording import duration, run_cost, title_of
 from tray_desktop.names import client_title

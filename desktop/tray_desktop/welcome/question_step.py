@@ -1,7 +1,7 @@
 from PySide6.QtWidgets import QLineEdit
 
 from mcp_host.errors import TrayError
-from mcp_host.exporting import markdown_body
+from mcp_host.markdown import markdown_body
 from mcp_host.store.run import Run
 from mcp_host.upstream.models import Mode
 from tray_desktop.asking import ask

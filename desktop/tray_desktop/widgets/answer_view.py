@@ -15,7 +15,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QApplication, QTextBrowser
 
-from mcp_host.exporting import is_web_address
+from mcp_host.markdown import is_web_address
 from mcp_host.upstream.models import Source
 from tray_desktop import theme
 

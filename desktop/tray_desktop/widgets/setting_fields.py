@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QAbstractButton, QCheckBox, QGridLayout, QLabel, QLineEdit, QWidget
 
+from mcp_host.config.changes import validate_changes
 from mcp_host.config.credentials import Secret
 from mcp_host.config.settings import Settings
-from mcp_host.config.sources import Configuration, validate_changes
+from mcp_host.config.sources import Configuration
 from mcp_host.errors import SettingsError
 from tray_desktop.widgets.basics import Text, column, group, restyle
 

@@ -1,23 +1,15 @@
 """Stores a key that was found in a client's file, unless that would lose another."""
 
-from typing import TYPE_CHECKING, NamedTuple
-
+from mcp_host.clients.moving_in import Stored
+from mcp_host.config.credentials import Secret
+from mcp_host.config.os_keyring import OsKeyring
+from mcp_host.core import Core
+from mcp_host.engine import Grant
 from mcp_host.errors import KeyRejected, TrayError
-
-if TYPE_CHECKING:
-    from mcp_host.core import Core
+from mcp_host.redaction import keep_secret
 
 
-class Stored(NamedTuple):
-    message: str
-    in_keyring: bool
-
-
-async def store_moved_key(core: "Core", key: str) -> Stored:
-    from mcp_host.config.credentials import Secret
-    from mcp_host.config.os_keyring import OsKeyring
-    from mcp_host.redaction import keep_secret
-
+async def store_moved_key(core: Core, key: str) -> Stored:
     # The demo never reads the keyring, and refuses to save.
     earlier = None if core.sources.demo else await OsKeyring().read(Secret.API_KEY.value)
     note = ""
@@ -29,9 +21,7 @@ async def store_moved_key(core: "Core", key: str) -> Stored:
     return Stored((await core.save_key(key)).message + note, True)
 
 
-async def _is_rejected(core: "Core", key: str) -> bool:
-    from mcp_host.engine import Grant
-
+async def _is_rejected(core: Core, key: str) -> bool:
     if core.engine.settings.backend == "sonar":  # a stored key never goes to a Sonar proxy
         return False
     try:
