@@ -4,6 +4,7 @@ from mcp_host.health.status import Subject
 from mcp_host.service import Snapshot
 from mcp_host.store.run import Outcome
 from mcp_host.wording import run_cost, title_of
+from tray_desktop.summary import check_of
 
 _ENDINGS = {
     Outcome.ANSWERED: "Research is ready",
@@ -22,12 +23,7 @@ def news(before: Snapshot, after: Snapshot) -> list[tuple[str, str]]:
         # The system keeps notifications, so a private question stays out of them.
         topic = "" if run.private else f": {title_of(run, 80)}"
         items.append((f"{_ENDINGS[run.outcome]} ({run_cost(run)}){topic}", "activity"))
-    was, now = _budget_warning(before), _budget_warning(after)
-    if now[0] and now[0] != was[0]:
-        items.append((now[1], "usage"))
+    was, now = check_of(before, Subject.BUDGET), check_of(after, Subject.BUDGET)
+    if now and now.code and not (was and was.code == now.code):
+        items.append((now.detail, "usage"))
     return items
-
-
-def _budget_warning(snapshot: Snapshot) -> tuple[str, str]:
-    checks = snapshot.health.checks if snapshot.health else ()
-    return next(((c.code, c.detail) for c in checks if c.name is Subject.BUDGET), ("", ""))

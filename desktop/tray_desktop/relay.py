@@ -67,6 +67,15 @@ class Relay(QObject):
         else:
             self.service.start_server()
 
+    def cancel_run(
+        self,
+        run_id: str,
+        on_failure: Callable[[TrayError], None],
+        then: Callable[[], None] = lambda: None,
+    ) -> None:
+        cancelling = self.service.with_core(lambda core: core.runs.cancel(run_id))
+        self.when_done(cancelling, lambda _: then(), on_failure)
+
     def _run(self, posted: Callable[[], None]) -> None:
         posted()
 

@@ -34,13 +34,10 @@ class RunningMenu(QMenu):
                 self.addAction(menu_text(title_of(run, 50), 50)).setEnabled(False)
                 self._progress_lines[run.id] = self.addAction("")
                 self._progress_lines[run.id].setEnabled(False)
-                self.addAction("Cancel", partial(self._cancel, run.id))
+                cancel = partial(self._relay.cancel_run, run.id, self.cancel_failed.emit)
+                self.addAction("Cancel", cancel)
                 self.addSeparator()
         for run, activity in snapshot.running:
             self._progress_lines[run.id].setText(menu_text(activity, 50))
         self.setTitle(f"&Running now ({len(snapshot.running)})")
         self.menuAction().setVisible(bool(snapshot.running))
-
-    def _cancel(self, run_id: str) -> None:
-        cancelling = self._relay.service.with_core(lambda core: core.runs.cancel(run_id))
-        self._relay.when_done(cancelling, lambda _: None, self.cancel_failed.emit)

@@ -29,6 +29,11 @@ def summarise(snapshot: Snapshot) -> Summary:
     return Summary(icon_for(cause), headline(cause), cause.detail, cause)
 
 
+def check_of(snapshot: Snapshot, subject: Subject) -> Check | None:
+    checks = snapshot.health.checks if snapshot.health else ()
+    return next((check for check in checks if check.name is subject), None)
+
+
 def icon_for(check: Check) -> str:
     if check.code == errors.ServerStopped.code:
         return "stopped"

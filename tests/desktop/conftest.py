@@ -1,6 +1,7 @@
 import pytest
+from PySide6.QtCore import QPoint, Qt
 
-from support.window import words_on
+from support.window import buttons, words_on
 from tray_desktop.desktop import Desktop
 
 WAIT = {"timeout": 40_000}
@@ -25,6 +26,14 @@ def open_app(request, monkeypatch, start_app):
         app.window, app.menu = app.desktop.window, app.desktop.tray.menu
         app.page = app.window.page(page) if page else app.window
         app.sees = lambda words: app.until(lambda: words in words_on(app.page))
+
+        def click(text):
+            app.until(lambda: any(found.isEnabled() for found in buttons(app.page, text)))
+            qtbot.mouseClick(
+                buttons(app.page, text)[0], Qt.MouseButton.LeftButton, pos=QPoint(8, 8)
+            )
+
+        app.click = click
         return app
 
     return open_at

@@ -2,7 +2,6 @@
 
 import json
 
-import pytest
 from PySide6.QtCore import QObject, Qt, QUrl, Slot
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFileDialog
@@ -12,31 +11,14 @@ from mcp_host.clients.connections import connect
 from support.app import call, stdio_client
 from support.clients import OFFICIAL_SERVER, entry_in, given
 from support.upstream import KEY
-from tray_desktop.client_list import ClientList
-from tray_desktop.pages.clients import ClientsPage
-from tray_desktop.relay import Relay
+from support.window import press, words_on
 
 CURSOR, CODEX, KIRO = (CLIENTS[name] for name in ("cursor", "codex", "kiro"))
 
 
-@pytest.fixture
-def open_page(request, monkeypatch, start_app):
-    monkeypatch.setenv("QT_QPA_PLATFORM", "offscreen")
-    qtbot = request.getfixturevalue("qtbot")
-
-    def open_it(**options):
-        app = start_app(**options)
-        relay = Relay(app.service)
-        clients = ClientList(relay)
-        page = ClientsPage(relay, clients)
-        qtbot.addWidget(page)
-        page.show()
-        page.app, page.clients = app, clients
-        page.wait = lambda condition: qtbot.waitUntil(lambda: bool(condition()), timeout=40_000)
-        page.wait(lambda: clients.statuses)
-        return page
-
-    return open_it
+def listed(app):
+    app.until(lambda: app.page.rows)
+    return app.page
 
 
 def choose(row, text):
@@ -47,87 +29,92 @@ def choose(row, text):
 
 
 def says(notice, words):
-    return lambda: notice.isVisible() and words in notice.text.text()
+    return lambda: words in words_on(notice)
 
 
-def test_preview_connect_use_and_disconnect(open_page):
+def test_preview_connect_use_and_disconnect(open_app):
     path = given(CURSOR, b"{}")
-    page = open_page()
+    app = open_app("clients")
+    page = listed(app)
     assert list(page.rows) == ["cursor"]
     row = page.rows["cursor"]
     choose(row, "Preview the change")
-    page.wait(says(row.notice, '"bridge"'))
+    app.until(says(row.notice, '"bridge"'))
     assert path.read_bytes() == b"{}"
     row.button.click()
-    page.wait(lambda: row.detail.text() == "Set up, not used yet")
+    app.until(lambda: row.detail.text() == "Set up, not used yet")
     assert says(row.notice, CURSOR.next_step)()
     entry = entry_in(CURSOR)
     call(stdio_client([entry["command"], *entry["args"]]), query="Tides?")
-    page.wait(lambda: row.detail.text().startswith("Connected, last used"))
+    app.until(lambda: row.detail.text().startswith("Connected, last used"))
     row.button.click()
-    page.wait(lambda: row.detail.text() == "Not connected")
+    app.until(lambda: row.detail.text() == "Not connected")
     assert path.read_bytes() == b"{}"
 
 
-def test_connect_all_repairs_too_and_one_failure_stops_no_other(open_page):
+def test_connect_all_repairs_too_and_one_failure_stops_no_other(open_app):
     given(CURSOR, b"{}").chmod(0o400)
     given(CODEX, None)
     given(KIRO, {"perplexity": {"command": "/moved/perplexity-tray", "args": ["bridge"]}})
-    page = open_page()
+    app = open_app("clients")
+    page = listed(app)
     assert page.rows["kiro"].button.text() == "Repair"
     page.connect_all.click()
-    page.wait(says(page.rows["cursor"].notice, "read-only"))
-    page.wait(lambda: {page.rows[n].button.text() for n in ("codex", "kiro")} == {"Disconnect"})
+    app.until(says(page.rows["cursor"].notice, "read-only"))
+    app.until(lambda: {page.rows[n].button.text() for n in ("codex", "kiro")} == {"Disconnect"})
 
 
-def test_a_key_is_moved_only_after_a_yes(open_page, memory_keyring):
+def test_a_key_is_moved_only_after_a_yes(open_app, memory_keyring):
     path = given(CURSOR, {"perplexity": OFFICIAL_SERVER, "web": OFFICIAL_SERVER})
-    page = open_page(key=None)
+    app = open_app("clients", key=None)
+    page = listed(app)
     row = page.rows["cursor"]
     row.button.click()
     assert says(row.notice, "To be removed: perplexity, web.")()
     assert (KEY in path.read_text(), memory_keyring) == (True, {})
-    row.notice.yes.click()
-    page.wait(says(row.notice, "gone from the file"))
+    press(row.notice, "Move key")
+    app.until(says(row.notice, "gone from the file"))
     assert (KEY in path.read_text(), list(memory_keyring.values())) == (False, [KEY])
 
 
-def test_the_demo_offers_no_move_but_can_replace_and_restore(open_page):
+def test_the_demo_offers_no_move_but_can_replace_and_restore(open_app):
     path = given(CURSOR, {"perplexity": OFFICIAL_SERVER})
     original = path.read_bytes()
-    page = open_page(demo=True)
+    app = open_app("clients", demo=True)
+    page = listed(app)
     row = page.rows["cursor"]
     row.button.click()
-    page.wait(says(row.notice, "Replace that server"))
-    row.notice.yes.click()
-    page.wait(says(row.notice, "with any key in it, is in the backup"))
+    app.until(says(row.notice, "Replace that server"))
+    press(row.notice, "Replace")
+    app.until(says(row.notice, "with any key in it, is in the backup"))
     choose(row, "Restore backup…")
-    row.notice.yes.click()
-    page.wait(says(row.notice, "back as they were"))
+    press(row.notice, "Restore")
+    app.until(says(row.notice, "back as they were"))
     assert path.read_bytes() == original
 
 
-def test_replacing_the_token_keeps_an_http_client_working(open_page):
+def test_replacing_the_token_keeps_an_http_client_working(open_app):
     given(CURSOR, None)
-    page = open_page()
-    row, old = page.rows["cursor"], page.app.token
+    app = open_app("clients")
+    page = listed(app)
+    row, old = page.rows["cursor"], app.token
     choose(row, "Connect over HTTP")
-    page.wait(lambda: "over HTTP" in row.detail.text())
+    app.until(lambda: "over HTTP" in row.detail.text())
     page.rotate.click()
-    page.token_notice.yes.click()
-    page.wait(says(page.token_notice, "is replaced"))
-    assert page.app.token != old
-    assert entry_in(CURSOR)["headers"]["Authorization"] == f"Bearer {page.app.token}"
+    press(page, "Replace token")
+    app.until(says(page.token_notice, "is replaced"))
+    assert app.token != old
+    assert entry_in(CURSOR)["headers"]["Authorization"] == f"Bearer {app.token}"
 
 
-def test_an_unreadable_file_shows_its_line_and_opens(open_page):
+def test_an_unreadable_file_shows_its_line_and_opens(open_app):
     class Editor(QObject):
         @Slot(QUrl)
         def open(self, url):
             opened.append(url.toLocalFile())
 
     path, opened = given(CURSOR, b"{\n<b>"), []
-    page, editor = open_page(), Editor()
+    page, editor = listed(open_app("clients")), Editor()
     row = page.rows["cursor"]
     assert "line 2, column 1" in row.detail.text()
     assert row.detail.textFormat() is Qt.TextFormat.PlainText
@@ -144,15 +131,16 @@ def pick(row, path):
     dialog.accept()
 
 
-def test_another_file_and_a_project_can_be_chosen(open_page, home):
+def test_another_file_and_a_project_can_be_chosen(open_app, home):
     connect(CLIENTS["claude-code"])
     (project := home / "project").mkdir()
-    page = open_page()
+    app = open_app("clients")
+    page = listed(app)
     page.absent_toggle.click()
     choose(page.rows["cursor"], "Use another file…")
     pick(page.rows["cursor"], home / "mine.json")
-    page.wait(lambda: page.rows["cursor"].button.text() == "Disconnect")
+    app.until(lambda: page.rows["cursor"].button.text() == "Disconnect")
     assert "perplexity" in json.loads((home / "mine.json").read_bytes())["mcpServers"]
     choose(page.rows["claude-code"], "Connect one project…")
     pick(page.rows["claude-code"], project)
-    page.wait(lambda: f"claude-code:{project}" in page.rows)
+    app.until(lambda: f"claude-code:{project}" in page.rows)

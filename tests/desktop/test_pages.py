@@ -13,9 +13,9 @@ from support.processes import free_port
 from support.upstream import CREATE, KEY
 from support.window import action, field, fill, press, words_on
 from tray_desktop import icons
-from tray_desktop.widgets.backend_field import BackendField
+from tray_desktop.pages.backend_field import BackendField
+from tray_desktop.pages.spend_chart import SpendChart
 from tray_desktop.widgets.basics import Choice
-from tray_desktop.widgets.spend_chart import SpendChart
 
 
 def test_each_tray_icon_has_a_shape_of_its_own(open_app):

@@ -5,7 +5,6 @@ import json
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
-    QAbstractButton,
     QApplication,
     QLabel,
     QRadioButton,
@@ -14,29 +13,19 @@ from PySide6.QtWidgets import (
 )
 
 from support.upstream import KEY
-from support.window import button, press
+from support.window import press
 from tray_desktop import theme
 from tray_desktop.sidebar import PAGE_TITLES
 from tray_desktop.widgets.page import Page
 
 
-def test_from_first_launch_to_a_cited_answer_in_three_clicks(
-    memory_keyring, open_app, home, request
-):
+def test_from_first_launch_to_a_cited_answer_in_three_clicks(memory_keyring, open_app, home):
     (home / ".cursor").mkdir()
-    app, qtbot = open_app("", key=None), request.getfixturevalue("qtbot")
+    app = open_app("", key=None)
     QApplication.clipboard().setText(f"{KEY}\n")
 
-    def click(text):
-        def is_ready():
-            found = app.window.findChildren(QAbstractButton)
-            return any(b.text() == text and b.isVisible() and b.isEnabled() for b in found)
-
-        app.until(is_ready)
-        qtbot.mouseClick(button(app.window, text), Qt.MouseButton.LeftButton)
-
     for text in ("Paste and save", "Connect", "Ask"):
-        click(text)
+        app.click(text)
     answer = app.window.welcome.findChild(QTextBrowser)
     app.until(lambda: answer.isVisible() and 'href="https://example.org/' in answer.toHtml())
     assert (
@@ -46,12 +35,12 @@ def test_from_first_launch_to_a_cited_answer_in_three_clicks(
     assert list(memory_keyring.values()) == [KEY]
 
     login_entry = home / ".config/autostart/perplexity-tray.desktop"
-    click("Continue")
+    app.click("Continue")
     app.sees("Cursor is connected")
     assert not login_entry.exists()
     press(app.window, "Start Perplexity Tray when I log in")
     app.until(login_entry.exists)
-    click("Finish")
+    app.click("Finish")
     app.sees("1 client")
 
 

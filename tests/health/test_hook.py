@@ -193,3 +193,12 @@ def test_real_claude_code_passes_the_warning_to_its_model(
     assert "watchdog: perplexity_ask returned a result of under 50 bytes" in heard
     assert "blocking" not in heard
     assert wait_for(discord.titles) == ["Claude Code got a doubtful answer"]
+
+
+@pytest.mark.parametrize("line", ["--home FOLDER hook run", "hook run --home FOLDER"])
+def test_the_home_may_stand_before_or_after_the_command(app, home, line):
+    folder = home / ".perplexity-tray"
+    (elsewhere := home / "elsewhere").mkdir()
+    arguments = [str(folder) if word == "FOLDER" else word for word in line.split()]
+    run(*arguments, stdin=json.dumps(event("")), HOME=str(elsewhere))
+    assert "an empty result" in (folder / "audit.log").read_text()

@@ -7,8 +7,12 @@ def words_on(page):
     return "\n".join(label.text() for label in page.findChildren(QLabel) if label.isVisible())
 
 
+def buttons(page, text):
+    return [b for b in page.findChildren(QAbstractButton) if b.text() == text and b.isVisible()]
+
+
 def button(page, text):
-    [found] = [b for b in page.findChildren(QAbstractButton) if b.text() == text and b.isVisible()]
+    [found] = buttons(page, text)
     return found
 
 

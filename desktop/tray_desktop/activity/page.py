@@ -20,9 +20,8 @@ from tray_desktop.asking import ask
 from tray_desktop.names import MODES, client_title
 from tray_desktop.relay import Relay
 from tray_desktop.widgets.basics import Button, Card, Choice, Text, column, group, row, rule
-from tray_desktop.widgets.notice import Tone
+from tray_desktop.widgets.notice import Notice, Tone
 from tray_desktop.widgets.page import Page
-from tray_desktop.widgets.question import Question
 
 _LISTED = 100
 _FORMATS = {"Markdown (*.md)": ".md", "JSON (*.json)": ".json", "CSV (*.csv)": ".csv"}
@@ -46,7 +45,7 @@ class ActivityPage(Page):
         self._filter = Choice("Show", _FILTERS)
         self._client = Choice("Client", {"": "All clients"})
         self._export = Button("Export…", self._choose_export)
-        self._notice = Question()
+        self._notice = Notice(closable=True)
         self._list, self._view = RunList(), RunView()
         self._more = Text(role="quiet")
         self._empty = Text("Loading…", "quiet")
@@ -140,23 +139,22 @@ class ActivityPage(Page):
             if error.code != RunCancelled.code:
                 if self.ask_box.is_empty:
                     self.ask_box.offer(text, mode)
-                self._failed(error)
+                self._notice.show_error(error)
 
         self._notice.hide()
         self.reveal("")
         self._relay.when_done(ask(self._relay.service, text, mode), answered, failed)
 
     def _cancel(self, run: Run) -> None:
-        cancelling = self._relay.service.with_core(lambda core: core.runs.cancel(run.id))
-        self._relay.when_done(cancelling, lambda _: self._load(), self._failed)
+        self._relay.cancel_run(run.id, self._notice.show_error, then=self._load)
 
     def _confirm_deletion(self, run: Run) -> None:
         def delete() -> None:
             self._asked_here.pop(run.id, None)
             deleting = self._relay.service.with_core(lambda core: core.history.delete(run.id))
-            self._relay.when_done(deleting, lambda _: self._load(), self._failed)
+            self._relay.when_done(deleting, lambda _: self._load(), self._notice.show_error)
 
-        self._notice.ask(Tone.WARNING, f"Delete “{title_of(run, 60)}” for good?", "Delete", delete)
+        self._notice.ask(f"Delete “{title_of(run, 60)}” for good?", "Delete", delete)
 
     def _choose_export(self) -> None:
         suggestion = str(Path.home() / "Perplexity history")
@@ -167,7 +165,7 @@ class ActivityPage(Page):
         path = Path(name if has_ending else name + _FORMATS[chosen])
         if not has_ending and path.exists():  # the dialog asked about another name
             question = f"{path.name} already exists. Replace it?"
-            self._notice.ask(Tone.WARNING, question, "Replace", lambda: self._export_to(path))
+            self._notice.ask(question, "Replace", lambda: self._export_to(path))
         else:
             self._export_to(path)
 
@@ -175,13 +173,10 @@ class ActivityPage(Page):
         selection = self._selection()
 
         def exported(count: int) -> None:
-            self._notice.tell(Tone.GOOD, f"Exported {counted(count, 'question')} to {path}.")
+            self._notice.say(Tone.GOOD, f"Exported {counted(count, 'question')} to {path}.")
 
-        self._notice.tell(Tone.INFO, "Exporting…")
+        self._notice.say(Tone.INFO, "Exporting…")
         writing = self._relay.service.with_core(
             lambda core: export(core.history.every(selection), path)
         )
-        self._relay.when_done(writing, exported, self._failed)
-
-    def _failed(self, error: TrayError) -> None:
-        self._notice.tell(Tone.BAD, str(error))
+        self._relay.when_done(writing, exported, self._notice.show_error)

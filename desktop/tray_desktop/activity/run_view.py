@@ -22,7 +22,7 @@ class RunView(QWidget):
         super().__init__()
         self.run: Run | None = None
         self._activity = ""
-        self._title, self._facts = Text(role="strong"), Text(role="quiet")
+        self._title, self._facts = Text(role="strong", verbatim=True), Text(role="quiet")
         self._answer = AnswerView()
         self._copy = CopyButton("Copy", lambda: as_markdown(self.run) if self.run else "")
         self._repeat = Button("Ask again", lambda: self.repeat_requested.emit(self.run))

@@ -1,1 +1,1 @@
-"""The pages of the window."""
+"""The pages of the window, and the parts that only one of them uses."""

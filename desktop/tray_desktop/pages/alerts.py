@@ -109,7 +109,7 @@ class AlertsPage(Page):
 
     def _tell(self, tone: Tone, text: str) -> None:
         self._test.setEnabled(True)
-        self._test_outcome.say(tone, text.replace("`", ""))
+        self._test_outcome.say(tone, text)
 
     def _read_watchdog(self) -> None:
         def show(is_installed: bool) -> None:
@@ -118,7 +118,7 @@ class AlertsPage(Page):
 
         def show_fault(error: TrayError) -> None:
             show(False)
-            self._watchdog_outcome.say(Tone.BAD, str(error))
+            self._watchdog_outcome.show_error(error)
 
         reading = self._relay.service.in_background(installing.is_installed)
         self._relay.when_done(reading, show, show_fault)

@@ -15,8 +15,7 @@ from mcp_host.errors import ClientConfigError, EntryConflict
 from tray_desktop import icons
 from tray_desktop.client_list import ClientList, Preview
 from tray_desktop.widgets.basics import Button, Picture, Text, column, restyle, row, rule
-from tray_desktop.widgets.notice import Tone
-from tray_desktop.widgets.question import Question
+from tray_desktop.widgets.notice import Notice, Tone
 
 _LOOKS = {  # badge, words, button
     State.CONFIGURED: ("working", "Set up, not used yet", "Disconnect"),
@@ -50,7 +49,8 @@ class ClientRow(QWidget):
         self.more.setToolTip("More")
         self.menu = QMenu(self)
         self.menu.setStyleSheet(_MENU_STYLE)
-        self.notice = Question(on_dismiss=self._forget_outcome)
+        self.notice = Notice(closable=True)
+        self.notice.dismissed.connect(self._forget_outcome)
         self.rule = rule()
         words = column(Text(self._client.name, "strong"), self.detail)
         summary = row(self._badge, words, row(self.button, self.more, spacing=6))
@@ -81,15 +81,15 @@ class ClientRow(QWidget):
         outcome = self._outcome
         if isinstance(outcome, EntryConflict):
             text = f"{outcome.what} Replace that server with this app? The file is backed up first."
-            self.notice.ask(Tone.WARNING, text, "Replace", self._replace)
+            self.notice.ask(text, "Replace", self._replace)
         elif isinstance(outcome, Preview):
-            self.notice.tell(Tone.INFO, outcome.text)
+            self.notice.say(Tone.INFO, outcome.text)
         elif isinstance(outcome, Change) and self._offers_move:
             self._ask_to_move_key(f"{outcome.message}\n\n")
         elif isinstance(outcome, Change):
-            self.notice.tell(Tone.GOOD, outcome.message)
+            self.notice.say(Tone.GOOD, outcome.message)
         elif outcome and str(outcome) != self._status.detail:
-            self.notice.tell(Tone.BAD, str(outcome))
+            self.notice.say(Tone.BAD, str(outcome))
         else:
             self.notice.hide()
 
@@ -146,7 +146,6 @@ class ClientRow(QWidget):
 
     def _ask_to_move_key(self, lead: str = "") -> None:
         self.notice.ask(
-            Tone.WARNING,
             f"{lead}{self._client.name}'s settings hold a Perplexity key as plain text. Move the "
             "key to the system keyring, and use this app instead? A different key that is already "
             f"there is kept, unless Perplexity rejects it.\nTo be removed: "
@@ -157,7 +156,6 @@ class ClientRow(QWidget):
 
     def _ask_to_restore(self) -> None:
         self.notice.ask(
-            Tone.WARNING,
             f"Put {self._client.name}'s settings back as they were before this app last changed "
             "them? Anything changed since is undone too, and a file that this app created is "
             "deleted. A key that was moved out does not come back. The present file is backed "
@@ -170,7 +168,7 @@ class ClientRow(QWidget):
         for path in self._status.files:
             if not QDesktopServices.openUrl(QUrl.fromLocalFile(path)):
                 error = ClientConfigError(f"Could not open {path}.", "Open it in a text editor.")
-                self.notice.tell(Tone.BAD, str(error))
+                self.notice.show_error(error)
 
     def _choose_file(self) -> None:
         dialog = self._dialog(f"The file that {self._client.name} reads")

@@ -11,9 +11,8 @@ from tray_desktop.client_list import ClientList
 from tray_desktop.pages.client_row import ClientRow
 from tray_desktop.relay import Relay
 from tray_desktop.widgets.basics import Button, Card, CopyButton, Text, column, group, row
-from tray_desktop.widgets.notice import Tone
+from tray_desktop.widgets.notice import Notice, Tone
 from tray_desktop.widgets.page import Page
-from tray_desktop.widgets.question import Question
 
 _REFRESH_MILLISECONDS = 5000
 
@@ -27,7 +26,7 @@ class ClientsPage(Page):
         self._shows_absent = False
         self._list = column(spacing=12)
         self._empty = Text("Looking…", "quiet")
-        self._failure = Question()
+        self._failure = Notice(closable=True)
         self.connect_all = Button("Connect all", self._connect_all, "primary")
         self._pending = Text(role="quiet")
         self._invitation = group(row(self._pending, self.connect_all))
@@ -36,7 +35,7 @@ class ClientsPage(Page):
         self._copy_token = CopyButton("Copy token", lambda: relay.snapshot.token)
         self._http = Text(role="quiet")
         self.rotate = Button("Replace the token…", self._ask_to_rotate, "link")
-        self.token_notice = Question()
+        self.token_notice = Notice(closable=True)
         self.lay_out(
             "Clients",
             "Connect adds one entry to the client's settings, after making a backup.",
@@ -119,12 +118,11 @@ class ClientsPage(Page):
         self._relay.when_done(
             self._clients.connect_all(),
             lambda _: self._failure.hide(),
-            lambda error: self._failure.tell(Tone.BAD, str(error)),
+            self._failure.show_error,
         )
 
     def _ask_to_rotate(self) -> None:
         self.token_notice.ask(
-            Tone.WARNING,
             "The present token will stop working. The clients listed above are updated; "
             "any that you set up by hand over HTTP will need the new one.",
             "Replace token",
@@ -132,17 +130,14 @@ class ClientsPage(Page):
         )
 
     def _rotate(self) -> None:
-        def failed(error: TrayError) -> None:
-            self.token_notice.tell(Tone.BAD, str(error))
-
         def replaced(outcomes: dict[str, Outcome]) -> None:
             if any(isinstance(outcome, TrayError) for outcome in outcomes.values()):
                 text = "The token is replaced, but not every client got it. See the list above."
-                self.token_notice.tell(Tone.WARNING, text)
+                self.token_notice.say(Tone.WARNING, text)
             else:
-                self.token_notice.tell(Tone.GOOD, "The token is replaced.")
+                self.token_notice.say(Tone.GOOD, "The token is replaced.")
 
-        self._relay.when_done(self._clients.rotate_token(), replaced, failed)
+        self._relay.when_done(self._clients.rotate_token(), replaced, self.token_notice.show_error)
 
     def _show_server(self, snapshot: Snapshot) -> None:
         how = f"{snapshot.url}\nSend the token as a Bearer header."

@@ -8,9 +8,8 @@ from tray_desktop import icons
 from tray_desktop.relay import Relay
 from tray_desktop.widgets.basics import Button, Card, Picture, Text, column, row
 from tray_desktop.widgets.key_entry import KeyEntry
-from tray_desktop.widgets.notice import Tone
+from tray_desktop.widgets.notice import Notice, Tone
 from tray_desktop.widgets.page import Page
-from tray_desktop.widgets.question import Question
 
 _STATES = {
     Origin.KEYRING: (
@@ -35,7 +34,7 @@ class KeyPage(Page):
         self._remove = Button("Remove", self._confirm_removal)
         self._entry = KeyEntry(relay)
         self._entry.saved.connect(self._saved)
-        self._notice = Question()
+        self._notice = Notice(closable=True)
         self._state_card = Card(
             row(self._badge, column(self._state, self._state_detail), self._remove)
         )
@@ -90,12 +89,12 @@ class KeyPage(Page):
 
     def _confirm_removal(self) -> None:
         warning = "Perplexity shows a key only once, so you may have to make a new one afterwards."
-        self._notice.ask(Tone.WARNING, warning, "Remove the key", self._remove_key)
+        self._notice.ask(warning, "Remove the key", self._remove_key)
 
     def _remove_key(self) -> None:
         self._entry.notice.hide()
         self._relay.when_done(
             self._relay.service.remove_key(),
-            lambda _: self._notice.tell(Tone.INFO, "The key is removed."),
-            lambda error: self._notice.tell(Tone.BAD, str(error)),
+            lambda _: self._notice.say(Tone.INFO, "The key is removed."),
+            self._notice.show_error,
         )

@@ -1,12 +1,12 @@
 """Proxy, timeouts, port, and where answers come from."""
 
 from mcp_host.health.status import Subject
+from tray_desktop.pages.backend_field import BackendField
+from tray_desktop.pages.proxy_field import ProxyField
 from tray_desktop.relay import Relay
 from tray_desktop.widgets.apply_bar import ApplyBar
-from tray_desktop.widgets.backend_field import BackendField
 from tray_desktop.widgets.basics import Card, Text
 from tray_desktop.widgets.page import Page
-from tray_desktop.widgets.proxy_field import ProxyField
 from tray_desktop.widgets.setting_fields import TextField, form
 
 

@@ -1,6 +1,5 @@
 """The health with each check behind it, and the day at a glance."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, QUrl
@@ -14,17 +13,15 @@ from mcp_host.health.words import NAMES
 from mcp_host.service import Snapshot
 from tray_desktop import icons
 from tray_desktop.client_list import ClientList
+from tray_desktop.pages.glance import Glance
 from tray_desktop.relay import Relay
 from tray_desktop.summary import icon_for, page_for_remedy, summarise
 from tray_desktop.widgets.basics import Button, Card, Picture, Text, column, group, row
-from tray_desktop.widgets.glance import Glance
-from tray_desktop.widgets.notice import Notice, Tone
+from tray_desktop.widgets.notice import Notice, Offer, Tone
 from tray_desktop.widgets.page import Page
 
 if TYPE_CHECKING:
     from mcp_host.core import Core
-
-Remedy = tuple[str, Callable[[], object]]  # a button's text, and what it does
 
 _REMEDY_PAGES = {"key": "Go to API key", "network": "Go to Network", "budgets": "Go to Budgets"}
 _CONSOLE = "https://console.perplexity.ai"
@@ -39,9 +36,9 @@ class _RemedyButton(Button):
     def __init__(self, role: str) -> None:
         super().__init__("", lambda: self._remedy and self._remedy[1](), role)
         self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
-        self._remedy: Remedy | None = None
+        self._remedy: Offer | None = None
 
-    def offer(self, remedy: Remedy | None) -> None:
+    def offer(self, remedy: Offer | None) -> None:
         self._remedy = remedy
         self.setText(remedy[0] if remedy else "")
         self.setVisible(remedy is not None)
@@ -70,8 +67,8 @@ class _CheckRow(QWidget):
         waiting = "Checking…" if checking else "Waits for the problem above."
         unknown = "checking" if checking else "idle"
         self._badge.show_icon(icons.badge(icon_for(check) if check else unknown))
-        self._detail.setText(check.detail.replace("`", "") if check else waiting)
-        self._remedy.show_text(check.remedy.replace("`", "") if check else "")
+        self._detail.setText(check.detail if check else waiting)
+        self._remedy.show_text(check.remedy if check else "")
         self._time.setText(f"{check.checked_at:%H:%M}" if check else "")
 
 
@@ -124,7 +121,7 @@ class OverviewPage(Page):
         summary = summarise(snapshot)
         self._badge.show_icon(icons.badge(summary.icon))
         self._headline.setText(summary.headline)
-        self._detail.setText(summary.detail.replace("`", ""))
+        self._detail.setText(summary.detail)
         self._remedy.offer(self._remedy_for(summary.cause))
         self._check.setText("Checking…" if snapshot.checking else "Check health now")
         self._toggle.setText("Stop server" if snapshot.url else "Start server")
@@ -136,7 +133,7 @@ class OverviewPage(Page):
             check_row.show_check(check, checking=snapshot.checking)
             check_row.button.offer(None if check is summary.cause else self._remedy_for(check))
 
-    def _remedy_for(self, check: Check | None) -> Remedy | None:
+    def _remedy_for(self, check: Check | None) -> Offer | None:
         if check is None or check.status.is_well:
             return None
         if check.code == errors.NoCredit.code:
@@ -157,13 +154,15 @@ class OverviewPage(Page):
             self._service.with_core(lambda core: core.monitor.look_at_clients())
             done = [o.message for o in outcomes.values() if isinstance(o, connections.Change)]
             if failures := [o for o in outcomes.values() if isinstance(o, errors.TrayError)]:
-                self._fail(failures[0])
+                self._notice.show_error(failures[0])
             elif done:
                 self._notice.say(Tone.GOOD, " ".join(done))
             else:  # it takes a decision, such as whether to replace another server
                 self.page_requested.emit("clients")
 
-        self._relay.when_done(self._service.in_background(connections.repair_all), tell, self._fail)
+        self._relay.when_done(
+            self._service.in_background(connections.repair_all), tell, self._notice.show_error
+        )
 
     def _ask_test_question(self) -> None:
         self._test.setEnabled(False)  # a second click would be paid for too
@@ -171,7 +170,7 @@ class OverviewPage(Page):
 
         def tell(tone: Tone, outcome: str) -> None:
             self._test.setEnabled(True)
-            self._notice.say(tone, outcome.replace("`", ""))
+            self._notice.say(tone, outcome)
 
         self._relay.when_done(
             self._service.with_core(_ask_test_question),
@@ -184,10 +183,7 @@ class OverviewPage(Page):
             QApplication.clipboard().setText(text)
             self._notice.say(Tone.GOOD, "Copied, without your keys, webhooks or questions.")
 
-        self._relay.when_done(self._service.with_core(_diagnostics), copy, self._fail)
-
-    def _fail(self, error: errors.TrayError) -> None:
-        self._notice.say(Tone.BAD, str(error).replace("`", ""))
+        self._relay.when_done(self._service.with_core(_diagnostics), copy, self._notice.show_error)
 
 
 # These import on the core's thread, so that the window need not wait for what they load.

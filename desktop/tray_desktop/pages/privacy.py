@@ -4,9 +4,8 @@ from mcp_host.wording import counted
 from tray_desktop.relay import Relay
 from tray_desktop.widgets.apply_bar import ApplyBar
 from tray_desktop.widgets.basics import Button, Card, offer
-from tray_desktop.widgets.notice import Tone
+from tray_desktop.widgets.notice import Notice, Tone
 from tray_desktop.widgets.page import Page
-from tray_desktop.widgets.question import Question
 from tray_desktop.widgets.setting_fields import SwitchField, TextField, form
 
 
@@ -21,7 +20,7 @@ class PrivacyPage(Page):
             "has it, a day at most, so a repeated question is paid for again.",
         )
         days = TextField("history_days", "Older entries are deleted.", "Forever")
-        self._notice = Question()
+        self._notice = Notice(closable=True)
         self.lay_out(
             "Privacy",
             "History stays on this computer, in a file that only your account can read. Your "
@@ -40,12 +39,12 @@ class PrivacyPage(Page):
 
     def _confirm_deletion(self) -> None:
         warning = "Every saved question and answer will be deleted. This cannot be undone."
-        self._notice.ask(Tone.WARNING, warning, "Delete everything", self._delete_all)
+        self._notice.ask(warning, "Delete everything", self._delete_all)
 
     def _delete_all(self) -> None:
-        self._notice.tell(Tone.INFO, "Deleting…")
+        self._notice.say(Tone.INFO, "Deleting…")
         self._relay.when_done(
             self._relay.service.with_core(lambda core: core.history.delete_all()),
-            lambda count: self._notice.tell(Tone.GOOD, f"Deleted {counted(count, 'question')}."),
-            lambda error: self._notice.tell(Tone.BAD, str(error)),
+            lambda count: self._notice.say(Tone.GOOD, f"Deleted {counted(count, 'question')}."),
+            self._notice.show_error,
         )

@@ -14,11 +14,12 @@ from mcp_host.store.spend import Totals, UsageReport
 from mcp_host.upstream.models import Mode
 from mcp_host.wording import counted, dollars, total_cost
 from tray_desktop.names import MODES, client_title
+from tray_desktop.pages.spend_chart import DAYS, Series, SpendChart
 from tray_desktop.relay import Relay
+from tray_desktop.summary import check_of
 from tray_desktop.widgets.basics import Button, Card, Choice, Slot, Text, column, row
 from tray_desktop.widgets.notice import Notice, Tone
 from tray_desktop.widgets.page import Page
-from tray_desktop.widgets.spend_chart import DAYS, Series, SpendChart
 
 if TYPE_CHECKING:
     from mcp_host.core import Core
@@ -51,9 +52,8 @@ class UsagePage(Page):
         self._load()
 
     def _on_change(self, snapshot: Snapshot) -> None:
-        checks = snapshot.health.checks if snapshot.health else ()
-        if low := [check for check in checks if check.name is Subject.BUDGET and check.remedy]:
-            self._notice.say(Tone.WARNING, low[0].detail)
+        if (budget := check_of(snapshot, Subject.BUDGET)) and budget.remedy:
+            self._notice.say(Tone.WARNING, budget.detail)
         else:
             self._notice.hide()
         news = (snapshot.today, snapshot.configuration.settings.daily_budget_usd)

@@ -26,13 +26,11 @@ class LastStep(Step):
             finding = (
                 "This desktop has no tray for our icon. Open the app again to see this window."
             )
-        notices = [Notice(), Notice()]
-        for notice, tone, texts in [
-            (notices[0], Tone.GOOD, [o.message for o in outcomes if isinstance(o, Change)]),
-            (notices[1], Tone.BAD, [str(o) for o in outcomes if isinstance(o, TrayError)]),
-        ]:
-            if texts:
-                notice.say(tone, "\n".join(texts))
+        connected, failed = Notice(), Notice()
+        if changes := [o.message for o in outcomes if isinstance(o, Change)]:
+            connected.say(Tone.GOOD, "\n".join(changes))
+        if failures := [str(o) for o in outcomes if isinstance(o, TrayError)]:
+            failed.say(Tone.BAD, "\n".join(failures))
         finish = Button("Finish", self.done.emit, "primary")
         words = column(Text("Where to find it", "strong"), Text(finding, "quiet"))
         self.lay_out(
@@ -43,7 +41,7 @@ class LastStep(Step):
                 LoginSwitch(relay),
                 ruled=True,
             ),
-            column(*notices, spacing=8),
+            column(connected, failed, spacing=8),
             row(None, finish),
         )
         self.setFocusProxy(finish)

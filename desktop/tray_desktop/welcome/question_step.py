@@ -56,4 +56,4 @@ class QuestionStep(Step):
 
     def _failed(self, error: TrayError) -> None:
         self._ask.setEnabled(True)
-        self._notice.say(Tone.BAD, str(error))
+        self._notice.show_error(error)

@@ -95,4 +95,4 @@ class ApplyBar(QWidget):
                 ("Use it for this run only", lambda: self._save(this_run_only=True)),
             )
         else:
-            self._notice.say(Tone.BAD, str(error))
+            self._notice.show_error(error)

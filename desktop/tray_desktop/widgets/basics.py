@@ -33,8 +33,9 @@ def restyle(widget: QWidget, name: str, value: str) -> None:
 class Text(QLabel):
     """Always plain: paths and messages from elsewhere are never read as HTML."""
 
-    def __init__(self, text: str = "", role: str = "") -> None:
+    def __init__(self, text: str = "", role: str = "", *, verbatim: bool = False) -> None:
         super().__init__(textFormat=Qt.TextFormat.PlainText, indent=0)
+        self._verbatim = verbatim
         self.setProperty("role", role)
         self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -42,6 +43,10 @@ class Text(QLabel):
         self.setWordWrap(True)
         self.setMinimumWidth(1)  # or one long word would widen the whole page
         self.setText(text)
+
+    def setText(self, text: str) -> None:
+        """Our messages put code in backticks, for terminals. Only `verbatim` text keeps them."""
+        super().setText(text if self._verbatim else text.replace("`", ""))
 
     def show_text(self, text: str) -> None:
         """An empty text takes no room."""

@@ -62,8 +62,6 @@ class KeyEntry(QWidget):
 
     def _failed(self, error: TrayError) -> None:
         self._button.setEnabled(True)
-        if not isinstance(error, KeyringUnavailable):
-            self._field.setText("")  # or the next press would send the same text again
         if isinstance(error, KeyringUnavailable):
             self.notice.say(
                 Tone.WARNING,
@@ -71,7 +69,9 @@ class KeyEntry(QWidget):
                 "PERPLEXITY_API_KEY, or use this key until you quit.",
                 ("Use for this run only", lambda: self._save(this_run_only=True)),
             )
-        elif isinstance(error, KeyRejected):
+            return
+        self._field.setText("")  # or the next press would send the same text again
+        if isinstance(error, KeyRejected):
             self.notice.say(Tone.BAD, f"{error.what} Copy the whole key again, or make a new one.")
         else:
-            self.notice.say(Tone.BAD, str(error))
+            self.notice.show_error(error)

@@ -8,7 +8,7 @@ from mcp_host.errors import TrayError
 from tray_desktop.relay import Relay
 from tray_desktop.summary import APP_NAME
 from tray_desktop.widgets.basics import Text, column
-from tray_desktop.widgets.notice import Notice, Tone
+from tray_desktop.widgets.notice import Notice
 
 
 class LoginSwitch(QWidget):
@@ -30,16 +30,13 @@ class LoginSwitch(QWidget):
 
     def _read(self) -> None:
         reading = self._relay.service.in_background(lambda: login_item().is_enabled())
-        self._relay.when_done(reading, self._box.setChecked, self._say)
+        self._relay.when_done(reading, self._box.setChecked, self._notice.show_error)
 
     def _set(self, enabled: bool) -> None:
         def failed(error: TrayError) -> None:
-            self._say(error)
+            self._notice.show_error(error)
             self._read()
 
         self._notice.hide()
         writing = self._relay.service.in_background(lambda: set_start_at_login(enabled))
         self._relay.when_done(writing, lambda _: self._read(), failed)
-
-    def _say(self, error: TrayError) -> None:
-        self._notice.say(Tone.BAD, str(error))

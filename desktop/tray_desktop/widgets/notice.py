@@ -3,9 +3,13 @@
 from collections.abc import Callable
 from enum import StrEnum
 
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame
 
+from mcp_host.errors import TrayError
 from tray_desktop.widgets.basics import Button, Text, column, group, restyle, row
+
+Offer = tuple[str, Callable[[], object]]  # a button's text, and what it does
 
 
 class Tone(StrEnum):
@@ -18,24 +22,51 @@ class Tone(StrEnum):
 class Notice(QFrame):
     """Hidden until it has something to say."""
 
-    def __init__(self) -> None:
+    dismissed = Signal()
+
+    def __init__(self, *, closable: bool = False) -> None:
         super().__init__()
+        self._closable = closable
         self._text = Text()
         self._action: Callable[[], object] = lambda: None
         self._button = Button("", lambda: self._action())
-        self._offer = group(row(self._button, None))
-        layout = column(self._text, self._offer, spacing=8)
+        self._cancel = Button("Cancel", self._dismiss)
+        self._close = Button("Close", self._dismiss, "link")
+        self._buttons = group(row(self._button, self._cancel, None))
+        message = row(self._text, self._close)
+        message.setAlignment(self._close, Qt.AlignmentFlag.AlignTop)
+        layout = column(message, self._buttons, spacing=8)
         layout.setContentsMargins(12, 10, 12, 10)
         self.setLayout(layout)
         self.hide()
 
-    def say(
-        self, tone: Tone, text: str, offer: tuple[str, Callable[[], object]] | None = None
-    ) -> None:
+    def say(self, tone: Tone, text: str, offer: Offer | None = None) -> None:
+        self._show(tone, text, offer, is_question=False)
+
+    def show_error(self, error: TrayError) -> None:
+        self.say(Tone.BAD, str(error))
+
+    def ask(self, text: str, yes: str, action: Callable[[], object]) -> None:
+        """Before something that is hard to undo."""
+
+        def agree() -> None:
+            self._dismiss()
+            action()
+
+        self._show(Tone.WARNING, text, (yes, agree), is_question=True)
+
+    def _show(self, tone: Tone, text: str, offer: Offer | None, *, is_question: bool) -> None:
         restyle(self, "tone", tone.value)
-        self._text.setText(text.replace("`", ""))
-        self._offer.setVisible(offer is not None)
+        self._text.setText(text)
         if offer:
             label, self._action = offer
             self._button.setText(label)
+            restyle(self._button, "role", "primary" if is_question else "")
+        self._buttons.setVisible(offer is not None)
+        self._cancel.setVisible(is_question)
+        self._close.setVisible(self._closable and not is_question)
         self.show()
+
+    def _dismiss(self) -> None:
+        self.hide()
+        self.dismissed.emit()

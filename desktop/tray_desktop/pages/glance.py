@@ -12,8 +12,9 @@ from mcp_host.service import Snapshot
 from mcp_host.wording import counted, one_line, title_of, total_cost
 from tray_desktop.client_list import ClientList
 from tray_desktop.relay import Relay
+from tray_desktop.summary import check_of
 from tray_desktop.widgets.basics import Button, Card, Slot, Text, column, row
-from tray_desktop.widgets.notice import Notice, Tone
+from tray_desktop.widgets.notice import Notice
 
 _RUNS_SHOWN = 3
 
@@ -63,18 +64,21 @@ class Glance(QWidget):
         known, _, unknown = total_cost(today).partition(" + ")
         self._spend.setText(known)
         self._calls.setText(", ".join(filter(None, [counted(today.calls, "paid call"), unknown])))
-        checks = snapshot.health.checks if snapshot.health else ()
-        if not checks or any(c.name is Subject.HISTORY and c.remedy for c in checks):
-            self._spend.setText(
-                f"at least {known}" if today.cost_usd else "Unknown" if checks else "…"
-            )
-            self._calls.setText("Not all of the history can be read." * bool(checks))
+        history = check_of(snapshot, Subject.HISTORY)
+        if snapshot.health is None:
+            self._spend.setText("…")
+            self._calls.setText("")
+        elif history and history.remedy:
+            self._spend.setText(f"at least {known}" if today.cost_usd else "Unknown")
+            self._calls.setText("Not all of the history can be read.")
         shown = snapshot.running[:_RUNS_SHOWN]
         if [run.id for run, _ in shown] != list(self._progress):
             self._progress = {run.id: Text(role="quiet") for run, _ in shown}
             rows = [
                 row(
-                    column(Text(title_of(run, 70), "strong"), self._progress[run.id]),
+                    column(
+                        Text(title_of(run, 70), "strong", verbatim=True), self._progress[run.id]
+                    ),
                     Button("Cancel", partial(self._cancel, run.id)),
                 )
                 for run, _ in shown
@@ -87,8 +91,4 @@ class Glance(QWidget):
         self._running.setVisible(bool(shown))
 
     def _cancel(self, run_id: str) -> None:
-        self._relay.when_done(
-            self._relay.service.with_core(lambda core: core.runs.cancel(run_id)),
-            lambda _: self._notice.hide(),
-            lambda error: self._notice.say(Tone.BAD, str(error)),
-        )
+        self._relay.cancel_run(run_id, self._notice.show_error, then=self._notice.hide)
