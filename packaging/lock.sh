@@ -10,3 +10,4 @@ lock "$@" -o requirements.lock
 lock "$@" -o requirements-dev.lock -c requirements.lock --group dev
 lock "$@" -o requirements-server.lock -c requirements.lock \
     --no-emit-package pyside6-essentials --no-emit-package shiboken6
+lock "$@" -o requirements-build.lock -c requirements-dev.lock --group build
