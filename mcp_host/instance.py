@@ -14,6 +14,9 @@ from mcp_host import paths
 from mcp_host.endpoint import Endpoint, endpoint_file, launch_claim_file, quit_file, read_endpoint
 from mcp_host.errors import AlreadyRunning
 from mcp_host.files import make_private_folder, remove_file, write_atomically
+from mcp_host.quit_signal import ask_to_quit, listen_for_quit
+
+_QUIT_SECONDS = 30
 
 
 def show_request_file() -> Path:
@@ -23,6 +26,36 @@ def show_request_file() -> Path:
 
 def ask_to_show_window() -> None:
     show_request_file().write_text(str(time.time_ns()), encoding="ascii")
+
+
+def quit_running_app() -> bool:
+    """Returns once it has saved its work and let go. False if there was none.
+
+    Raises AlreadyRunning if it stays.
+    """
+    deadline, asked, was_running = time.monotonic() + _QUIT_SECONDS, None, False
+    while _is_running():
+        was_running = True
+        if time.monotonic() > deadline:
+            raise AlreadyRunning(
+                "Perplexity Tray was asked to quit, but is still running.",
+                "Quit it from its menu, or end its process, then try again.",
+            )
+        time.sleep(0.05)  # first, so that an app which has just begun replaces a crash's record
+        if (other := read_endpoint()) and other.pid != asked and ask_to_quit(other.pid):
+            asked = other.pid
+    return was_running
+
+
+def _is_running() -> bool:
+    """A crash leaves the record behind, with a process id that may be another's by now."""
+    if not paths.run_folder().is_dir():
+        return False
+    try:
+        with filelock.FileLock(paths.run_folder() / "lock", blocking=False):
+            return False
+    except filelock.Timeout:
+        return True
 
 
 class Instance:
@@ -35,6 +68,7 @@ class Instance:
             self._lock.acquire(blocking=False)
         except filelock.Timeout:
             raise _already_running() from None
+        listen_for_quit()
         self.proof_key = secrets.token_hex(32)
         self._idle = Endpoint(os.getpid(), has_window, self.proof_key)
         self._publish(self._idle)

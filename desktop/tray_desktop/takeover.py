@@ -1,7 +1,5 @@
 """For a launch that finds the server running without a window. No terminal may be watching."""
 
-import os
-import signal
 import time
 from contextlib import suppress
 
@@ -9,6 +7,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 
 from mcp_host.errors import AlreadyRunning
 from mcp_host.instance import Instance
+from mcp_host.quit_signal import ask_to_quit
 from tray_desktop.summary import APP_NAME
 
 _STOP_SECONDS = 20
@@ -26,7 +25,7 @@ def take_over(process_id: int) -> Instance | None:
         return None
     with suppress(AlreadyRunning):  # it may have ended meanwhile, and its id be another's
         return Instance(has_window=True)
-    os.kill(process_id, signal.SIGTERM)
+    ask_to_quit(process_id)
     deadline = time.monotonic() + _STOP_SECONDS
     while time.monotonic() < deadline:
         with suppress(AlreadyRunning):

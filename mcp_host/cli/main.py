@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from mcp_host import __version__, paths
-from mcp_host.cli import ask, bridge, clients, doctor, history, hook, key, serve, timer
+from mcp_host.cli import ask, bridge, clients, doctor, history, hook, key, serve, timer, uninstall
 from mcp_host.errors import TrayError, as_tray_error
 from mcp_host.redaction import redact
 
@@ -34,7 +34,7 @@ def build_parser(without_command: Command) -> argparse.ArgumentParser:
     parser.add_argument("--home", metavar="FOLDER", help=f"stands in for {paths.HOME_VARIABLE}")
     parser.set_defaults(run=without_command)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for group in (serve, bridge, key, clients, ask, history, doctor, hook, timer):
+    for group in (serve, bridge, key, clients, ask, history, doctor, hook, timer, uninstall):
         group.add_commands(commands)
     return parser
 

@@ -1,0 +1,54 @@
+"""Asks the running app to quit, in a way that lets it save its work.
+
+That is SIGTERM. Windows cannot send it to another process, so there the app waits for a named
+event and raises the signal itself. The Windows installer sets the same event.
+"""
+
+import os
+import signal
+import sys
+from functools import cache
+
+if sys.platform == "win32":
+    import ctypes
+    import threading
+    from ctypes import wintypes
+
+    _MAY_SET = 2
+    _FOREVER = 0xFFFFFFFF
+    _kernel = ctypes.WinDLL("kernel32")
+    _kernel.CreateEventW.restype = _kernel.OpenEventW.restype = wintypes.HANDLE
+
+    def _event_name(process_id: int) -> str:
+        return rf"Local\perplexity-tray-quit-{process_id}"
+
+    @cache
+    def listen_for_quit() -> None:
+        event = _kernel.CreateEventW(None, False, False, _event_name(os.getpid()))
+
+        def wait() -> None:
+            if _kernel.WaitForSingleObject(wintypes.HANDLE(event), wintypes.DWORD(_FOREVER)) == 0:
+                signal.raise_signal(signal.SIGTERM)
+
+        threading.Thread(target=wait, name="quit", daemon=True).start()
+
+    def ask_to_quit(process_id: int) -> bool:
+        """Whether it was there to be asked."""
+        if not (event := _kernel.OpenEventW(_MAY_SET, False, _event_name(process_id))):
+            return False
+        _kernel.SetEvent(wintypes.HANDLE(event))
+        _kernel.CloseHandle(wintypes.HANDLE(event))
+        return True
+
+else:
+
+    def listen_for_quit() -> None:
+        """The signal arrives by itself."""
+
+    def ask_to_quit(process_id: int) -> bool:
+        """Whether it was there to be asked."""
+        try:
+            os.kill(process_id, signal.SIGTERM)
+        except (ProcessLookupError, PermissionError):
+            return False
+        return True
