@@ -4,14 +4,13 @@ import os
 import plistlib
 import re
 import subprocess
-import sys
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, Protocol
 
 from mcp_host import paths
 from mcp_host.clients.places import Computer
 from mcp_host.files import write_atomically
+from mcp_host.frozen import require_lasting_place
 
 _NAME = "Perplexity Tray"
 _LABEL = "perplexity-tray"
@@ -113,17 +112,14 @@ def login_item(computer: Computer | None = None) -> LoginItem:
 
 def app_command(*flags: str) -> list[str]:
     """Starts this install's tray app, in this home, with no console window."""
-    command = paths.launch_command()
-    windowed = Path(sys.executable).with_name("pythonw.exe")
-    if windowed.is_file():
-        command = [str(windowed), "-P", "-m", "tray_desktop"]
     home = ["--home", str(paths.home())] if os.environ.get(paths.HOME_VARIABLE) else []
-    return [*command, *flags, *home]
+    return [*paths.windowed_command(), *flags, *home]
 
 
 def set_start_at_login(enabled: bool, computer: Computer | None = None) -> None:
     item = login_item(computer)
     if enabled:
+        require_lasting_place()
         item.enable(app_command("--background"))
     else:
         item.disable()

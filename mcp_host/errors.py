@@ -2,7 +2,7 @@
 
 TrayError
 ├── InvalidInput, ToolDisabled, SettingsError, ClientConfigError (EntryConflict)
-├── KeyringUnavailable, NoKey, MalformedKey
+├── KeyringUnavailable, NoKey, MalformedKey, NotInstalled
 ├── AlreadyRunning, ListenerError, ServerStopped, AlertFailed, RepairFailed, TimerError
 ├── HistoryUnavailable, BudgetSpent, UnknownRun, RunCancelled, RunInterrupted
 ├── Unreachable                 nothing was sent, so nothing was billed
@@ -69,6 +69,10 @@ class NoKey(TrayError):
 
 class MalformedKey(TrayError):
     code = "malformed_api_key"
+
+
+class NotInstalled(TrayError):
+    code = "not_installed"
 
 
 class AlreadyRunning(TrayError):

@@ -2,8 +2,9 @@
 
 import os
 import sys
-import sysconfig
 from pathlib import Path
+
+from mcp_host import frozen
 
 HOME_VARIABLE = "PERPLEXITY_TRAY_HOME"
 
@@ -27,10 +28,26 @@ def run_folder() -> Path:
 
 
 def launch_command() -> list[str]:
-    script = Path(sysconfig.get_path("scripts"), "perplexity-tray")
-    if sys.platform == "win32":
-        script = script.with_suffix(".exe")
+    if frozen.IS_FROZEN:
+        return [str(_program(Path(sys.executable).parent, "perplexity-tray"))]
+    import sysconfig
+
+    script = _program(Path(sysconfig.get_path("scripts")), "perplexity-tray")
     if script.is_file():
         return [str(script)]
     # -P, because clients launch us in project folders, whose modules must not shadow ours.
     return [sys.executable, "-P", "-m", "tray_desktop"]
+
+
+def windowed_command() -> list[str]:
+    """Launches the tray app with no console window."""
+    folder = Path(sys.executable).parent
+    if frozen.IS_FROZEN and sys.platform != "darwin":  # there, one program does both jobs
+        return [str(_program(folder, "perplexity-tray-app"))]
+    if (python := folder / "pythonw.exe").is_file():
+        return [str(python), "-P", "-m", "tray_desktop"]
+    return launch_command()
+
+
+def _program(folder: Path, name: str) -> Path:
+    return folder / (f"{name}.exe" if sys.platform == "win32" else name)

@@ -19,7 +19,10 @@ from mcp_host.instance import Instance
 from mcp_host.logs import start_logging
 from mcp_host.service import Service
 from tray_desktop import icons, theme
+from tray_desktop.bundled_qt import bundled_qt
 from tray_desktop.desktop import Desktop
+from tray_desktop.failed_start import show_if_unwatched
+from tray_desktop.reopening import when_reopened
 from tray_desktop.summary import APP_NAME
 
 log = logging.getLogger(__name__)
@@ -30,7 +33,8 @@ def start_qt() -> QApplication:
     # After each Qt call this thread must win the interpreter back from the core's, and by default
     # waits 5 ms for it.
     sys.setswitchinterval(0.0002)
-    application = QApplication(["perplexity-tray"])
+    with bundled_qt():
+        application = QApplication(["perplexity-tray"])
     application.setApplicationDisplayName(APP_NAME)
     application.setWindowIcon(icons.app_icon())
     application.setQuitOnLastWindowClosed(False)
@@ -45,6 +49,8 @@ def run_app(application: QApplication, instance: Instance, *, demo: bool, quietl
     sys.excepthook = lambda *fault: log.error("The window met a fault.", exc_info=fault)
     service = Service(sources, instance)
     desktop = Desktop(service, quietly=quietly)
+    if sys.platform == "darwin":
+        when_reopened(application, desktop.open_window)
     service.start()
 
     def shut_down() -> None:
@@ -81,10 +87,10 @@ def _on_qt_message(kind: QtMsgType, _: QMessageLogContext, message: str) -> None
     if kind is not QtMsgType.QtFatalMsg:
         log.info("Qt: %s", message)
         return
-    print(
+    text = (
         f"The window could not be opened: {message.splitlines()[0]}\n"
-        "Check that a desktop is running, or use `perplexity-tray serve`, which needs none.",
-        file=sys.stderr,
-        flush=True,
+        "Check that a desktop is running, or use `perplexity-tray serve`, which needs none."
     )
+    print(text, file=sys.stderr, flush=True)
+    show_if_unwatched(text)
     os._exit(1)  # returning would let Qt abort

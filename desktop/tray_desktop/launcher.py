@@ -8,11 +8,23 @@ from contextlib import ExitStack
 from mcp_host.cli.main import main as run_command_line
 from mcp_host.cli.serve import run_headless
 from mcp_host.endpoint import read_endpoint
-from mcp_host.errors import AlreadyRunning
+from mcp_host.errors import AlreadyRunning, as_tray_error
+from mcp_host.frozen import require_lasting_place
 
 
 def main() -> int:
-    return run_command_line(without_command=_start_tray)
+    return run_command_line(without_command=_start_tray_or_say_why)
+
+
+def _start_tray_or_say_why(arguments: argparse.Namespace) -> int:
+    try:
+        return _start_tray(arguments)
+    except Exception as error:
+        from tray_desktop.failed_start import show_if_unwatched
+
+        if not arguments.background:
+            show_if_unwatched(str(as_tray_error(error)))
+        raise
 
 
 def _has_display() -> bool:
@@ -24,6 +36,7 @@ def _start_tray(arguments: argparse.Namespace) -> int:
     from mcp_host.instance import Instance, ask_to_show_window
     from tray_desktop.qt_libraries import require_qt_libraries
 
+    require_lasting_place()
     if not _has_display():
         print("There is no display, so Perplexity Tray runs without a window.", file=sys.stderr)
         return run_headless(arguments)

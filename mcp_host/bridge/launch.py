@@ -3,20 +3,22 @@
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from mcp_host import paths
 from mcp_host.bridge.environment import DISPLAY_VARIABLES, app_environment
 
 _COMMAND_VARIABLE = "PERPLEXITY_TRAY_LAUNCH"
+_WMI_SECONDS = 10
 # A child would die with the client's job, and see Claude Desktop's private AppData and registry.
 # WMI makes the process elsewhere. The command comes in a variable, which needs no quoting.
 _THROUGH_WMI = (
     "$ErrorActionPreference = 'Stop';"
     "$variables = [string[]](Get-ChildItem env: | ForEach-Object { $_.Name + '=' + $_.Value });"
     "$startup = New-CimInstance -ClassName Win32_ProcessStartup -ClientOnly"
-    " -Property @{ShowWindow = [uint16]0; EnvironmentVariables = $variables};"
-    "exit (Invoke-CimMethod -ClassName Win32_Process -MethodName Create -Arguments @{"
+    " -Property @{ShowWindow = [uint16]1; EnvironmentVariables = $variables};"
+    "(Invoke-CimMethod -ClassName Win32_Process -MethodName Create -Arguments @{"
     f"CommandLine = $env:{_COMMAND_VARIABLE}; CurrentDirectory = $env:USERPROFILE;"
     " ProcessStartupInformation = $startup}).ReturnValue"
 )
@@ -26,13 +28,36 @@ def launch_app(*, with_display: bool) -> "subprocess.Popen[bytes]":
     command, environment = launch_recipe(sys.platform)
     if not with_display:
         environment = {k: v for k, v in environment.items() if k not in DISPLAY_VARIABLES}
-    flags = 0
     if sys.platform == "win32":
-        flags = subprocess.CREATE_NO_WINDOW
+        with suppress(OSError):
+            shell = _start(command, environment, subprocess.CREATE_NO_WINDOW, subprocess.PIPE)
+            if _reports_success(shell):
+                return shell
+        # Many workplaces forbid PowerShell or WMI. An app that ends with its client beats none.
+        with suppress(PermissionError):  # the client's job may not let its members go
+            return _start(_app_command(), app_environment(), subprocess.CREATE_BREAKAWAY_FROM_JOB)
+        return _start(_app_command(), app_environment())
+    return _start(command, environment)
+
+
+def _reports_success(shell: "subprocess.Popen[bytes]") -> bool:
+    try:
+        return shell.communicate(timeout=_WMI_SECONDS)[0].strip() == b"0"
+    except subprocess.TimeoutExpired:
+        shell.kill()
+        return False
+
+
+def _start(
+    command: list[str],
+    environment: dict[str, str],
+    flags: int = 0,
+    output: int = subprocess.DEVNULL,
+) -> "subprocess.Popen[bytes]":
     return subprocess.Popen(
         command,
         stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
+        stdout=output,
         stderr=subprocess.DEVNULL,
         cwd=Path.home(),
         env=environment,
@@ -41,9 +66,13 @@ def launch_app(*, with_display: bool) -> "subprocess.Popen[bytes]":
     )
 
 
-def launch_recipe(system: str) -> tuple[list[str], dict[str, str]]:
+def _app_command() -> list[str]:
     """With --background, a copy that finds another running exits quietly, so races are harmless."""
-    command = [*paths.launch_command(), "--background"]
+    return [*paths.windowed_command(), "--background"]
+
+
+def launch_recipe(system: str) -> tuple[list[str], dict[str, str]]:
+    command = _app_command()
     if system != "win32":
         return command, app_environment()
     windows = os.environ.get("SYSTEMROOT", r"C:\Windows")

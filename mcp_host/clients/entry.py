@@ -12,6 +12,7 @@ from mcp_host import paths
 from mcp_host.clients.catalog import SERVER_NAME, ClientApp
 from mcp_host.endpoint import CLIENT_HEADER, connect_to_app
 from mcp_host.errors import ClientConfigError
+from mcp_host.frozen import require_lasting_place
 
 Entry = dict[str, Any]
 
@@ -51,6 +52,7 @@ def server_address() -> Address:
 
 def bridge_entry(client: ClientApp | None) -> Entry:
     """With no client, the form that most others take."""
+    require_lasting_place()
     prefix = client.command_prefix if client else ()
     command, *arguments = [*prefix, *paths.launch_command(), "bridge"]
     if client:

@@ -12,6 +12,7 @@ from mcp_host.clients.editing import Content, edit_file, read_content
 from mcp_host.clients.formats import JSON, Mistake
 from mcp_host.clients.places import Computer
 from mcp_host.errors import ClientConfigError
+from mcp_host.frozen import require_lasting_place
 
 _PLACE = ("hooks", "PostToolUse")
 _OUR_COMMAND = re.compile(r"(perplexity-tray(\.exe)?|tray_desktop)\W* hook run\b", re.IGNORECASE)
@@ -29,6 +30,8 @@ def is_installed() -> bool:
 
 def set_installed(wanted: bool) -> str:
     """What to tell the person. Installing again also mends an entry for a copy that has moved."""
+    if wanted:
+        require_lasting_place()
     edited = edit_file(CLIENTS["claude-code"], settings_file(), lambda old: _edited(old, wanted))
     if not edited.changed:
         return f"The watchdog was {'already' if wanted else 'not'} installed."

@@ -1,0 +1,43 @@
+"""What differs in an installer's build, which PyInstaller has frozen."""
+
+import os
+import sys
+from pathlib import Path
+
+IS_FROZEN: bool = getattr(sys, "frozen", False)
+
+
+def restore_environment() -> None:
+    """Undo PyInstaller's changes, or each program that we start would load our libraries."""
+    for name in [name for name in os.environ if name.startswith("_PYI_")]:
+        del os.environ[name]
+    if sys.platform == "linux":  # our own loader has read it already
+        os.environ.pop("LD_LIBRARY_PATH", None)
+        if original := os.environ.pop("LD_LIBRARY_PATH_ORIG", None):
+            os.environ["LD_LIBRARY_PATH"] = original
+    elif sys.platform == "win32":
+        import ctypes
+
+        # Children inherit the folder that PyInstaller has set, but not one added this way.
+        os.add_dll_directory(sys.prefix)
+        ctypes.windll.kernel32.SetDllDirectoryW(None)
+
+
+def require_lasting_place() -> None:
+    """For whatever writes our path down. Raises NotInstalled."""
+    if IS_FROZEN and sys.platform == "darwin" and _will_vanish(Path(sys.executable)):
+        from mcp_host.errors import NotInstalled
+
+        raise NotInstalled(
+            "Perplexity Tray is not in your Applications folder yet.",
+            "Drag it there in the Finder, then open it from there.",
+        )
+
+
+def _will_vanish(program: Path) -> bool:
+    """macOS runs a download that was never moved from a random place. A disk image is ejected."""
+    if "AppTranslocation" in program.parts:
+        return True
+    if sys.platform == "win32" or program.parts[1] != "Volumes":
+        return False
+    return bool(os.statvfs(program).f_flag & os.ST_RDONLY)
