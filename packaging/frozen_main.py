@@ -1,0 +1,11 @@
+"""Where every frozen executable begins."""
+
+import sys
+
+from mcp_host.frozen import restore_environment
+
+restore_environment()
+
+from tray_desktop.launcher import main  # noqa: E402 - nothing may read the environment earlier
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""The steps of packaging/build.py. `linux`, `windows` and `macos` each have `freeze` and `pack`."""

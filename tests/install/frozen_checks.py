@@ -1,0 +1,84 @@
+"""What only the frozen Linux build can show. Name this file to pytest after building it."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import needs
+from support.desktop import Session
+from support.processes import run, wait_for
+
+FOLDER = needs.ROOT / "build/linux/perplexity-tray"
+PROGRAM = FOLDER / "perplexity-tray"
+
+
+def spy(home, name):
+    """A program that writes down its environment. Gives a PATH with it, and the reader."""
+    (program := home / "bin" / name).parent.mkdir()
+    program.write_text('#!/bin/sh\nenv >"$HOME/draft" && mv "$HOME/draft" "$HOME/seen"\n')
+    program.chmod(0o755)
+
+    def seen():
+        wait_for((home / "seen").exists)
+        return dict(line.partition("=")[::2] for line in (home / "seen").read_text().splitlines())
+
+    return f"{program.parent}:/usr/bin:/bin", seen
+
+
+def leaks(variables):
+    return {n for n, value in variables.items() if n.startswith("_PYI") or str(FOLDER) in value}
+
+
+def test_the_bridge_loads_neither_qt_nor_the_server(processes, upstream):
+    processes.serve(command=[PROGRAM])
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    bridge = processes.start([PROGRAM, "bridge"], **pipes)
+    bridge.stdin.write(b'{"jsonrpc":"2.0","id":1,"method":"tools/list"}\n')
+    bridge.stdin.flush()
+    assert json.loads(bridge.stdout.readline())["result"]["tools"]
+    mapped = Path(f"/proc/{bridge.pid}/maps").read_text()
+    assert "libpython" in mapped
+    assert not [name for name in ("libQt6", "shiboken", "pydantic_core") if name in mapped]
+
+
+@pytest.mark.parametrize("libraries", [None, "/their/own"])
+def test_a_command_hands_on_the_persons_own_environment(libraries, home, monkeypatch):
+    monkeypatch.delenv("LD_LIBRARY_PATH", raising=False)
+    path, seen = spy(home, "systemctl")
+    theirs = {"LD_LIBRARY_PATH": libraries} if libraries else {}
+    assert run("timer", "install", command=[PROGRAM], PATH=path, **theirs).returncode == 0
+    assert (leaks(seen()), seen().get("LD_LIBRARY_PATH")) == (set(), libraries)
+    unit = home / ".config/systemd/user/perplexity-tray-doctor.service"
+    assert f'"{PROGRAM}" "doctor"' in unit.read_text()
+
+
+@pytest.fixture
+def desktop(processes, upstream, tmp_path):
+    session = Session(processes, tmp_path / "runtime")
+    session.start_display()
+    session.start_bus()
+    session.start_keyring()
+    session.start_tray_host()
+    return session
+
+
+def test_the_browser_gets_none_of_our_libraries_or_plugins(desktop, home):
+    desktop.env["PATH"], seen = spy(home, "xdg-open")
+    desktop.start(FOLDER / "perplexity-tray-app")
+    wait_for(lambda: desktop.find_icon("broken"))
+    desktop.run("xdotool", "windowactivate", "--sync", wait_for(desktop.window))
+    desktop.press("Tab", "Tab", "space")  # Get a key from Perplexity
+    assert leaks(seen()) == set()
+
+
+def test_the_demo_answers(home):
+    done = run("ask", "--demo", "Tides?", command=[PROGRAM])
+    assert "Citations:" in done.stdout, done.stderr
+
+
+def test_the_licences_are_there():
+    text = (FOLDER / "THIRD-PARTY-LICENCES.txt").read_text()
+    expected = ("GNU LESSER GENERAL PUBLIC LICENSE", "\nPython 3", "\nmcp 2", "\nlibssl3")
+    assert [part for part in expected if part not in text] == []
