@@ -113,6 +113,7 @@ def _rounded(calls: int, unknown_calls: int, reused: int, *dollars: float) -> To
 
 
 def _latency(connection: sqlite3.Connection, mode: Mode, since: date) -> Latency | None:
+    since = max(since, date(1971, 1, 1))  # Windows has no timestamp for a day before 1970
     rows = connection.execute(
         "SELECT finished_at - started_at FROM runs WHERE outcome = 'answered' AND mode = ? "
         "AND finished_at >= ? ORDER BY finished_at DESC LIMIT ?",
