@@ -7,6 +7,7 @@ project's .env file. So only what is named here is handed on.
 import ipaddress
 import os
 import re
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -75,7 +76,9 @@ def _desktop_environment() -> dict[str, str]:
 
 
 def _ancestor_environments() -> Iterator[dict[str, str]]:
-    """Nearest first. Yields nothing on a system without /proc, where none of this is needed."""
+    """Nearest first. Only Linux needs this, and asking Wine for a parent ends the process."""
+    if sys.platform != "linux":
+        return
     process = os.getppid()
     with suppress(OSError):
         while process > 1:

@@ -1,6 +1,7 @@
 """The system's keyring, with a bound on every wait. There is no fallback to a file."""
 
 import asyncio
+import os
 import sys
 import threading
 from collections.abc import Callable
@@ -87,11 +88,11 @@ def _start(call: Callable[["KeyringBackend"], T]) -> asyncio.Future[T]:
 
 def _backend() -> "KeyringBackend":
     """Named outright: the library's own search might settle for a plaintext file."""
-    from keyring.core import load_env, load_keyring
+    from keyring.core import load_keyring
 
     native = {"darwin": "macOS.Keyring", "win32": "Windows.WinVaultKeyring"}
     name = native.get(sys.platform, "SecretService.Keyring")
-    return load_env() or load_keyring(f"keyring.backends.{name}")
+    return load_keyring(os.environ.get("PYTHON_KEYRING_BACKEND") or f"keyring.backends.{name}")
 
 
 def _explain(error: Exception) -> KeyringUnavailable:
