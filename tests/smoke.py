@@ -115,7 +115,9 @@ def smoke(build, desktop, upstream, home, stack):
 
     stack.callback(build.run, "quit", check=False)
     started = build.start_app()
-    app = wait_for(lambda: (found := read_endpoint()) and found.port and found, START_SECONDS)
+    wait_for(lambda: started.poll() or ((found := read_endpoint()) and found.port), START_SECONDS)
+    assert not started.poll(), f"the app ended with exit code {started.returncode}"
+    app = read_endpoint()
     assert app.has_window
     if desktop:
         wait_for(lambda: desktop.find_icon("broken") and desktop.window())
@@ -155,7 +157,7 @@ def smoke(build, desktop, upstream, home, stack):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", type=os.path.abspath, help="the installed perplexity-tray")
+    parser.add_argument("program", type=os.path.realpath, help="the installed perplexity-tray")
     parser.add_argument("--through", type=shlex.split, default=[], help="a command that runs it")
     arguments = parser.parse_args()
     with ExitStack() as stack:

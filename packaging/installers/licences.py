@@ -35,7 +35,8 @@ def notices(sources: Iterable[str]) -> str:
 
 
 def _read(files: Iterable[Path]) -> list[str]:
-    return [file.read_text("utf-8", "replace").strip() for file in files if file.is_file()]
+    plain = (f for f in files if f.is_file() and f.suffix.lower() not in (".docx", ".rtf"))
+    return [file.read_text("utf-8", "replace").strip() for file in plain]
 
 
 def _qt() -> Section:
@@ -74,11 +75,5 @@ def _native_libraries(shipped: set[Path]) -> Iterator[Section]:
             yield f"{package['name']} {package['version']}", texts or [package["license"]]
     if sys.platform == "linux":
         of_system = (file for file in shipped if re.match(r"(/usr)?/lib.*/lib[^/]+\.so", str(file)))
-        for name in sorted({_debian_package_of(file) for file in of_system}):
+        for name in sorted({tools.debian_package_of(file.name) for file in of_system}):
             yield name, _read([Path("/usr/share/doc", name, "copyright")])
-
-
-def _debian_package_of(library: Path) -> str:
-    # dpkg knows a file under either /lib or /usr/lib, which are one folder.
-    pattern = f"*/{library.parent.name}/{library.name}"
-    return tools.run("dpkg-query", "--search", pattern).partition(":")[0]

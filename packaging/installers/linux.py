@@ -101,12 +101,16 @@ def _add_documents(folder: Path) -> None:
 def _needed_packages(program: Path, files: list[Path]) -> str:
     """Read from the binaries. It fails if one of them needs a library that was pruned."""
     binaries = [file for file in files if file.read_bytes().startswith(b"\x7fELF")]
+    copies = (file for file in program.glob("_internal/lib*.so*") if not file.is_symlink())
+    bundled = [tools.debian_package_of(file.name) for file in copies if "python" not in file.name]
     with tempfile.TemporaryDirectory() as name:
         # It takes a folder with DEBIAN inside for the package, whose own libraries need no Depends.
         (program.parents[1] / "DEBIAN").mkdir()
         _write(Path(name, "debian/control"), b"")
         command = ("dpkg-shlibdeps", "-O", f"-l{program / '_internal'}", "--ignore-missing-info")
-        found = tools.run(*command, *binaries, folder=Path(name))
+        found = tools.run(
+            *command, *(f"-x{each}" for each in bundled), *binaries, folder=Path(name)
+        )
     return found.strip().removeprefix("shlibs:Depends=")
 
 

@@ -95,6 +95,10 @@ def install_environment() -> Path:
     return python
 
 
+def debian_package_of(library: str) -> str:
+    return run("dpkg-query", "--search", f"*-linux-gnu/{library}").partition(":")[0]
+
+
 def install_debian_packages(*names: str) -> None:
     if not shutil.which("apt-get"):
         raise BuildError("This build needs Debian or Ubuntu. Run it there, or in a container.")
