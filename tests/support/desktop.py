@@ -105,6 +105,12 @@ class Session:
         question = ("org.freedesktop.DBus.NameHasOwner", f"string:{name}")
         wait_for(lambda: "true" in self.run(*ask, *question).stdout)
 
+    def has_tray_icon(self):
+        watcher = ("--dest=org.kde.StatusNotifierWatcher", "/StatusNotifierWatcher")
+        items = ("string:org.kde.StatusNotifierWatcher", "string:RegisteredStatusNotifierItems")
+        get = ("dbus-send", "--session", "--print-reply", *watcher)
+        return "string" in self.run(*get, "org.freedesktop.DBus.Properties.Get", *items).stdout
+
     def window(self):
         search = ("search", "--onlyvisible", "--name", "^Perplexity Tray")
         return self.run("xdotool", *search, check=False).stdout.strip()

@@ -94,17 +94,9 @@ class FakePerplexity:
 
     async def _app(self, scope, receive, send):
         self._loop = asyncio.get_running_loop()
-        body, more = b"", True
-        while more:
-            message = await receive()
-            if message["type"] == "http.disconnect":
-                return  # half a request, from a process that was killed
-            body, more = body + message.get("body", b""), message.get("more_body")
-        unread = [{"type": "http.request", "body": body}]
-
-        async def replay():
-            return unread.pop() if unread else await receive()
-
+        body, replay = await read_body(receive)
+        if body is None:
+            return
         query = scope["query_string"].decode()
         line = f"{scope['method']} {scope['path']}" + (f"?{query}" if query else "")
         seen = Seen(line, Headers(scope=scope), body and json.loads(body), scope["client"][1])
@@ -115,6 +107,22 @@ class FakePerplexity:
                 await entry[1](self.simulator.app, scope, replay, send)
                 return
         await self.simulator.app(scope, replay, send)
+
+
+async def read_body(receive):
+    """The body, and a `receive` that gives it again. Half a request has none."""
+    body, more = b"", True
+    while more:
+        message = await receive()
+        if message["type"] == "http.disconnect":
+            return None, receive
+        body, more = body + message.get("body", b""), message.get("more_body")
+    unread = [{"type": "http.request", "body": body}]
+
+    async def replay():
+        return unread.pop() if unread else await receive()
+
+    return body, replay
 
 
 async def until_disconnect(receive):

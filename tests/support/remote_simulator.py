@@ -1,0 +1,107 @@
+"""The simulator in a process of its own, with no rate limit, for benchmarks and soaks.
+
+A question that ends in `fault=NAME` meets that fault, and one that ends in `pages=N` is answered
+with N thousand characters.
+"""
+
+import json
+import logging
+import re
+import subprocess
+import sys
+import urllib.request
+from collections import Counter
+
+import uvicorn
+from starlette.responses import JSONResponse
+
+from mcp_host.listener import bind
+from mcp_host.simulator.api import Simulator
+from support import faults
+from support.needs import ROOT
+from support.upstream import KEY, configure, read_body
+
+# Each meets a question's first request alone.
+PASSING_FAULTS = {
+    "overloaded": faults.api_error(500, "internal_error"),
+    "limited": faults.api_error(429, "request_rate_limit_exceeded", headers={"retry-after": "0"}),
+    "cut": faults.cut_after("reasoning.search_results"),
+}
+LASTING_FAULTS = {
+    "refused": faults.api_error(400, "invalid_request"),
+    "garbled": faults.web_page(200),
+    "stalled": faults.cut_after("created", then="stall"),
+}
+
+
+class RemoteSimulator:
+    """Already named in this home's settings."""
+
+    def __init__(self, processes):
+        variables = {"PYTHONPATH": str(ROOT / "tests")}
+        command = [sys.executable, "-m", __name__]
+        self.process = processes.start(command, variables=variables, stdout=subprocess.PIPE)
+        self.url = f"http://127.0.0.1:{int(self.process.stdout.readline())}"
+        configure(base_url=self.url, port=0)
+
+    def counts(self):
+        """Since the last call: the `connections` used, and `creates` by question."""
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+            f"{self.url}/counts"
+        ) as reply:
+            return json.load(reply)
+
+
+class _App:
+    def __init__(self):
+        self._simulator = Simulator(KEY)
+        self._simulator.requests_per_second = 1_000_000
+        self._ports, self._creates = set(), Counter()
+
+    async def __call__(self, scope, receive, send):
+        if scope["path"] == "/counts":
+            counts = {"connections": len(self._ports), "creates": self._creates}
+            self._ports, self._creates = set(), Counter()
+            return await JSONResponse(counts)(scope, receive, send)
+        self._ports.add(scope["client"][1])
+        body, receive = await read_body(receive)
+        if body is None:
+            return None
+        if fault := self._fault_for(json.loads(body or "{}")):
+            return await fault(self._simulator.app, scope, receive, send)
+        return await self._simulator.app(scope, receive, send)
+
+    def _fault_for(self, body):
+        question = body.get("query") or ("input" in body and body["input"][-1]["content"])
+        if not question:
+            return None
+        self._creates[question] += 1
+        name, value = re.search(r"(?:(\w+)=(\w+))?$", question[-30:]).groups()
+        if name == "pages":
+            return _long_answer(int(value))
+        is_first = self._creates[question] == 1
+        return LASTING_FAULTS.get(value) or (is_first and PASSING_FAULTS.get(value))
+
+
+def _long_answer(thousands):
+    parts = [
+        f"Paragraph {number}. {'Tides rise and fall. ' * 46}[1]\n\n" for number in range(thousands)
+    ]
+    pages = [{"id": n, "url": f"https://example.org/{n}"} for n in range(1, thousands + 1)]
+    deltas = [faults.delta(part, number) for number, part in enumerate(parts, 1)]
+    events = [faults.created(), *deltas, faults.finished("".join(parts), pages)]
+    stream = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
+    return faults.reply(200, stream.encode(), content_type=faults.EVENT_STREAM)
+
+
+if __name__ == "__main__":
+    listening = bind("127.0.0.1", 0)
+    print(listening.getsockname()[1], flush=True)
+    logging.disable()  # each cut connection would be reported
+    options = {
+        "log_config": None,
+        "lifespan": "off",
+        "access_log": False,
+        "timeout_keep_alive": 120,
+    }
+    uvicorn.Server(uvicorn.Config(_App(), interface="asgi3", **options)).run([listening])
