@@ -10,22 +10,23 @@ from mcp_host.errors import HistoryUnavailable
 from mcp_host.health.checks import check_budget, check_history
 from mcp_host.health.monitor import Monitor
 from mcp_host.runs.budget import budgets
-from mcp_host.runs.manager import Runs
+from mcp_host.runs.roster import Roster
 from mcp_host.store.database import Database
 from mcp_host.store.history import History
 from mcp_host.store.journal import Journal
 from mcp_host.store.spend import Totals
 
 _TIDY_SECONDS = 15 * 60
+_BURST_SECONDS = 0.25  # calls that end close together are counted together
 
 
 class Bookkeeper:
     def __init__(
-        self, engine: Engine, database: Database, journal: Journal, runs: Runs, monitor: Monitor
+        self, engine: Engine, database: Database, journal: Journal, roster: Roster, monitor: Monitor
     ) -> None:
         self.today = Totals()
         self._engine, self._database, self._journal = engine, database, journal
-        self._runs, self._monitor = runs, monitor
+        self._roster, self._monitor = roster, monitor
         self._wake = asyncio.Event()
         self._tidy_at = 0.0
 
@@ -51,11 +52,12 @@ class Bookkeeper:
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(self._tidy_at, midnight.timestamp()) - time.time()):
                     await self._wake.wait()
+                    await asyncio.sleep(_BURST_SECONDS)
 
     async def _tidy(self) -> None:
         await self._journal.save_backlog()
         if not self._engine.sources.embedded:  # there, only a caller has the run's key
-            await self._runs.pick_up_orphans()
+            await self._roster.pick_up_orphans()
         await self.expire()
 
     async def expire(self) -> None:

@@ -24,11 +24,14 @@ from mcp_host.logs import set_log_level
 from mcp_host.runs.live_run import LiveRun
 from mcp_host.runs.manager import Runs
 from mcp_host.runs.owners import Owner
+from mcp_host.runs.roster import Roster
 from mcp_host.store.database import Database
 from mcp_host.store.history import History
 from mcp_host.store.journal import Journal
 from mcp_host.store.run import Run
 from mcp_host.upstream.models import Mode
+
+_BURST_SECONDS = 0.05  # runs change far more often than a front end can show
 
 
 @dataclass(frozen=True)
@@ -59,13 +62,15 @@ class Core:
         self.journal = Journal(self.database)
         self.history = History(self.database)
         owner = Owner(None if sources.embedded else sources.folder / "owners")
-        self.runs = Runs(self.engine, self.journal, owner, self._run_changed)
+        self.roster = Roster(self.engine, self.journal, owner, self._run_changed)
+        self.runs = Runs(self.engine, self.journal, self.roster)
         self._calls = CallRecord(None if sources.embedded else sources.folder)
         self.monitor = Monitor(self._run_checks, self._calls, on_change)
         self.notifier = Notifier(self.engine, self._credentials, self.history)
         self.bookkeeper = Bookkeeper(
-            self.engine, self.database, self.journal, self.runs, self.monitor
+            self.engine, self.database, self.journal, self.roster, self.monitor
         )
+        self._change_is_due = False
         self._following = asyncio.Lock()
         self._bookkeeping: asyncio.Task[None] | None = None
 
@@ -77,7 +82,7 @@ class Core:
     async def __aexit__(self, *_: object) -> None:
         if self._bookkeeping:
             self._bookkeeping.cancel()
-        await self.runs.close()
+        await self.roster.close()
         self.monitor.stop()
         await self.journal.save_backlog()
         await self.engine.close()
@@ -172,4 +177,10 @@ class Core:
             self.last_finished = live.run
             self.monitor.call_ended(live)
             self.bookkeeper.update_soon()
+        if not self._change_is_due:
+            self._change_is_due = True
+            asyncio.get_running_loop().call_later(_BURST_SECONDS, self._tell_of_change)
+
+    def _tell_of_change(self) -> None:
+        self._change_is_due = False
         self._on_change()

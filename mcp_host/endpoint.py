@@ -12,7 +12,6 @@ from mcp_host import paths
 CHALLENGE_HEADER = "x-perplexity-tray-challenge"
 PROOF_HEADER = "x-perplexity-tray-proof"
 CLIENT_HEADER = "x-perplexity-tray-client"
-MAX_MESSAGE_BYTES = 16 * 1024 * 1024
 
 
 class Endpoint(NamedTuple):

@@ -4,7 +4,7 @@ TrayError
 ├── InvalidInput, ToolDisabled, SettingsError, ClientConfigError (EntryConflict)
 ├── KeyringUnavailable, NoKey, MalformedKey, NotInstalled
 ├── AlreadyRunning, ListenerError, ServerStopped, AlertFailed, RepairFailed, TimerError
-├── HistoryUnavailable, BudgetSpent, UnknownRun, RunCancelled, RunInterrupted
+├── HistoryUnavailable, BudgetSpent, Busy, UnknownRun, RunCancelled, RunInterrupted
 ├── Unreachable                 nothing was sent, so nothing was billed
 │   └── ProxyRefused, UntrustedCertificate
 ├── Refused                     the API said no, and did not bill
@@ -110,6 +110,11 @@ class HistoryUnavailable(TrayError):
 
 class BudgetSpent(TrayError):
     code = "budget_spent"
+
+
+class Busy(TrayError):
+    code = "busy"
+    retry_can_help = True
 
 
 class UnknownRun(TrayError):

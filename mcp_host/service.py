@@ -1,6 +1,7 @@
 """The one object that front ends call. It owns the thread on which the core and server run."""
 
 import asyncio
+import gc
 import logging
 import threading
 from collections.abc import Callable, Coroutine, Mapping
@@ -25,6 +26,8 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 _CLOSE_SECONDS = 15
+# With Python's own 700, what a call holds is scanned several times before it ends.
+_OBJECTS_BETWEEN_COLLECTIONS = 5000
 
 
 @dataclass(frozen=True)
@@ -143,11 +146,13 @@ class Service:
 
     async def _live(self) -> None:
         try:
+            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
             # Imported on this thread, so that the tray icon need not wait for them.
             from mcp_host.core import Core
             from mcp_host.health.supervisor import supervised
             from mcp_host.server.hosting import Hosting
 
+            gc.freeze()  # modules stay for good, and scanning them would stall every thread
             self._core = Core(self.sources, self._publish)
             self._hosting = Hosting(self._core, self._instance, self._reload)
             async with self._core, supervised(self._core):
@@ -156,7 +161,7 @@ class Service:
                 self._opened.set_result(None)
                 await self._quit.wait()
                 self._subscribers.clear()
-                await self._core.runs.close()  # first, so that callers learn what becomes of theirs
+                await self._core.roster.close()  # first, so that callers learn their runs' fate
                 await self._hosting.stop()
         except Exception as error:
             log.exception("The core failed.")

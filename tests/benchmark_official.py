@@ -10,6 +10,7 @@ import itertools
 import json
 import os
 import subprocess
+import sys
 import time
 from pathlib import Path
 from statistics import median
@@ -137,22 +138,24 @@ class Bench:
         used = gauges.cpu_seconds(self.app.pid) - before
         show(f"idle for {seconds} s", 100 * used / seconds, unit="% of one core")
 
-    async def calls(self, rounds):
+    def rival(self, *command):
         port = free_port()
-        variables = self.official_env | {"PORT": str(port)}
-        official = self.processes.start(
-            [needs.node(), OFFICIAL / "http.js"], variables, stderr=subprocess.DEVNULL
-        )
+        variables = self.official_env | {"PORT": str(port), "PYTHONPATH": str(needs.ROOT / "tests")}
+        server = self.processes.start(command, variables, stderr=subprocess.DEVNULL)
         wait_for(lambda: is_listening(port))
+        return server.pid, [HttpCaller(f"http://127.0.0.1:{port}/mcp") for _ in range(CROWD)]
+
+    async def calls(self, rounds):
         named = {CLIENT_HEADER: "cursor"}
         sides = [
             (self.app.pid, [HttpCaller(self.url, self.token, OLD, **named) for _ in range(CROWD)]),
             (self.app.pid, [HttpCaller(self.url, self.token, NEW, **named) for _ in range(CROWD)]),
-            (official.pid, [HttpCaller(f"http://127.0.0.1:{port}/mcp") for _ in range(CROWD)]),
+            self.rival(sys.executable, "-m", "support.bare_server"),
+            self.rival(needs.node(), OFFICIAL / "http.js"),
         ]
         self.simulator.counts()
         opened = []
-        for _, callers in sides[::2]:
+        for _, callers in sides[::3]:
             for _ in range(100):
                 await call_together(callers[:1])
             opened.append(self.simulator.counts()["connections"])
@@ -163,9 +166,9 @@ class Bench:
         ):
             await self.by_turns(sides, size, count // 2)  # to warm up their compiler
             times, cpu = await self.by_turns(sides, size, count)
-            for index, revision in enumerate((OLD, NEW)):
-                show(f"{name} over HTTP, ours at revision {revision}", times[index], times[2])
-                show("    the server's CPU time per call", cpu[index], cpu[2])
+            for index, side in enumerate(("ours", f"ours at revision {NEW}", "the bare server")):
+                show(f"{name} over HTTP: {side}", times[index], times[-1])
+                show("    the server's CPU time per call", cpu[index], cpu[-1])
 
     async def by_turns(self, sides, size, count):
         times, cpu = [[] for _ in sides], [0] * len(sides)

@@ -50,6 +50,10 @@ class Budget:
         return BudgetSpent(f"{self.summary} New paid calls are refused.", self.remedy)
 
 
+def has_budget(settings: Settings) -> bool:
+    return settings.daily_budget_usd is not None or settings.monthly_budget_usd is not None
+
+
 async def budgets(journal: Journal, settings: Settings, under_way_usd: float = 0) -> list[Budget]:
     """Those that are set, the tightest first."""
     today = date.today()
@@ -70,7 +74,7 @@ async def budgets(journal: Journal, settings: Settings, under_way_usd: float = 0
 
 async def require_budget(journal: Journal, settings: Settings, followed_here: list[Run]) -> None:
     """Runs under way count too, or a batch could pass the limit many times over."""
-    if settings.daily_budget_usd is None and settings.monthly_budget_usd is None:
+    if not has_budget(settings):
         return
     runs = {run.id: run for run in [*await journal.running(), *followed_here]}
     under_way = sum(run.expected_usd for run in runs.values() if day_of(run) == date.today())

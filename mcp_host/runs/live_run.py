@@ -8,9 +8,10 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from mcp_host.engine import Engine, Grant
-from mcp_host.errors import RunCancelled, RunInterrupted, ServerStopped, TrayError, as_tray_error
+from mcp_host.errors import RunCancelled, TrayError, as_tray_error
+from mcp_host.runs.endings import ended, interrupted, quitting
 from mcp_host.store.journal import Journal
-from mcp_host.store.run import CostKind, Failure, Outcome, Run
+from mcp_host.store.run import Run
 from mcp_host.upstream.models import Answer, Question, Report, Usage
 from mcp_host.upstream.trace import Trace
 
@@ -19,38 +20,6 @@ log = logging.getLogger(__name__)
 _RUN_ID_WAIT_SECONDS = 3
 _SIGNAL_POLL_SECONDS = 1
 _OTHER_ACCOUNT_SECONDS = 7 * 86_400  # how long a run waits for its own key to come back
-
-
-def quitting() -> ServerStopped:
-    return ServerStopped("Perplexity Tray is quitting.", "Start it again.")
-
-
-def interrupted() -> RunInterrupted:
-    return RunInterrupted(
-        "Perplexity Tray ended during this run, before there was an id to pick it up by. "
-        "It may have been billed, and was not sent again.",
-        "Repeat the call to start a new run.",
-    )
-
-
-def ended(run: Run, outcome: Answer | TrayError, bills: list[Usage]) -> Run:
-    known = [bill.cost_usd for bill in bills if bill.cost_usd is not None]
-    kind = CostKind.ESTIMATED if any(bill.estimated for bill in bills) else CostKind.REPORTED
-    run = replace(
-        run,
-        finished_at=time.time(),
-        input_tokens=sum(bill.input_tokens for bill in bills),
-        output_tokens=sum(bill.output_tokens for bill in bills),
-        cost_usd=sum(known) if known or not bills else None,
-        cost_kind=CostKind.UNKNOWN if len(known) < len(bills) else kind if bills else CostKind.FREE,
-    )
-    if isinstance(outcome, Answer):
-        answer = replace(outcome, notes=(*run.notes, *outcome.notes))
-        state = Outcome.ANSWERED if answer.complete else Outcome.INCOMPLETE
-        return replace(run, outcome=state, answer=answer)
-    failure = Failure(outcome.code, outcome.what, outcome.remedy, outcome.retry_can_help)
-    state = Outcome.CANCELLED if isinstance(outcome, RunCancelled) else Outcome.FAILED
-    return replace(run, outcome=state, failure=failure)
 
 
 class LiveRun:
@@ -71,7 +40,8 @@ class LiveRun:
         self.callers: set[object] = set()  # who still wants the answer
         self.listeners: list[Report] = []
         self.is_over = False
-        self._question, self._grant = question, grant
+        self.grant = grant
+        self._question = question
         self._engine, self._journal, self._on_change = engine, journal, on_change
         self._trace = Trace(
             self._report,
@@ -85,10 +55,6 @@ class LiveRun:
         self._leave_by = math.inf
         self._woken = asyncio.Event()
         self.task = asyncio.create_task(self._see_through())
-
-    @property
-    def grant(self) -> Grant | None:
-        return self._grant
 
     @property
     def setbacks(self) -> list[TrayError]:
@@ -106,7 +72,7 @@ class LiveRun:
 
     def _begin_work(self) -> asyncio.Task[Answer]:
         async def answer() -> Answer:
-            grant = self._grant = self._grant or await self._engine.grant()
+            grant = self.grant = self.grant or await self._engine.grant()
             is_recent = time.time() - self.run.started_at < _OTHER_ACCOUNT_SECONDS
             self._trace.of_another_account = grant.account != self.run.account and is_recent
             return await self._engine.answer(grant, self._question, self._trace)
@@ -137,9 +103,8 @@ class LiveRun:
                 await asyncio.wait([work])
                 break
             try:
-                await asyncio.wait_for(
-                    self._woken.wait(), 0.02 if is_wanted else _SIGNAL_POLL_SECONDS
-                )
+                async with asyncio.timeout(0.02 if is_wanted else _SIGNAL_POLL_SECONDS):
+                    await self._woken.wait()
                 self._woken.clear()
             except TimeoutError:
                 self.is_stopping = self.is_stopping or (
@@ -150,7 +115,7 @@ class LiveRun:
     async def _stop_upstream(self) -> bool:
         """False if Perplexity says that it is too late, so that there is a result to collect."""
         try:
-            grant = self._grant or await self._engine.grant()
+            grant = self.grant or await self._engine.grant()
             # Another account's run is out of our reach, and is given up.
             if (
                 await self._engine.stop_run(grant, self._trace.run_id)

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import time
-from dataclasses import asdict
 
 from mcp_host.config.settings import Settings
 from mcp_host.errors import RunInterrupted
@@ -14,10 +13,11 @@ from mcp_host.upstream.perplexity import level_for
 
 
 def fingerprint(question: Question, settings: Settings, tenant: str) -> str:
-    """The same for calls that would send the same request."""
-    asked = asdict(question)
-    asked["filters"]["domains"] = sorted(question.filters.domains)
-    asked["messages"] = [(turn.role, turn.content.strip()) for turn in question.messages]
+    """The same for calls that would send the same request. It is stored, so it may not change."""
+    asked = vars(question) | {
+        "messages": [(turn.role, turn.content.strip()) for turn in question.messages],
+        "filters": vars(question.filters) | {"domains": sorted(question.filters.domains)},
+    }
     parts = [asked, settings.backend, settings.base_url, level_for(question.mode, settings), tenant]
     return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()
 

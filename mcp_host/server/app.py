@@ -8,9 +8,11 @@ from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from mcp_host.clients.last_use import NoteCallers
-from mcp_host.endpoint import CHALLENGE_HEADER, MAX_MESSAGE_BYTES, PROOF_HEADER, proof
+from mcp_host.clients.last_use import note_use
+from mcp_host.endpoint import CHALLENGE_HEADER, CLIENT_HEADER, PROOF_HEADER, proof
+from mcp_host.limits import MAX_MESSAGE_BYTES
 from mcp_host.server.cancel import LabelClients
 from mcp_host.server.guard import Access, Guard
 from mcp_host.server.protocol import McpServer
@@ -44,6 +46,18 @@ def build_app(server: McpServer, host: Host) -> Starlette:
     app.routes.extend([Route("/health", health), *host.routes])
     app.add_middleware(LabelClients)
     if host.proof_key:  # the app itself; an embedded server writes no files
-        app.add_middleware(NoteCallers)
+        app.add_middleware(_noting_callers)
     app.add_middleware(Guard, access=host.access)
     return app
+
+
+def _noting_callers(app: ASGIApp) -> ASGIApp:
+    """It belongs behind the guard, so that a refused request does not count."""
+
+    async def note_then_serve(scope: Scope, receive: Receive, send: Send) -> None:
+        is_mcp = scope["type"] == "http" and scope["path"] == "/mcp"
+        if is_mcp and (caller := dict(scope["headers"]).get(CLIENT_HEADER.encode())):
+            note_use(caller)
+        await app(scope, receive, send)
+
+    return note_then_serve

@@ -94,7 +94,7 @@ class Hosting:
             self._instance.announce_stopped()
             self._retire()
             servings, self._draining = self._draining, []
-            self._core.runs.keep_all()
+            self._core.roster.keep_all()
             for serving in servings:
                 serving.server.interrupt_calls()
             self._report_fault(ServerStopped("The server is stopped.", "Choose Start server."))

@@ -60,9 +60,11 @@ class McpServer(Server[Toolbox]):
         call = asyncio.create_task(
             context.lifespan_context.call(params.name, arguments, client, progress.report)
         )
-        relay = asyncio.create_task(
-            progress.relay(lambda step, text: context.session.report_progress(step, message=text))
-        )
+        # A client in the same process asks for progress without a token.
+        if context.request is None or "progress_token" in (context.meta or {}):
+            send = context.session.report_progress
+            relay = asyncio.create_task(progress.relay(lambda step, text: send(step, message=text)))
+            call.add_done_callback(lambda _: relay.cancel())
         with anyio.CancelScope() as scope:
             self._calls.add(scope)
             try:
@@ -70,7 +72,6 @@ class McpServer(Server[Toolbox]):
             finally:
                 self._calls.discard(scope)
                 call.cancel()
-                relay.cancel()
         return error_result(
             ServerStopped(
                 "Perplexity Tray's server was stopped during this call.",

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -34,23 +35,16 @@ class Database:
         self.fault: HistoryUnavailable | None = None  # until a write succeeds
 
     async def read(self, work: Work[T]) -> T:
+        running = self._worker.submit(self._run, work)
         # Shielded, so that a caller who hangs up does not take a queued write with it.
-        running = asyncio.get_running_loop().run_in_executor(self._worker, self._run, work)
-        return await asyncio.shield(running)
+        return await asyncio.shield(asyncio.wrap_future(running))
 
     async def write(self, work: Work[T]) -> T:
-        def in_transaction(connection: sqlite3.Connection) -> T:
-            if self.fault and time.monotonic() < self._locked_until:
-                raise self.fault.with_traceback(None)
-            changes = connection.total_changes
-            with connection:
-                connection.execute("BEGIN IMMEDIATE")
-                result = work(connection)
-            if connection.total_changes != changes:
-                self.fault = None
-            return result
+        return await self.read(partial(self._in_transaction, work))
 
-        return await self.read(in_transaction)
+    def write_behind(self, work: Work[object]) -> None:
+        """Nobody waits for it, but it comes before all that is asked later. It raises nothing."""
+        self._worker.submit(self._run, partial(self._in_transaction, work))
 
     def damaged_files(self) -> list[Path]:
         return (
@@ -60,6 +54,17 @@ class Database:
     async def close(self) -> None:
         await asyncio.get_running_loop().run_in_executor(self._worker, self._disconnect)
         self._worker.shutdown()
+
+    def _in_transaction(self, work: Work[T], connection: sqlite3.Connection) -> T:
+        if self.fault and time.monotonic() < self._locked_until:
+            raise self.fault.with_traceback(None)
+        changes = connection.total_changes
+        with connection:
+            connection.execute("BEGIN IMMEDIATE")
+            result = work(connection)
+        if connection.total_changes != changes:
+            self.fault = None
+        return result
 
     def _run(self, work: Work[T]) -> T:
         try:

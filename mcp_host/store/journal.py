@@ -79,10 +79,11 @@ class Journal:
         if run.id in self._unsaved:
             collected = replace(run, collected=True)
             self._unsaved[run.id] = _without_text(collected) if run.private else collected
-        erase = f", {ERASE_TEXT}" if run.private else ""
-        if (
-            await self._execute(f"UPDATE runs SET collected = 1{erase} WHERE id = ?", run.id)
-            and erase
+        if not run.private:  # were this lost, the answer would only be handed over again
+            collect = "UPDATE runs SET collected = 1 WHERE id = ?"
+            self._database.write_behind(lambda db: db.execute(collect, (run.id,)).rowcount)
+        elif await self._execute(
+            f"UPDATE runs SET collected = 1, {ERASE_TEXT} WHERE id = ?", run.id
         ):
             with suppress(HistoryUnavailable):
                 await self._database.read(empty_log)

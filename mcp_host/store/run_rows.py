@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from dataclasses import asdict, fields
+from dataclasses import fields
 
 from mcp_host.store.run import CostKind, Failure, Outcome, Run
 from mcp_host.upstream.models import Answer, Mode, Source
@@ -23,7 +23,7 @@ def save(connection: sqlite3.Connection, run: Run) -> int | None:
     values = {name: getattr(run, name) for name in _COLUMNS}
     values["notes"] = json.dumps(run.notes)
     for name in ("answer", "failure"):
-        values[name] = values[name] and json.dumps(asdict(values[name]), ensure_ascii=False)
+        values[name] = values[name] and json.dumps(values[name], default=vars, ensure_ascii=False)
     rows = connection.execute(_UPSERT, values).fetchall()
     return rows[0][0] if rows else None
 

@@ -1,9 +1,10 @@
 """What was spent and saved, summed by local day, tool and client."""
 
 import math
+import operator
 import sqlite3
 from collections.abc import Callable
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass, fields
 from datetime import date, datetime, time
 
 from mcp_host.store.run import CostKind, Run
@@ -23,7 +24,7 @@ class Totals:
     saved_usd: float = 0
 
     def __add__(self, other: "Totals") -> "Totals":
-        return Totals(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+        return Totals(*map(operator.add, vars(self).values(), vars(other).values()))
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def day_of(run: Run) -> date:
 
 def add(connection: sqlite3.Connection, day: date, mode: Mode, client: str, totals: Totals) -> None:
     if totals != Totals():
-        connection.execute(_ADD, (day.isoformat(), mode, client, *astuple(totals)))
+        connection.execute(_ADD, (day.isoformat(), mode, client, *vars(totals).values()))
 
 
 def total_since(connection: sqlite3.Connection, day: date) -> Totals:

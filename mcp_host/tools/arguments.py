@@ -8,8 +8,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from pydantic.json_schema import SkipJsonSchema, WithJsonSchema
 from pydantic_core import ErrorDetails
 
-from mcp_host.endpoint import MAX_MESSAGE_BYTES
 from mcp_host.errors import InvalidInput, shorten
+from mcp_host.limits import MAX_MESSAGE_BYTES
 from mcp_host.tools.filters import ContextSize, Country, Day, Domains, Languages, Recency
 from mcp_host.tools.schema import flat_schema
 from mcp_host.upstream.models import Filters, Message, Mode, Question

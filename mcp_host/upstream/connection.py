@@ -1,9 +1,10 @@
-"""The pool of HTTP connections along one route."""
+"""The HTTP client for one route, kept open until its last user is done."""
 
 import asyncio
 import ssl
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import truststore
 
 from mcp_host import __version__
 from mcp_host.errors import SettingsError
+from mcp_host.upstream.pool import Pool
 from mcp_host.upstream.route import Route
 
 _FAREWELL_SECONDS = 3
@@ -20,13 +22,17 @@ _FAREWELL_SECONDS = 3
 class Connection:
     def __init__(self, route: Route) -> None:
         self.route = route
+        new_transport = partial(
+            httpx.AsyncHTTPTransport,
+            verify=_system_trust(route),
+            proxy=_proxy(route),
+            limits=httpx.Limits(max_connections=None, keepalive_expiry=60),
+        )
         self.http = httpx.AsyncClient(
             base_url=route.base_url,
             headers={"User-Agent": f"perplexity-tray/{__version__}"},
-            verify=_system_trust(route),
-            proxy=_proxy(route),
+            transport=Pool(new_transport),
             trust_env=False,  # httpx misreads common NO_PROXY values; proxy.py has decided
-            limits=httpx.Limits(max_connections=None, keepalive_expiry=60),
         )
         self._users = 0
         self._retired = False

@@ -14,9 +14,10 @@ import pytest
 
 from mcp_host.bridge.app_link import AppLink
 from mcp_host.bridge.launch import launch_recipe
-from mcp_host.endpoint import MAX_MESSAGE_BYTES, endpoint_file, launch_claim_file, read_endpoint
+from mcp_host.endpoint import endpoint_file, launch_claim_file, read_endpoint
 from mcp_host.errors import ServerStopped
 from mcp_host.instance import Instance
+from mcp_host.limits import MAX_MESSAGE_BYTES
 from support.processes import COMMAND, free_port, is_listening, run, wait_for
 from support.upstream import CREATE, KEY, configure
 

@@ -1,0 +1,17 @@
+"""What a caller may bring at most. docs/limits.md gives the reasons."""
+
+from mcp_host.errors import Busy
+
+MAX_MESSAGE_BYTES = 16 * 1024 * 1024
+MAX_NESTING = 200  # the MCP SDK's parser stops here
+MAX_TURNS = 10_000
+# At a new account's one request a second, the last of these still starts within `timeout_seconds`.
+MAX_RUNS = 256
+MAX_REQUESTS_PER_BRIDGE = 512
+
+
+def too_busy(under_way: str) -> Busy:
+    return Busy(
+        f"{under_way} are already under way, which is the limit. This one was not sent or billed.",
+        "Wait for some of them to finish, then repeat the call.",
+    )

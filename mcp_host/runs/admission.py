@@ -1,0 +1,92 @@
+"""Decides which run answers a call: one under way, one from history, or a new one."""
+
+import asyncio
+import secrets
+import time
+from dataclasses import dataclass
+from weakref import WeakValueDictionary
+
+from mcp_host.engine import Engine, Grant
+from mcp_host.limits import MAX_RUNS, too_busy
+from mcp_host.runs import reuse
+from mcp_host.runs.budget import EXPECTED_USD, has_budget, require_budget
+from mcp_host.runs.endings import quitting
+from mcp_host.runs.roster import Roster
+from mcp_host.store.journal import Journal
+from mcp_host.store.run import Outcome, Run
+from mcp_host.upstream.models import Question
+from mcp_host.upstream.wire import whole_characters
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    question: Question
+    fingerprint: str
+    grant: Grant
+    client: str
+    fresh: bool
+
+
+class Admission:
+    def __init__(self, engine: Engine, journal: Journal, roster: Roster) -> None:
+        self._engine, self._journal, self._roster = engine, journal, roster
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._beginning = 0
+
+    async def find_or_start(self, call: Call) -> tuple[Run, bool]:
+        """The run, and whether it is new."""
+        # Identical calls take turns. Under a budget all do, as each new run counts against it.
+        rivals = "" if has_budget(self._engine.settings) else call.fingerprint
+        async with self._turns.setdefault(rivals, asyncio.Lock()):
+            while not self._roster.is_closing:
+                if earlier := await self._join_earlier(call):
+                    return earlier, False
+                if run := await self._start(call):
+                    return run, True
+        raise quitting()
+
+    async def _join_earlier(self, call: Call) -> Run | None:
+        run, settings = await self._latest(call.fingerprint), call.grant.configuration.settings
+        if not run or not reuse.serves(run, call.question, settings, fresh=call.fresh):
+            return None
+        await self._roster.join(run, call)
+        if run.stop_requested:  # by a process that then ended; now it is wanted
+            await self._journal.signal(run.id, "stop_requested", on=False)
+        return run
+
+    async def _latest(self, fingerprint: str) -> Run | None:
+        if live := self._roster.identical(fingerprint):
+            return live.run
+        run = await self._journal.latest(fingerprint)
+        if run and run.outcome is Outcome.RUNNING and not await self._roster.follower(run):
+            return await self._journal.get(run.id)  # it may just have been found interrupted
+        return run
+
+    async def _start(self, call: Call) -> Run | None:
+        """None if another process has just begun an identical run."""
+        roster, question = self._roster, call.question
+        followed = [live.run for live in roster.live.values()]
+        await require_budget(self._journal, self._engine.settings, followed)
+        if len(roster.live) + self._beginning >= MAX_RUNS:
+            raise too_busy(f"{MAX_RUNS} questions")
+        roster.owner.announce()
+        run = Run(
+            id=f"run_{secrets.token_hex(6)}",
+            mode=question.mode,
+            client=call.client,
+            question=whole_characters(question.text),
+            started_at=time.time(),
+            fingerprint=call.fingerprint,
+            expected_usd=EXPECTED_USD[question.mode],
+            private=not call.grant.configuration.settings.keep_text,
+            owner=roster.owner.name,
+            account=call.grant.account,
+        )
+        self._beginning += 1
+        try:
+            if not await self._journal.begin(run):
+                return None
+        finally:
+            self._beginning -= 1
+        roster.follow(run, question, call.grant, call)
+        return run

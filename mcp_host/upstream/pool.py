@@ -1,0 +1,57 @@
+"""Reuses connections at a cost that does not grow with their number.
+
+httpx's own pool looks at every connection for each request, and hands one idle connection to all
+who wait. So each request here borrows a transport of its own, which holds a single connection.
+"""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
+
+import httpx
+
+_MOST_KEPT = 32
+
+
+class Pool(httpx.AsyncBaseTransport):
+    def __init__(self, new_transport: Callable[[], httpx.AsyncBaseTransport]) -> None:
+        self._new_transport = new_transport
+        self._idle = [new_transport()]
+        self._is_closed = False
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        transport = self._idle.pop() if self._idle else self._new_transport()
+        try:
+            response = await transport.handle_async_request(request)
+        except BaseException:
+            await transport.aclose()
+            raise
+        assert isinstance(response.stream, httpx.AsyncByteStream)
+        response.stream = _Loan(response.stream, partial(self._take_back, transport))
+        return response
+
+    async def aclose(self) -> None:
+        self._is_closed = True
+        while self._idle:
+            await self._idle.pop().aclose()
+
+    async def _take_back(self, transport: httpx.AsyncBaseTransport) -> None:
+        if self._is_closed or len(self._idle) >= _MOST_KEPT:
+            await transport.aclose()
+        else:
+            self._idle.append(transport)
+
+
+class _Loan(httpx.AsyncByteStream):
+    def __init__(
+        self, stream: httpx.AsyncByteStream, give_back: Callable[[], Awaitable[None]]
+    ) -> None:
+        self._stream, self._give_back = stream, give_back
+
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return aiter(self._stream)
+
+    async def aclose(self) -> None:
+        try:
+            await self._stream.aclose()
+        finally:
+            await self._give_back()
