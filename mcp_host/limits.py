@@ -9,6 +9,9 @@ MAX_TURNS = 10_000
 MAX_RUNS = 256
 MAX_REQUESTS_PER_BRIDGE = 512
 
+TOO_LARGE = f"The message is over the limit of {MAX_MESSAGE_BYTES >> 20} MB. Send less text."
+TOO_DEEP = f"The message is nested more than {MAX_NESTING} levels deep. Flatten it."
+
 
 def too_busy(under_way: str) -> Busy:
     return Busy(

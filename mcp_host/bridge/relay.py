@@ -1,4 +1,4 @@
-"""Reads one message a line, and posts each to the app on a thread of its own."""
+"""Posts each of the client's requests to the app, on a thread of its own."""
 
 import http.client
 import json
@@ -9,21 +9,19 @@ from contextlib import closing, suppress
 from typing import BinaryIO
 
 from mcp_host.bridge.app_link import AppLink, Link
+from mcp_host.bridge.framing import read_messages
 from mcp_host.bridge.messages import (
-    INVALID_REQUEST,
-    PARSE_ERROR,
     Message,
     failure_reply,
     field,
     header_value,
-    protocol_error,
     routing_headers,
 )
 from mcp_host.bridge.posting import TokenRefused, post
 from mcp_host.bridge.saved_replies import saved_reply
 from mcp_host.endpoint import CLIENT_HEADER, connect_to_app
 from mcp_host.errors import ConnectionLost, as_tray_error
-from mcp_host.limits import MAX_MESSAGE_BYTES
+from mcp_host.limits import MAX_REQUESTS_PER_BRIDGE, too_busy
 
 _FIRST_LOOK_SECONDS = 2
 _LAST_REPLIES_SECONDS = 2
@@ -32,7 +30,8 @@ _LAST_REPLIES_SECONDS = 2
 class _Exchange:
     """One request on its way. Hanging up is what cancels it, in every revision."""
 
-    def __init__(self) -> None:
+    def __init__(self, request_id: object) -> None:
+        self.request_id = request_id
         self.cancelled = False
         self.socket: socket.socket | None = None
 
@@ -50,44 +49,33 @@ class Relay:
         self._client = client
         self._link = AppLink()
         self._handshake_version: str | None = None
-        self._exchanges: dict[str, _Exchange] = {}
+        self._exchanges: set[_Exchange] = set()
 
     def run(self, source: BinaryIO) -> None:
-        while line := source.readline(MAX_MESSAGE_BYTES + 1):
-            if len(line) > MAX_MESSAGE_BYTES:
-                self._refuse_oversized(line, source)
-            elif line.strip():
-                self._accept(line.removeprefix(b"\xef\xbb\xbf"))
+        for message, line in read_messages(source, self._write):
+            self._accept(message, line)
         deadline = time.monotonic() + _LAST_REPLIES_SECONDS
         while self._exchanges and time.monotonic() < deadline:
             time.sleep(0.01)
         self._output_lock.acquire()  # no thread may be writing while the interpreter shuts down
 
-    def _refuse_oversized(self, start: bytes, source: BinaryIO) -> None:
-        from mcp_host.bridge.oversized import skip_and_find_id
-
-        text = f"The message is over the limit of {MAX_MESSAGE_BYTES >> 20} MB. Send less text."
-        self._write(protocol_error(skip_and_find_id(start, source), INVALID_REQUEST, text))
-
-    def _accept(self, line: bytes) -> None:
-        try:
-            message = json.loads(line)
-        except (ValueError, RecursionError):
-            self._write(protocol_error(None, PARSE_ERROR, "The line is not valid JSON."))
-            return
-        if not isinstance(message, dict):
-            self._write(protocol_error(None, INVALID_REQUEST, "Send one JSON object a line."))
+    def _accept(self, message: Message, line: bytes) -> None:
+        if "id" in message and "method" in message:
+            self._begin(message, line)
         elif message.get("method") == "notifications/cancelled":
-            if exchange := self._exchanges.get(repr(field(message, "params", "requestId"))):
-                exchange.cancel()
-        elif "id" in message and isinstance(message.get("method"), str):
-            exchange = self._exchanges[repr(message["id"])] = _Exchange()
-            threading.Thread(
-                target=self._serve, args=(message, line, exchange), daemon=True
-            ).start()
-        elif "id" in message and not message.keys() & {"result", "error"}:
-            self._write(protocol_error(message["id"], INVALID_REQUEST, "There is no method."))
+            for exchange in self._exchanges.copy():
+                if exchange.request_id == field(message, "params", "requestId"):
+                    exchange.cancel()
         # Other notifications, and responses, mean nothing to a server that keeps no session.
+
+    def _begin(self, request: Message, line: bytes) -> None:
+        if len(self._exchanges) >= MAX_REQUESTS_PER_BRIDGE:
+            refusal = too_busy(f"{MAX_REQUESTS_PER_BRIDGE} requests from this client")
+            self._write(failure_reply(request, refusal))
+            return
+        exchange = _Exchange(request["id"])
+        self._exchanges.add(exchange)
+        threading.Thread(target=self._serve, args=(request, line, exchange), daemon=True).start()
 
     def _serve(self, request: Message, line: bytes, exchange: _Exchange) -> None:
         try:
@@ -96,7 +84,7 @@ class Relay:
             if not exchange.cancelled:
                 self._write(failure_reply(request, as_tray_error(error)))
         finally:
-            self._exchanges.pop(repr(request["id"]), None)
+            self._exchanges.discard(exchange)
 
     def _answer(self, request: Message, line: bytes, exchange: _Exchange) -> None:
         if request["method"] == "initialize":

@@ -20,7 +20,17 @@ def add_commands(commands: Commands) -> None:
 
 
 def run_bridge(arguments: argparse.Namespace) -> int:
+    _go_without_openssl()
     from mcp_host.bridge.relay import Relay
 
     Relay(sys.stdout.buffer, arguments.client).run(sys.stdin.buffer)
     return 0
+
+
+def _go_without_openssl() -> None:
+    """It would be a quarter of a bridge's memory, and `http.client` and `hmac` do without it."""
+    from importlib.util import find_spec
+
+    has_own_hashes = find_spec("_sha2") or find_spec("_sha256")  # Fedora's Python has none
+    for name in ("_ssl", "_hashlib") if has_own_hashes else ("_ssl",):
+        sys.modules.setdefault(name, None)  # type: ignore[arg-type]

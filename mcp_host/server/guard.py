@@ -10,7 +10,8 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import JSONResponse, PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from mcp_host.limits import MAX_MESSAGE_BYTES
+from mcp_host.bridge.messages import INVALID_REQUEST, protocol_error
+from mcp_host.limits import MAX_MESSAGE_BYTES, TOO_LARGE
 
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
 # Clients look for OAuth after a 401; a plain 404 tells them that there is none.
@@ -22,14 +23,7 @@ _WRONG_TOKEN = (
     "not the Perplexity API key. Copy it from Perplexity Tray's Clients page, or read the file "
     "named token in the app's folder (~/.perplexity-tray)."
 )
-_TOO_LARGE = {
-    "jsonrpc": "2.0",
-    "id": None,
-    "error": {
-        "code": -32600,
-        "message": f"The message is over {MAX_MESSAGE_BYTES >> 20} MB. Send less text.",
-    },
-}
+_TOO_LARGE = protocol_error(None, INVALID_REQUEST, TOO_LARGE)
 
 
 @dataclass(frozen=True)

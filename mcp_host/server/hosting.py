@@ -12,19 +12,19 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from mcp_host import __version__
-from mcp_host.bridge.saved_replies import save_replies
 from mcp_host.config.settings import Settings
 from mcp_host.config.token import TOKEN_VARIABLE, local_token
 from mcp_host.core import Core
 from mcp_host.errors import ListenerError, ServerStopped, SettingsError, TrayError, as_tray_error
 from mcp_host.health.checks import check_clients
-from mcp_host.health.listening import leave_word, shakes_hands
+from mcp_host.health.listening import leave_word
 from mcp_host.health.status import Check, Status, Subject
 from mcp_host.hook.verdict import Finding
 from mcp_host.instance import Instance
 from mcp_host.listener import Listener, bind
 from mcp_host.server.app import Host, build_app
 from mcp_host.server.guard import Access
+from mcp_host.server.openings import save_replies, shakes_hands
 from mcp_host.server.protocol import McpServer
 from mcp_host.tools.toolbox import Toolbox
 from mcp_host.upstream.proxy import is_loopback

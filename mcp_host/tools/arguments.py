@@ -4,12 +4,20 @@ import difflib
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 from pydantic.json_schema import SkipJsonSchema, WithJsonSchema
 from pydantic_core import ErrorDetails
 
 from mcp_host.errors import InvalidInput, shorten
-from mcp_host.limits import MAX_MESSAGE_BYTES
+from mcp_host.limits import MAX_MESSAGE_BYTES, MAX_TURNS
 from mcp_host.tools.filters import ContextSize, Country, Day, Domains, Languages, Recency
 from mcp_host.tools.schema import flat_schema
 from mcp_host.upstream.models import Filters, Message, Mode, Question
@@ -23,6 +31,12 @@ def _not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("is empty")
     return text
+
+
+def _not_too_many_turns(turns: object) -> object:
+    if isinstance(turns, list) and len(turns) > MAX_TURNS:
+        raise ValueError(f"has more than {MAX_TURNS:,} turns; send the latest only")
+    return turns
 
 
 Query = Annotated[str, AfterValidator(_not_blank)]
@@ -61,7 +75,10 @@ class Turn(BaseModel):
 class AnswerArguments(Arguments):
     query: Annotated[str, Field(description="The question, with all the context it needs")] = ""
     messages: Annotated[
-        tuple[Turn, ...], LIST_OR_ONE, Field(description="Earlier turns; query comes after them")
+        tuple[Turn, ...],
+        Field(description="Earlier turns; query comes after them"),
+        BeforeValidator(_not_too_many_turns),
+        LIST_OR_ONE,
     ] = ()
     search_recency_filter: Recency = None
     search_domain_filter: Domains = ()

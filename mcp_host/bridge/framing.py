@@ -1,0 +1,67 @@
+"""Reads one JSON-RPC message a line. No line can stop it, or spoil the next one."""
+
+import codecs
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import BinaryIO
+
+from mcp_host.bridge.messages import INVALID_REQUEST, PARSE_ERROR, Message, protocol_error
+from mcp_host.limits import MAX_MESSAGE_BYTES, TOO_DEEP, TOO_LARGE
+
+_CHUNK_BYTES = 1024 * 1024
+_EDGE_BYTES = 256
+_ID = rb'"id"\s*:\s*(-?(?:0|[1-9]\d{0,18})|"[\w .:-]{0,100}")'
+
+
+def read_messages(
+    source: BinaryIO, refuse: Callable[[Message], None]
+) -> Iterator[tuple[Message, bytes]]:
+    """Each sound message, with its bytes. `refuse` is given the reply to every other line."""
+    while line := source.readline(MAX_MESSAGE_BYTES + 1):
+        if len(line.removesuffix(b"\n")) > MAX_MESSAGE_BYTES:
+            end = _skip_to_end(line, source)
+            refuse(protocol_error(_id_at_edges(line, end), INVALID_REQUEST, TOO_LARGE))
+        elif line := line.removeprefix(codecs.BOM_UTF8).strip():
+            try:
+                message = json.loads(line.decode())
+            except (ValueError, RecursionError) as error:
+                why = (
+                    f"The line is not valid JSON in UTF-8 ({error}). Correct it and send it again."
+                )
+                why = TOO_DEEP if isinstance(error, RecursionError) else why
+                refuse(protocol_error(_id_at_edges(line, line), PARSE_ERROR, why))
+                continue
+            if refusal := _fault_in_envelope(message):
+                refuse(refusal)
+            else:
+                yield message, line
+
+
+def _fault_in_envelope(message: object) -> Message | None:
+    if not isinstance(message, dict):
+        return protocol_error(None, INVALID_REQUEST, "Send one JSON object a line.")
+    is_response = "method" not in message and message.keys() & {"result", "error"}
+    if "id" not in message or is_response:
+        return None
+    if type(message["id"]) not in (str, int):
+        return protocol_error(None, INVALID_REQUEST, "An id is text or a whole number.")
+    if not isinstance(message.get("method"), str):
+        return protocol_error(message["id"], INVALID_REQUEST, "There is no method.")
+    return None
+
+
+def _skip_to_end(start: bytes, source: BinaryIO) -> bytes:
+    """The line's last bytes. The rest is never held in memory."""
+    end, chunk = start[-_EDGE_BYTES:], start
+    while chunk and not chunk.endswith(b"\n"):
+        chunk = source.readline(_CHUNK_BYTES)
+        end = (end + chunk)[-_EDGE_BYTES:]
+    return end
+
+
+def _id_at_edges(start: bytes, end: bytes) -> object:
+    """The id of a request that cannot be parsed, so that its refusal reaches the caller."""
+    first = re.match(rb"\s*\{[^{\[]*?" + _ID + rb"\s*,", start[:_EDGE_BYTES])
+    found = first or re.search(_ID + rb"\s*(,[^}]*)?\}\s*$", end[-_EDGE_BYTES:])
+    return json.loads(found[1].decode()) if found else None
