@@ -20,6 +20,7 @@ from mcp_host.health.calls import CallRecord
 from mcp_host.health.checks import check_way_to_answers
 from mcp_host.health.monitor import Monitor
 from mcp_host.health.status import Check
+from mcp_host.limits import allow_enough_sockets
 from mcp_host.logs import set_log_level
 from mcp_host.runs.live_run import LiveRun
 from mcp_host.runs.manager import Runs
@@ -75,6 +76,8 @@ class Core:
         self._bookkeeping: asyncio.Task[None] | None = None
 
     async def __aenter__(self) -> Self:
+        if not self.sources.embedded:
+            allow_enough_sockets()
         await self.engine.open()
         self._apply_log_level()
         return self

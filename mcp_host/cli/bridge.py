@@ -22,7 +22,9 @@ def add_commands(commands: Commands) -> None:
 def run_bridge(arguments: argparse.Namespace) -> int:
     _go_without_openssl()
     from mcp_host.bridge.relay import Relay
+    from mcp_host.limits import allow_enough_sockets
 
+    allow_enough_sockets()
     Relay(sys.stdout.buffer, arguments.client).run(sys.stdin.buffer)
     return 0
 

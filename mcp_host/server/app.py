@@ -16,7 +16,7 @@ from mcp_host.limits import MAX_MESSAGE_BYTES
 from mcp_host.server.cancel import LabelClients
 from mcp_host.server.guard import Access, Guard
 from mcp_host.server.protocol import McpServer
-from mcp_host.server.unreadable import ExplainParseErrors
+from mcp_host.server.unreadable import ExplainUnreadable
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def build_app(server: McpServer, host: Host) -> Starlette:
         transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
     )
     app.routes.extend([Route("/health", health), *host.routes])
-    app.add_middleware(ExplainParseErrors)
+    app.add_middleware(ExplainUnreadable)
     app.add_middleware(LabelClients)
     if host.proof_key:  # the app itself; an embedded server writes no files
         app.add_middleware(_noting_callers)

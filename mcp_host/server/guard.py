@@ -7,11 +7,8 @@ from dataclasses import dataclass, field
 
 from starlette.datastructures import Headers
 from starlette.middleware.cors import CORSMiddleware
-from starlette.responses import JSONResponse, PlainTextResponse
+from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
-
-from mcp_host.bridge.messages import INVALID_REQUEST, protocol_error
-from mcp_host.limits import MAX_MESSAGE_BYTES, TOO_LARGE
 
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
 # Clients look for OAuth after a 401; a plain 404 tells them that there is none.
@@ -23,7 +20,6 @@ _WRONG_TOKEN = (
     "not the Perplexity API key. Copy it from Perplexity Tray's Clients page, or read the file "
     "named token in the app's folder (~/.perplexity-tray)."
 )
-_TOO_LARGE = protocol_error(None, INVALID_REQUEST, TOO_LARGE)
 
 
 @dataclass(frozen=True)
@@ -51,8 +47,6 @@ class Guard:
         if not {host, re.sub(r":\d+$", "", host), "*"} & {*own_names, *access.hosts}:
             return PlainTextResponse(_WRONG_HOST, 421)
         app = self._app
-        if int(headers.get("content-length", 0)) > MAX_MESSAGE_BYTES:
-            app = JSONResponse(_TOO_LARGE, 413)
         path = scope["path"].removeprefix(scope.get("root_path", ""))
         if not _OPEN_PATHS.fullmatch(path) and not _has_token(headers, access.token):
             app = PlainTextResponse(_WRONG_TOKEN, 401, {"WWW-Authenticate": "Bearer"})

@@ -9,14 +9,15 @@ from mcp_host.store.run import Run
 # Scripts that put no spaces between words (or, as Korean does, join endings to them). Each of
 # their characters is indexed as a word, and a search looks for them in a row.
 _UNSPACED = re.compile(
-    "([\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-    "\U00020000-\U0003ffff])"
+    "[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+    "\U00020000-\U0003ffff]+"
 )
 _MOST_TERMS = 32
 
 
 def _searchable(text: str) -> str:
-    return _UNSPACED.sub(r" \1 ", unicodedata.normalize("NFKC", text).casefold())
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return _UNSPACED.sub(lambda unspaced: unspaced[0].replace("", " "), folded)
 
 
 def add(connection: sqlite3.Connection, number: int, run: Run) -> None:

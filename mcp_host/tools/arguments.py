@@ -17,14 +17,19 @@ from pydantic.json_schema import SkipJsonSchema, WithJsonSchema
 from pydantic_core import ErrorDetails
 
 from mcp_host.errors import InvalidInput, shorten
-from mcp_host.limits import MAX_MESSAGE_BYTES, MAX_TURNS
+from mcp_host.limits import (
+    MAX_ARGUMENTS,
+    MAX_BATCH_ITEMS,
+    MAX_MESSAGE_BYTES,
+    MAX_SEARCH_CHARACTERS,
+    MAX_TURNS,
+)
 from mcp_host.tools.filters import ContextSize, Country, Day, Domains, Languages, Recency
 from mcp_host.tools.schema import flat_schema
 from mcp_host.upstream.models import Filters, Message, Mode, Question
 from mcp_host.values import ANY_CASE, LIST_OR_ONE, complaint
 
-MAX_SEARCH_CHARACTERS = 8192
-MAX_BATCH_ITEMS = 10
+_CORRECT = "Correct the call and send it again."
 
 
 def _not_blank(text: str) -> str:
@@ -49,13 +54,15 @@ class Arguments(BaseModel):
     @classmethod
     def read(cls, given: Mapping[str, Any]) -> Self:
         """Raises InvalidInput, naming each argument at fault."""
+        if len(given) > MAX_ARGUMENTS:  # pydantic would describe every one
+            raise InvalidInput(f"There are more than {MAX_ARGUMENTS} arguments.", _CORRECT)
         # Models fill the arguments that they mean to leave out with null or "".
         present = {name: value for name, value in given.items() if value not in (None, "")}
         try:
             return cls.model_validate(present)
         except ValidationError as error:
             faults = " ".join(cls._describe(detail) for detail in error.errors()[:4])
-            raise InvalidInput(faults, "Correct the call and send it again.") from None
+            raise InvalidInput(faults, _CORRECT) from None
 
     @classmethod
     def _describe(cls, detail: ErrorDetails) -> str:
@@ -112,7 +119,7 @@ class AnswerArguments(Arguments):
 
 
 class SearchArguments(Arguments):
-    query: Annotated[Query, Field(max_length=MAX_SEARCH_CHARACTERS)]
+    query: Annotated[str, Field(max_length=MAX_SEARCH_CHARACTERS), AfterValidator(_not_blank)]
     max_results: Annotated[int, Field(ge=1, le=20)] = 10
     max_tokens_per_page: Annotated[int, Field(ge=256, le=2048)] = 1024
     country: Annotated[Country | None, Field(description='ISO code, like "US"')] = None

@@ -7,9 +7,10 @@ from functools import partial
 from mcp_host import render
 from mcp_host.core import Core
 from mcp_host.errors import TrayError, UnknownRun, error_text
+from mcp_host.limits import MAX_BATCH_ITEMS
 from mcp_host.runs.manager import Delivery
 from mcp_host.store.run import Outcome
-from mcp_host.tools.arguments import MAX_BATCH_ITEMS, BatchArguments, BatchItem
+from mcp_host.tools.arguments import BatchArguments, BatchItem
 from mcp_host.tools.replies import Reply, low_budgets, progress_of, reply_to, still_running
 from mcp_host.upstream.models import Report
 from mcp_host.wording import one_line, title_of
@@ -23,7 +24,7 @@ Item = Delivery | TrayError
 
 
 def run_ids(batch_id: str) -> list[str | None]:
-    parts = batch_id.removeprefix(PREFIX).split("_")[:MAX_BATCH_ITEMS]
+    parts = batch_id.removeprefix(PREFIX).split("_", MAX_BATCH_ITEMS)[:MAX_BATCH_ITEMS]
     return [None if part == _NOT_STARTED else f"run_{part}" for part in parts]
 
 

@@ -50,7 +50,7 @@ def _country(text: str) -> str:
 
 
 def _language(text: str) -> str:
-    match = re.fullmatch(r"([a-z]{2})([-_]\w+)*", text.strip().lower())
+    match = re.fullmatch(r"([a-z]{2})([-_][\w-]+)?", text.strip().lower())
     if not match:
         raise ValueError("should be a two-letter language code such as en")
     return match[1]
@@ -78,14 +78,18 @@ ContextSize = Annotated[
 ]
 Domains = Annotated[
     tuple[Annotated[str, AfterValidator(_domain)], ...],
-    Field(max_length=20, description='Only these sites, or all but those written "-site.com"'),
+    Field(
+        max_length=20,
+        fail_fast=True,
+        description='Only these sites, or all but those written "-site.com"',
+    ),
     LIST_OR_TEXT,
     AfterValidator(_allow_or_deny),
 ]
 Country = Annotated[str, AfterValidator(_country)]
 Languages = Annotated[
     tuple[Annotated[str, AfterValidator(_language)], ...],
-    Field(max_length=20, description='ISO 639-1 codes, like "en"'),
+    Field(max_length=20, fail_fast=True, description='ISO 639-1 codes, like "en"'),
     LIST_OR_TEXT,
 ]
 Day = Annotated[date, BeforeValidator(_iso_date)]

@@ -124,10 +124,12 @@ class Client:
     async def _send(self, request: Request) -> httpx.Response:
         http, route = self.connection.http, self.connection.route
         has_body = request.body is not None
+        # Escaped, 16 MB of Cyrillic would pass the API's limit of 32.
+        body = json.dumps(request.body, ensure_ascii=False).encode(errors="replace")
         prepared = http.build_request(
             request.method,
             request.path,
-            content=json.dumps(request.body).encode() if has_body else None,
+            content=body if has_body else None,
             headers={**self.headers, **({"Content-Type": "application/json"} if has_body else {})},
             timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS, read=request.silence_seconds),
         )

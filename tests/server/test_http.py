@@ -1,13 +1,16 @@
 import asyncio
+import itertools
 import json
 import socket
 
 import pytest
 
+from mcp_host.server import hosting
+from mcp_host.server.app import build_app
 from support.app import answer_of, assert_cited, call
 from support.processes import free_port, is_listening, wait_for
 
-ROUTES = [("POST", "/mcp"), ("GET", "/status"), ("POST", "/reload"), ("GET", "/health")]
+METHODS = ["GET", "POST", "DELETE", "OPTIONS"]
 ACCEPT = {"Accept": "application/json, text/event-stream"}
 
 
@@ -22,13 +25,23 @@ def test_health_says_only_that_the_process_lives(start_app):
     assert (app.status()["status"], app.check("api")["code"]) == ("BROKEN", "invalid_api_key")
 
 
-def test_every_route_checks_host_origin_and_token(app):
-    for method, path in ROUTES:
+def test_every_route_checks_host_origin_and_token(start_app, monkeypatch):
+    built = []
+    monkeypatch.setattr(
+        hosting, "build_app", lambda *parts: built.append(build_app(*parts)) or built[-1]
+    )
+    app = start_app()
+    paths = [route.path for route in built[0].routes]  # so that a new route cannot be left out
+    assert {"/mcp", "/health", "/status"} < set(paths)
+    routes = list(itertools.product(METHODS, [*paths, "/mcp/"]))
+    for method, path in routes:
         for host in ("evil.example", f"127.0.0.1.evil.example:{port_of(app)}"):
             assert app.request(method, path, {"Host": host}).status_code == 421
         for origin in ("https://evil.example", "null", "http://localhost:1"):
             assert app.request(method, path, {"Origin": origin}).status_code == 403
-    for method, path in ROUTES[:3]:
+    for method, path in routes:
+        if path == "/health":
+            continue
         for token in (None, "Bearer wrong", app.token, "Bearer é".encode()):
             refusal = app.request(method, path, {"Authorization": token})
             assert (refusal.status_code, "access token" in refusal.text) == (401, True)

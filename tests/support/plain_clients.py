@@ -4,6 +4,8 @@ import asyncio
 import itertools
 import json
 import subprocess
+import threading
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 import h11
@@ -120,3 +122,48 @@ class StdioCaller:
     def close(self):
         self.process.kill()
         self.process.wait()
+
+
+class BridgeCaller:
+    """Many calls at once over one stdio pipe. Cancelling `post` cancels the call."""
+
+    revision = OLD
+
+    def __init__(self, processes, command):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self.process = processes.start(command, **pipes)
+        self.unexpected = []
+        self._waiting, self._cancelled = {}, set()
+        self._loop = asyncio.get_running_loop()
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def send(self, message):
+        self.process.stdin.write(json.dumps(message).encode() + b"\n")
+        self.process.stdin.flush()
+
+    async def post(self, message):
+        reply = self._waiting[message["id"]] = self._loop.create_future()
+        self.send(message)
+        try:
+            return [await reply]
+        except asyncio.CancelledError:
+            if self._waiting.pop(message["id"], None):
+                self._cancelled.add(message["id"])  # its reply may already be on the way
+                self.send(notification("cancelled", requestId=message["id"]))
+            raise
+
+    def _read(self):
+        with suppress(RuntimeError, ValueError):  # the loop or the pipe is closed
+            for line in self.process.stdout:
+                self._loop.call_soon_threadsafe(self._take, json.loads(line))
+
+    def _take(self, message):
+        if "method" in message:
+            return
+        if reply := self._waiting.pop(message["id"], None):
+            if not reply.cancelled():
+                reply.set_result(message)
+        elif message["id"] in self._cancelled:
+            self._cancelled.remove(message["id"])
+        else:
+            self.unexpected.append(message)

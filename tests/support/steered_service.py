@@ -1,0 +1,77 @@
+"""The service in a process of its own, so that what it holds can be counted.
+
+It is steered as the tray would: by a line on stdin, answered by a line of JSON.
+"""
+
+import asyncio
+import gc
+import json
+import subprocess
+import sys
+
+from mcp_host.config.sources import SettingsSources
+from mcp_host.instance import Instance
+from mcp_host.logs import start_logging
+from mcp_host.service import Service
+from support import gauges
+from support.needs import ROOT
+from support.upstream import KEY
+
+
+class SteeredService:
+    def __init__(self, processes):
+        variables = {"PYTHONPATH": str(ROOT / "tests"), "PERPLEXITY_API_KEY": KEY}
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        command = [sys.executable, "-m", __name__]
+        self._process = processes.start(command, variables=variables, **pipes)
+        self._read_state()
+
+    async def order(self, method, *arguments):
+        """Call that method of the Service."""
+        print(json.dumps([method, *arguments]), file=self._process.stdin, flush=True)
+        await asyncio.to_thread(self._read_state)
+
+    async def holdings(self):
+        """Once no run is under way."""
+        await self.order("count")
+        pid = self._process.pid
+        return self._state["counts"] | {
+            "MB": round(gauges.resident_mb(pid), 1),
+            "open files": gauges.open_files(pid),
+            "threads": gauges.threads(pid),
+        }
+
+    def _read_state(self):
+        self._state = json.loads(self._process.stdout.readline())
+        self.url, self.token = self._state["url"], self._state["token"]
+
+
+async def _count(core):
+    while core.runs.live:
+        await asyncio.sleep(0.05)
+    await core.monitor.settled()
+    await asyncio.sleep(0.5)  # for connections to close
+    gc.collect()
+    return {"tasks": len(asyncio.all_tasks()), "objects": len(gc.get_objects())}
+
+
+def _obey(service):
+    def reply(counts=None):
+        state = {"url": service.snapshot.url, "token": service.snapshot.token, "counts": counts}
+        print(json.dumps(state), flush=True)
+
+    service.start().result()
+    reply()
+    for method, *arguments in map(json.loads, sys.stdin):
+        if method == "count":
+            reply(service.with_core(_count).result())
+        else:
+            getattr(service, method)(*arguments).result()
+            reply()
+
+
+if __name__ == "__main__":
+    sources = SettingsSources()
+    start_logging(sources.log_file, to_stderr=False)
+    with Instance(has_window=False) as instance:
+        _obey(Service(sources, instance))
