@@ -15,6 +15,8 @@ from mcp_host.store.journal import Journal
 from mcp_host.store.run import Outcome, Run
 from mcp_host.upstream.models import Mode, Question, Report
 
+# Cancel a call with this message if the caller did not wish it, so that its run goes on.
+CUT_OFF = "cut off"
 _FOREIGN_POLL_SECONDS = 0.25
 _STOP_WAIT_SECONDS = 20
 
@@ -50,8 +52,9 @@ class Runs:
         try:
             run, is_new = await asyncio.shield(finding)
             delivery = await self._wait(run, report, deadline)
-        except asyncio.CancelledError:
-            self._roster.chore(self._hang_up(finding, call))
+        except asyncio.CancelledError as cancellation:
+            if CUT_OFF not in cancellation.args:
+                self._roster.chore(self._hang_up(finding, call))
             raise
         if not is_new and delivery.run.answer:
             await self._journal.count_reuse(delivery.run, client)

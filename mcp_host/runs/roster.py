@@ -65,11 +65,6 @@ class Roster:
         for run in await self._journal.running():
             await self.follower(run)
 
-    def keep_all(self) -> None:
-        """The callers are about to be cut off through no wish of theirs."""
-        for live in self.live.values():
-            live.callers.add(FOR_GOOD)
-
     def chore(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """Work that must reach its end even if the call that caused it does not."""
         task = asyncio.create_task(work)

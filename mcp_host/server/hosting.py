@@ -94,9 +94,8 @@ class Hosting:
             self._instance.announce_stopped()
             self._retire()
             servings, self._draining = self._draining, []
-            self._core.roster.keep_all()
             for serving in servings:
-                serving.server.interrupt_calls()
+                serving.server.interrupt_calls(keep_runs=True)
             self._report_fault(ServerStopped("The server is stopped.", "Choose Start server."))
             await asyncio.gather(*(serving.listener.stop() for serving in servings))
 

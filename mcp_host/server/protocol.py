@@ -17,6 +17,7 @@ from mcp.types import (
 from mcp_host import __version__
 from mcp_host.endpoint import CLIENT_HEADER
 from mcp_host.errors import ServerStopped
+from mcp_host.runs.manager import CUT_OFF
 from mcp_host.server.cancel import CancelByLabel
 from mcp_host.tools.catalog import INSTRUCTIONS
 from mcp_host.tools.progress import Progress
@@ -42,9 +43,11 @@ class McpServer(Server[Toolbox]):
         )
         self.middleware[:] = [CancelByLabel()]
         self._calls: set[anyio.CancelScope] = set()
+        self._is_interrupted = self._keeps_runs = False
 
-    def interrupt_calls(self) -> None:
-        """End the calls under way with an error that says why, rather than a cut connection."""
+    def interrupt_calls(self, *, keep_runs: bool) -> None:
+        """End all calls, later ones too, with an error that says why instead of a cut line."""
+        self._is_interrupted, self._keeps_runs = True, keep_runs
         for call in self._calls:
             call.cancel()
 
@@ -54,6 +57,8 @@ class McpServer(Server[Toolbox]):
         return ListToolsResult(tools=await context.lifespan_context.listing())
 
     async def _call_tool(self, context: Context, params: CallToolRequestParams) -> CallToolResult:
+        if self._is_interrupted:
+            return _stopped()
         progress = Progress()
         arguments, client = params.arguments or {}, _client_name(context)
         # Its own task is cancelled just once, where the SDK would interrupt its clean-up too.
@@ -71,13 +76,17 @@ class McpServer(Server[Toolbox]):
                 return await asyncio.shield(call)
             finally:
                 self._calls.discard(scope)
-                call.cancel()
-        return error_result(
-            ServerStopped(
-                "Perplexity Tray's server was stopped during this call.",
-                "Ask the user to start it again, then repeat the call.",
-            )
+                call.cancel(CUT_OFF if self._keeps_runs else None)
+        return _stopped()
+
+
+def _stopped() -> CallToolResult:
+    return error_result(
+        ServerStopped(
+            "Perplexity Tray's server was stopped during this call.",
+            "Ask the user to start it again, then repeat the call.",
         )
+    )
 
 
 def _client_name(context: Context) -> str:

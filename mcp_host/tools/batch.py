@@ -1,8 +1,9 @@
 """Several questions at once. A batch's id is its runs' ids in a row, so it needs no record."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
+from typing import TypeVar
 
 from mcp_host import render
 from mcp_host.core import Core
@@ -21,6 +22,7 @@ _HEADING_CHARACTERS = 120
 _ROOM = render.PAGE_CHARACTERS - MAX_BATCH_ITEMS * 400  # leaves enough for headings and notes
 
 Item = Delivery | TrayError
+T = TypeVar("T")
 
 
 def run_ids(batch_id: str) -> list[str | None]:
@@ -42,7 +44,7 @@ async def ask_batch(core: Core, arguments: BatchArguments, client: str, report: 
             wait_seconds=settings.wait_seconds,
         )
 
-    items = await _gather(ask(*entry) for entry in enumerate(arguments.queries))
+    items = await _for_each(ask, arguments.queries)
     queries = [
         given.get("query") if isinstance(given, dict) else given for given in arguments.queries
     ]
@@ -57,7 +59,7 @@ async def batch_result(core: Core, batch_id: str, report: Report) -> Reply:
         wait_seconds = core.engine.settings.wait_seconds
         return await core.runs.result(run_id, partial(_report_item, report, index), wait_seconds)
 
-    items = await _gather(collect(*entry) for entry in enumerate(run_ids(batch_id)))
+    items = await _for_each(collect, run_ids(batch_id))
     headings = [
         title_of(i.run, _HEADING_CHARACTERS) if isinstance(i, Delivery) else "" for i in items
     ]
@@ -68,14 +70,16 @@ def _report_item(report: Report, index: int, activity: str) -> None:
     report(f"Item {index + 1}: {activity}")
 
 
-async def _gather(work: Iterable[Awaitable[Delivery]]) -> list[Item]:
-    async def settled(delivery: Awaitable[Delivery]) -> Item:
+async def _for_each(
+    work: Callable[[int, T], Awaitable[Delivery]], given: Iterable[T]
+) -> list[Item]:
+    async def settled(index: int, entry: T) -> Item:
         try:
-            return await delivery
+            return await work(index, entry)
         except TrayError as error:
             return error
 
-    return await asyncio.gather(*map(settled, work))
+    return await asyncio.gather(*(settled(*entry) for entry in enumerate(given)))
 
 
 async def _reply(core: Core, items: list[Item], headings: list[str]) -> Reply:

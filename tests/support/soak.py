@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import os
 import random
 import sqlite3
 from collections import Counter
@@ -31,6 +32,9 @@ _SETTINGS = {
 
 class Soak:
     """Raises AssertionError at the first wrong, missing or second reply."""
+
+    MOST_OPEN_FILES = 20 + 32  # its own, and idle connections to Perplexity
+    MOST_THREADS = 3 + min(32, os.cpu_count() + 4)  # its own, and asyncio's workers
 
     def __init__(self, processes, seed):
         self.tally = Counter()

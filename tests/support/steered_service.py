@@ -32,7 +32,7 @@ class SteeredService:
         await asyncio.to_thread(self._read_state)
 
     async def holdings(self):
-        """Once no run is under way."""
+        """After cancelling the runs that have stalled."""
         await self.order("count")
         pid = self._process.pid
         return self._state["counts"] | {
@@ -47,8 +47,8 @@ class SteeredService:
 
 
 async def _count(core):
-    while core.runs.live:
-        await asyncio.sleep(0.05)
+    await asyncio.sleep(0.3)  # for the last hang-ups to arrive
+    await asyncio.gather(*map(core.runs.cancel, list(core.runs.live)))
     await core.monitor.settled()
     await asyncio.sleep(0.5)  # for connections to close
     gc.collect()
