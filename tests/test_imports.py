@@ -2,7 +2,7 @@
 
 import ast
 from graphlib import CycleError, TopologicalSorter
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import pytest
 
@@ -43,8 +43,9 @@ def test_the_groups_of_the_core_import_one_way():
     try:
         graph.prepare()
     except CycleError as error:
-        steps = [causes[step] for step in pairwise(error.args[1]) if step in causes]
-        pytest.fail("\n".join(["One of these runs against the order:", *steps]))
+        allowed = set(combinations(ORDER, 2))
+        steps = [causes[step] for step in pairwise(error.args[1]) if step not in allowed]
+        pytest.fail(f"Against the order: {'; '.join(steps)}")
 
 
 def test_the_core_knows_nothing_of_the_window():

@@ -73,7 +73,7 @@ class Glance(QWidget):
             self._calls.setText("Not all of the history can be read.")
         shown = snapshot.running[:_RUNS_SHOWN]
         if [run.id for run, _ in shown] != list(self._progress):
-            self._progress = {run.id: Text(role="quiet") for run, _ in shown}
+            self._progress = {run.id: Text(role="quiet", verbatim=True) for run, _ in shown}
             rows = [
                 row(
                     column(
