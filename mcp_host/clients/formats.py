@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from mcp_host.clients import jsonc, jsonc_edit, toml_edit, toml_read
 
 MAX_DEPTH = 100  # tomlkit's own limit
-_CONTAINERS = (dict, list)
+_NESTED = {dict, list}
 
 
 class Mistake(Exception):
@@ -48,11 +49,11 @@ def _read_toml(text: str) -> Any:
 def _read_shallow(read: Callable[[], Any]) -> Any:
     """Whatever later compares or prints the value needs a stack as deep as it is."""
     with suppress(RecursionError):
-        level = [value := read()]
+        level = [[value := read()]]
         for _ in range(MAX_DEPTH + 1):
-            if not (level := [item for item in level if isinstance(item, _CONTAINERS)]):
+            contents = (one.values() if isinstance(one, dict) else one for one in level)
+            if not (level := [it for it in chain.from_iterable(contents) if type(it) in _NESTED]):
                 return value
-            level = [item for one in level for item in (one.values() if type(one) is dict else one)]
     raise Mistake(f"has more than {MAX_DEPTH} levels of nesting")
 
 

@@ -54,8 +54,12 @@ class Outline:
     """Of a text that `read` accepts. `root` is where its value starts, if it has one."""
 
     def __init__(self, text: str) -> None:
-        self._with_commas = _blanked(text, _COMMENTS)
-        self._plain = _blanked(self._with_commas, _TRAILING_COMMAS)
+        self._plain = self._with_commas = text
+        try:
+            _PLAIN.decode(text)  # far quicker than looking for what is not there
+        except ValueError:
+            self._with_commas = _blanked(text, _COMMENTS)
+            self._plain = _blanked(self._with_commas, _TRAILING_COMMAS)
         start = self._next(0)
         self.root = start if start < len(text) else None
 

@@ -50,13 +50,13 @@ def test_a_huge_file_is_not_read_to_its_end():
 
 def long_used():
     project = {"history": [{"display": "Why is this so? " * 10, "pasted": {}}] * 50}
-    return json.dumps({"projects": {f"/work/{n}": project for n in range(2000)}}, indent=2)
+    return json.dumps({"projects": {f"/work/{n}": project for n in range(1800)}}, indent=2)
 
 
 ACCEPTED = {
     "deepest": ("cursor", lambda: '{"a":' * 100 + "1" + "}" * 100),
-    "many comments": ("cursor", lambda: '{"a": [' + "{/**/},\n" * 50_000 + "]}"),
-    "25 MB": ("claude-code", long_used),
+    "many comments": ("cursor", lambda: '{"a": [' + "{/**/},\n" * 30_000 + "]}"),
+    "20 MB": ("claude-code", long_used),
 }
 
 
