@@ -3,19 +3,14 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Self
 
 from mcp_host.alerts.notifier import Notifier
 from mcp_host.bookkeeper import Bookkeeper
-from mcp_host.config.alert_settings import SECRET_SETTINGS
-from mcp_host.config.api_key import clean_api_key, looks_like_perplexity_key
-from mcp_host.config.changes import save_changes
-from mcp_host.config.credentials import VARIABLES, Credentials, Origin, Secret
+from mcp_host.config.credentials import Credentials, Origin
 from mcp_host.config.os_keyring import OsKeyring
 from mcp_host.config.sources import SettingsSources
-from mcp_host.engine import Engine, Grant, KeyProvider
-from mcp_host.errors import KeyRejected, SettingsError, TrayError
+from mcp_host.engine import Engine, KeyProvider
 from mcp_host.health.calls import CallRecord
 from mcp_host.health.checks import check_way_to_answers
 from mcp_host.health.monitor import Monitor
@@ -26,6 +21,7 @@ from mcp_host.runs.live_run import LiveRun
 from mcp_host.runs.manager import Runs
 from mcp_host.runs.owners import Owner
 from mcp_host.runs.roster import Roster
+from mcp_host.saving import Saver
 from mcp_host.store.database import Database
 from mcp_host.store.history import History
 from mcp_host.store.journal import Journal
@@ -33,14 +29,6 @@ from mcp_host.store.run import Run
 from mcp_host.upstream.models import Mode
 
 _BURST_SECONDS = 0.05  # runs change far more often than a front end can show
-
-
-@dataclass(frozen=True)
-class SavedKey:
-    """What to tell the person. `verified` means that all is well."""
-
-    message: str
-    verified: bool
 
 
 class Core:
@@ -60,6 +48,7 @@ class Core:
         self._credentials = Credentials(keyring)
         self.database = Database(None if sources.embedded else sources.folder / "history.db")
         self.engine = Engine(sources, self._credentials, key_provider, headers)
+        self.saver = Saver(self.engine, self._credentials)
         self.journal = Journal(self.database)
         self.history = History(self.database)
         owner = Owner(None if sources.embedded else sources.folder / "owners")
@@ -114,48 +103,6 @@ class Core:
     def recheck(self) -> None:
         self.bookkeeper.update_soon(tidy=True)
         self.monitor.check_soon()
-
-    async def save_settings(
-        self, changes: Mapping[str, object], secrets: Mapping[Secret, str], *, this_run_only: bool
-    ) -> None:
-        if any(secrets.values()) or changes.keys() & SECRET_SETTINGS:
-            self._refuse_in_demo()
-        await save_changes(
-            self.sources.file, self._credentials, changes, secrets, this_run_only=this_run_only
-        )
-
-    async def save_key(self, pasted: str, *, this_run_only: bool = False) -> SavedKey:
-        """A key that Perplexity rejects is not saved, so a slip cannot replace a good one."""
-        self._refuse_in_demo()
-        key = clean_api_key(pasted)
-        doubt = await self._doubt_about(key)
-        await self._credentials.store(Secret.API_KEY, key, this_run_only=this_run_only)
-        if VARIABLES[Secret.API_KEY] in self.engine.configuration.environment:
-            doubt += f" {VARIABLES[Secret.API_KEY]} is set, and is used instead while it is."
-        place = "kept for this run only" if this_run_only else "saved in the system keyring"
-        message = f"The key is {place}.{doubt}" if doubt else f"The key works, and is {place}."
-        return SavedKey(message, verified=not doubt)
-
-    async def remove_key(self, secret: Secret = Secret.API_KEY) -> None:
-        self._refuse_in_demo()
-        await self._credentials.remove(secret)
-
-    async def _doubt_about(self, key: str) -> str:
-        if self.engine.settings.backend == "sonar":
-            return " It is neither checked nor used while answers come from a Sonar proxy."
-        try:
-            self.engine.require_settings()
-            await self.engine.check_access(Grant(self.engine.configuration, key))
-        except KeyRejected as error:
-            odd = "" if looks_like_perplexity_key(key) else " Its keys start with pplx-."
-            raise KeyRejected(f"{error.what}{odd} It was not saved.", error.remedy) from None
-        except TrayError as error:
-            return f" The check did not pass: {error}"
-        return ""
-
-    def _refuse_in_demo(self) -> None:
-        if self.sources.demo:
-            raise SettingsError("The demo uses no key.", "Quit, and start without --demo.")
 
     def _apply_log_level(self) -> None:
         if not self.sources.embedded:

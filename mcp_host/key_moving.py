@@ -18,7 +18,7 @@ async def store_moved_key(core: Core, key: str) -> Stored:
         if not await _is_rejected(core, earlier):
             return Stored("The system keyring already holds a different key, which is kept.", False)
         note = " It replaces one that Perplexity rejects."
-    return Stored((await core.save_key(key)).message + note, True)
+    return Stored((await core.saver.save_key(key)).message + note, True)
 
 
 async def _is_rejected(core: Core, key: str) -> bool:

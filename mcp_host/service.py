@@ -20,7 +20,8 @@ from mcp_host.store.spend import Totals
 from mcp_host.upstream.models import Mode
 
 if TYPE_CHECKING:
-    from mcp_host.core import Core, SavedKey
+    from mcp_host.core import Core
+    from mcp_host.saving import SavedKey
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -93,7 +94,7 @@ class Service:
 
     def save_key(self, pasted: str, *, this_run_only: bool = False) -> "Future[SavedKey]":
         async def save() -> "SavedKey":
-            saved = await self._core.save_key(pasted, this_run_only=this_run_only)
+            saved = await self._core.saver.save_key(pasted, this_run_only=this_run_only)
             self._core.recheck()
             return saved
 
@@ -101,7 +102,7 @@ class Service:
 
     def remove_key(self) -> Future[None]:
         async def remove() -> None:
-            await self._core.remove_key()
+            await self._core.saver.remove_key()
             self._core.monitor.check_soon()
 
         return self._submit(remove)
@@ -116,7 +117,9 @@ class Service:
         """Store and apply the changes, and give the health that they lead to."""
 
         async def save() -> Health:
-            await self._core.save_settings(changes, secrets or {}, this_run_only=this_run_only)
+            await self._core.saver.save_settings(
+                changes, secrets or {}, this_run_only=this_run_only
+            )
             await self._reload()
             return await self._core.monitor.settled()
 

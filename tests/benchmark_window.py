@@ -9,7 +9,6 @@ import logging
 import os
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 
@@ -20,6 +19,7 @@ from mcp_host.config.sources import SettingsSources
 from mcp_host.instance import Instance
 from mcp_host.service import Service
 from support.keyrings import MemoryKeyring
+from support.throwaway import throwaway_home
 from support.upstream import KEY, FakePerplexity
 from support.window import fill, press
 from tray_desktop.app import start_qt
@@ -103,15 +103,9 @@ def measure(service, desktop):
     yield "a hung keyring", longest_pause([service.check_health, *saving, *tour(desktop)])
 
 
-def main(home):
-    kept = {
-        name: os.environ[name]
-        for name in ("PATH", "DISPLAY", "XAUTHORITY", "LANG")
-        if name in os.environ
-    }
-    os.environ.clear()
-    os.environ.update(kept, HOME=home, PYTHON_KEYRING_BACKEND="support.keyrings.MemoryKeyring")
-    os.environ["QT_QPA_PLATFORM"] = "xcb" if "DISPLAY" in kept else "offscreen"
+def main():
+    os.environ["PYTHON_KEYRING_BACKEND"] = "support.keyrings.MemoryKeyring"
+    os.environ["QT_QPA_PLATFORM"] = "xcb" if "DISPLAY" in os.environ else "offscreen"
     MemoryKeyring.entries["perplexity-tray", "api-key"] = KEY
     start_qt()
     logging.disable()
@@ -138,5 +132,5 @@ if __name__ == "__main__":
     elif sys.argv[1:]:
         asyncio.run(keep_calling(sys.argv[1], os.environ["TOKEN"]))
     else:
-        with tempfile.TemporaryDirectory() as folder:
-            main(folder)
+        with throwaway_home("DISPLAY", "XAUTHORITY", "LANG"):
+            main()

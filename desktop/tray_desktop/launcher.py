@@ -7,7 +7,6 @@ from contextlib import ExitStack
 
 from mcp_host.cli.main import main as run_command_line
 from mcp_host.cli.serve import run_headless
-from mcp_host.endpoint import read_endpoint
 from mcp_host.errors import AlreadyRunning, as_tray_error
 from mcp_host.frozen import require_lasting_place
 
@@ -33,6 +32,7 @@ def _has_display() -> bool:
 
 
 def _start_tray(arguments: argparse.Namespace) -> int:
+    from mcp_host.endpoint import read_endpoint
     from mcp_host.instance import Instance, ask_to_show_window
     from tray_desktop.qt_libraries import require_qt_libraries
 

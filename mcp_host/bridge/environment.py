@@ -4,7 +4,6 @@ The app serves every client and holds the stored key, while a client's variables
 project's .env file. So only what is named here is handed on.
 """
 
-import ipaddress
 import os
 import re
 import sys
@@ -12,6 +11,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
+
+from mcp_host.addresses import is_loopback
 
 DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 _DESKTOP = (
@@ -50,15 +51,14 @@ def _key_and_address(given: Mapping[str, str]) -> dict[str, str]:
     # The app reads names in any case, and takes a value of only quotes and spaces for none.
     filled = {name: value for name, value in given.items() if re.search(r"""[^\s"']""", value)}
     addresses = {name: value for name, value in filled.items() if name.upper() in _BASE_URLS}
-    if _KEY in filled and all(map(_is_loopback, addresses.values())):
+    if _KEY in filled and all(map(_stays_here, addresses.values())):
         return {_KEY: filled[_KEY], **addresses}
     return {}
 
 
-def _is_loopback(url: str) -> bool:
+def _stays_here(url: str) -> bool:
     try:
-        host = urlsplit(url.strip("\"' ")).hostname or ""
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+        return is_loopback(urlsplit(url.strip("\"' ")).hostname or "")
     except ValueError:
         return False
 

@@ -41,8 +41,8 @@ def run_set(arguments: argparse.Namespace) -> int:
 
     async def save(core: "Core") -> str:
         if not arguments.sonar:
-            return (await core.save_key(pasted)).message
-        await core.save_settings({}, {secret: clean_api_key(pasted)}, this_run_only=False)
+            return (await core.saver.save_key(pasted)).message
+        await core.saver.save_settings({}, {secret: clean_api_key(pasted)}, this_run_only=False)
         return "The Sonar proxy's key is saved in the system keyring."
 
     secret = Secret.SONAR_KEY if arguments.sonar else Secret.API_KEY
@@ -87,7 +87,7 @@ def run_clear(arguments: argparse.Namespace) -> int:
     from mcp_host.endpoint import tell_app_to_reload
 
     secret = Secret.SONAR_KEY if arguments.sonar else Secret.API_KEY
-    with_core(arguments, lambda core: core.remove_key(secret))
+    with_core(arguments, lambda core: core.saver.remove_key(secret))
     tell_app_to_reload()
     print("The system keyring no longer holds that key.")
     return 0

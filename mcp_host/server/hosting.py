@@ -6,28 +6,20 @@ from collections.abc import Awaitable, Callable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 
-from starlette.background import BackgroundTask
-from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
-from starlette.routing import Route
-
-from mcp_host import __version__
-from mcp_host.config.settings import Settings
-from mcp_host.config.token import TOKEN_VARIABLE, local_token
+from mcp_host.config.token import local_token
 from mcp_host.core import Core
 from mcp_host.errors import ListenerError, ServerStopped, SettingsError, TrayError, as_tray_error
-from mcp_host.health.checks import check_clients
 from mcp_host.health.listening import leave_word
 from mcp_host.health.status import Check, Status, Subject
-from mcp_host.hook.verdict import Finding
 from mcp_host.instance import Instance
 from mcp_host.listener import Listener, bind
 from mcp_host.server.app import Host, build_app
+from mcp_host.server.control import control_routes
 from mcp_host.server.guard import Access
 from mcp_host.server.openings import save_replies, shakes_hands
 from mcp_host.server.protocol import McpServer
+from mcp_host.server.tokenless import access_without_token, require_safe_without_token
 from mcp_host.tools.toolbox import Toolbox
-from mcp_host.upstream.proxy import is_loopback
 
 log = logging.getLogger(__name__)
 
@@ -49,13 +41,7 @@ class Hosting:
         _keep_sse_from_polling()
         self._core = core
         self._instance = instance
-        self._reload = reload
-        routes = [
-            Route("/status", self._status),
-            Route("/reload", self._on_reload, methods=["POST"]),
-            Route("/watchdog", self._on_watchdog, methods=["POST"]),
-        ]
-        self._host = Host(self._access, routes, instance.proof_key)
+        self._host = Host(self._access, control_routes(core, reload), instance.proof_key)
         self._current: _Serving | None = None
         self._draining: list[_Serving] = []
         self._turn = asyncio.Lock()
@@ -103,7 +89,7 @@ class Hosting:
         configuration = self._core.engine.configuration
         host, port = wanted = configuration.settings.host, configuration.settings.port
         if self._core.sources.no_token:
-            _require_safe_without_token(configuration.settings)
+            require_safe_without_token(configuration.settings)
         else:
             self.token = await asyncio.to_thread(local_token, configuration.environment)
         if not self._current or self._current.wanted != wanted:
@@ -175,33 +161,9 @@ class Hosting:
 
     def _access(self) -> Access:
         settings = self._core.engine.settings
-        if self._core.sources.no_token:  # a later edit of the settings must not open it to all
-            return Access(
-                None,
-                *(
-                    tuple({*names} - {"*"})
-                    for names in (settings.allowed_hosts, settings.allowed_origins)
-                ),
-            )
+        if self._core.sources.no_token:
+            return access_without_token(settings)
         return Access(self.token, settings.allowed_hosts, settings.allowed_origins)
-
-    async def _status(self, _: Request) -> Response:
-        await self._core.bookkeeper.update()
-        self._core.monitor.report(await check_clients())
-        health = await self._core.monitor.settled()
-        facts = {"version": __version__, "demo": self._core.sources.demo}
-        return JSONResponse(health.as_json() | facts)
-
-    async def _on_reload(self, _: Request) -> Response:
-        await self._reload()
-        return Response(status_code=204)
-
-    async def _on_watchdog(self, request: Request) -> Response:
-        finding = Finding.read(*(request.query_params.get(part, "") for part in Finding._fields))
-        if finding is None:
-            return Response(status_code=400)
-        sending = BackgroundTask(self._core.notifier.report_finding, finding)
-        return Response(status_code=202, background=sending)
 
 
 def _keep_sse_from_polling() -> None:
@@ -210,16 +172,3 @@ def _keep_sse_from_polling() -> None:
         from sse_starlette.sse import _get_shutdown_state
 
         _get_shutdown_state().watcher_started = True
-
-
-def _require_safe_without_token(settings: Settings) -> None:
-    if not is_loopback(settings.host.strip("[]")):
-        raise SettingsError(
-            f"--no-token would let anyone who can reach {settings.host} spend your credit.",
-            f"Listen on 127.0.0.1, or drop --no-token and set {TOKEN_VARIABLE}.",
-        )
-    if "*" in settings.allowed_origins + settings.allowed_hosts:
-        raise SettingsError(
-            "--no-token with * for the allowed origins or hosts would let any web page in.",
-            "Name each one, or drop --no-token.",
-        )

@@ -13,7 +13,7 @@ import truststore
 
 from mcp_host import __version__
 from mcp_host.errors import SettingsError
-from mcp_host.upstream.pool import Pool
+from mcp_host.upstream.pool import KEPT_SECONDS, Pool
 from mcp_host.upstream.route import Route
 
 _FAREWELL_SECONDS = 3
@@ -26,7 +26,7 @@ class Connection:
             httpx.AsyncHTTPTransport,
             verify=_system_trust(route),
             proxy=_proxy(route),
-            limits=httpx.Limits(max_connections=None, keepalive_expiry=60),
+            limits=httpx.Limits(max_connections=None, keepalive_expiry=KEPT_SECONDS),
         )
         self.http = httpx.AsyncClient(
             base_url=route.base_url,

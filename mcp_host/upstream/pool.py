@@ -4,22 +4,26 @@ httpx's own pool looks at every connection for each request, and hands one idle 
 who wait. So each request here borrows a transport of its own, which holds a single connection.
 """
 
+import time
+from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
 
 import httpx
 
+KEPT_SECONDS = 60
 _MOST_KEPT = 32
 
 
 class Pool(httpx.AsyncBaseTransport):
     def __init__(self, new_transport: Callable[[], httpx.AsyncBaseTransport]) -> None:
         self._new_transport = new_transport
-        self._idle = [new_transport()]
+        self._idle: deque[tuple[float, httpx.AsyncBaseTransport]] = deque()  # since when
+        self._idle.append((time.monotonic(), new_transport()))  # the first one loads its modules
         self._is_closed = False
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        transport = self._idle.pop() if self._idle else self._new_transport()
+        transport = self._idle.pop()[1] if self._idle else self._new_transport()
         try:
             response = await transport.handle_async_request(request)
         except BaseException:
@@ -32,13 +36,13 @@ class Pool(httpx.AsyncBaseTransport):
     async def aclose(self) -> None:
         self._is_closed = True
         while self._idle:
-            await self._idle.pop().aclose()
+            await self._idle.pop()[1].aclose()
 
     async def _take_back(self, transport: httpx.AsyncBaseTransport) -> None:
-        if self._is_closed or len(self._idle) >= _MOST_KEPT:
-            await transport.aclose()
-        else:
-            self._idle.append(transport)
+        now, room = time.monotonic(), 0 if self._is_closed else _MOST_KEPT
+        self._idle.append((now, transport))
+        while len(self._idle) > room or (self._idle and now - self._idle[0][0] > KEPT_SECONDS):
+            await self._idle.popleft()[1].aclose()
 
 
 class _Loan(httpx.AsyncByteStream):

@@ -7,6 +7,7 @@ import urllib.request
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
+from mcp_host.addresses import is_loopback
 from mcp_host.config.proxy_address import ProxyAddress
 from mcp_host.errors import SettingsError
 from mcp_host.redaction import keep_secret
@@ -33,10 +34,6 @@ def choose_proxy(setting: str, url: str, environment: Mapping[str, str]) -> Prox
         if address := found.get("socks"):  # macOS reports it as http://
             return _parse_system_proxy("The system's proxy", re.sub(r"^\w+:", "socks5:", address))
     return None
-
-
-def is_loopback(host: str) -> bool:
-    return host == "localhost" or _is_within(host, "127.0.0.0/8") or _is_within(host, "::1")
 
 
 def _parse_system_proxy(name: str, text: str) -> ProxyAddress:

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import threading
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -251,6 +252,21 @@ def test_it_imports_only_the_standard_library(app):
     done = run("bridge", stdin=ping, command=[sys.executable, "-c", code])
     assert done.stdout.splitlines()[-1] == "['mcp_host', 'tray_desktop']"
     assert json.loads(done.stdout.splitlines()[0])["result"] == {}
+
+
+@pytest.mark.skipif(
+    not (find_spec("_sha2") or find_spec("_sha256")), reason="needs OpenSSL's hashes"
+)
+def test_it_proves_the_app_without_loading_openssl(app):
+    ping = '{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n'
+    code = (
+        "import sys; from tray_desktop.launcher import main; main();"
+        "print([name for name in ('_ssl', '_hashlib') if sys.modules.get(name)])"
+    )
+    reply, loaded = run(
+        "bridge", stdin=ping, command=[sys.executable, "-c", code]
+    ).stdout.splitlines()
+    assert (json.loads(reply)["result"], loaded) == ({}, "[]")
 
 
 def listed_while_the_app_is_down(processes):

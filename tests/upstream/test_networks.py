@@ -1,5 +1,6 @@
 """Proxies and certificates, as companies have them."""
 
+import asyncio
 import base64
 import socket
 import ssl
@@ -13,7 +14,7 @@ from mcp_host.upstream.proxy import choose_proxy
 from support import proxies
 from support.app import answer_of, error_of
 from support.processes import free_port, wait_for
-from support.upstream import SEARCH, FakePerplexity
+from support.upstream import CREATE, SEARCH, FakePerplexity
 
 PASSWORD = "correct-horse"
 AWKWARD = "p@ss:w/rd#1"
@@ -157,3 +158,14 @@ def test_on_windows_and_macos_the_systems_own_setting_counts(monkeypatch):
     monkeypatch.setattr("urllib.request.proxy_bypass", lambda host: host == "intranet")
     assert choose_proxy("system", API, {}).server == "http://corp:8080"
     assert choose_proxy("system", "https://intranet", {}) is None
+
+
+@pytest.mark.anyio
+async def test_a_crowd_of_calls_leaves_its_connections_to_the_next(app, upstream):
+    upstream.simulator.requests_per_second = 1000
+    async with app.client() as client:
+        for crowd in range(6):
+            queries = [{"query": f"Tide {crowd}.{number}?"} for number in range(5)]
+            await asyncio.gather(*(client.call_tool("perplexity_ask", q) for q in queries))
+    assert len(upstream.seen(CREATE)) == 30
+    assert len({seen.client_port for seen in upstream.seen(CREATE)}) <= 10  # a slow end costs one

@@ -13,7 +13,7 @@ from tray_desktop.widgets.basics import Button, column, row
 from tray_desktop.widgets.notice import Notice, Tone
 
 if TYPE_CHECKING:
-    from mcp_host.core import SavedKey
+    from mcp_host.saving import SavedKey
 
 
 class KeyEntry(QWidget):
