@@ -21,6 +21,7 @@ from support import faults
 from support.needs import ROOT
 from support.upstream import KEY, configure, read_body
 
+_NO_LIMIT = 1_000_000
 # Each meets a question's first request alone.
 PASSING_FAULTS = {
     "overloaded": faults.api_error(500, "internal_error"),
@@ -55,7 +56,7 @@ class RemoteSimulator:
 class _App:
     def __init__(self):
         self._simulator = Simulator(KEY)
-        self._simulator.requests_per_second = 1_000_000
+        self._simulator.requests_per_second = _NO_LIMIT
         self._ports, self._creates = set(), Counter()
 
     async def __call__(self, scope, receive, send):
@@ -91,7 +92,8 @@ def _long_answer(thousands):
     deltas = [faults.delta(part, number) for number, part in enumerate(parts, 1)]
     events = [faults.created(), *deltas, faults.finished("".join(parts), pages)]
     stream = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
-    return faults.reply(200, stream.encode(), content_type=faults.EVENT_STREAM)
+    limit = {"x-ratelimit-limit": str(_NO_LIMIT)}
+    return faults.reply(200, stream.encode(), content_type=faults.EVENT_STREAM, headers=limit)
 
 
 if __name__ == "__main__":
