@@ -9,12 +9,11 @@ from typing import Any
 from mcp_host.clients.catalog import SERVER_NAME, ClientApp
 from mcp_host.clients.entry import Entry, is_ours, updated
 from mcp_host.clients.formats import Mistake
+from mcp_host.clients.server_list import Place, ServerList
 from mcp_host.errors import ClientConfigError
 
-Place = tuple[str, ...]  # the keys that lead to a server
 
-
-class ConfigFile:
+class ConfigFile(ServerList):
     """Raises ClientConfigError if the client itself could not read this content."""
 
     def __init__(self, client: ClientApp, path: Path, content: bytes | None) -> None:
@@ -32,23 +31,16 @@ class ConfigFile:
         self.servers: dict[str, Any] = self._data.get(client.servers_key) or {}
         if not isinstance(self.servers, dict):
             raise self._unreadable(f"has a `{client.servers_key}` that is not a list of names")
+        has_harmful_bom = self._has_bom and not client.accepts_bom
+        super().__init__(client, path, dict(self._all_servers()), has_harmful_bom)
 
-    @property
-    def entry(self) -> Any:
-        return self.servers.get(SERVER_NAME)
-
-    def all_servers(self) -> Iterator[tuple[Place, Any]]:
-        """With those of single projects, where `claude mcp add` puts them by default."""
+    def _all_servers(self) -> Iterator[tuple[Place, Any]]:
         key = self.client.servers_key
         yield from (((key, name), server) for name, server in self.servers.items())
         if self.client.projects_key:
             for folder, project in _table(self._data, self.client.projects_key).items():
                 for name, server in _table(project, key).items():
                     yield (self.client.projects_key, folder, key, name), server
-
-    @property
-    def has_harmful_bom(self) -> bool:
-        return self._has_bom and not self.client.accepts_bom
 
     @property
     def _has_bom(self) -> bool:

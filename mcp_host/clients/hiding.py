@@ -4,16 +4,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from mcp_host.clients.catalog import CLIENTS, SERVER_NAME, ClientApp
-from mcp_host.clients.config_file import ConfigFile
-from mcp_host.clients.editing import read_content
 from mcp_host.clients.entry import is_ours
 from mcp_host.clients.known import PROJECT_CLIENT, files_of
+from mcp_host.clients.looking import servers_in
+from mcp_host.clients.server_list import ServerList
 from mcp_host.errors import ClientConfigError
 
 _FOLDERS_NAMED = 3
 
 
-def hiding_note(file: ConfigFile) -> str:
+def hiding_note(file: ServerList) -> str:
     """Empty if nothing hides the entry in this file."""
     if file.client.id == PROJECT_CLIENT:
         folders = _folders(file)
@@ -35,14 +35,14 @@ def hiding_note(file: ConfigFile) -> str:
 def _folders_of(client: ClientApp) -> list[str]:
     with suppress(ClientConfigError):  # that file's own row says why
         [path] = files_of(client)
-        return _folders(ConfigFile(client, path, read_content(path)))
+        return _folders(servers_in(client, path))
     return []
 
 
-def _folders(file: ConfigFile) -> list[str]:
+def _folders(file: ServerList) -> list[str]:
     return [
         place[1]
-        for place, server in file.all_servers()
+        for place, server in file.by_place.items()
         if place[0] == file.client.projects_key
         and place[-1] == SERVER_NAME
         and server is not None

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from mcp_host.clients.catalog import SERVER_NAME
-from mcp_host.clients.config_file import ConfigFile, Place
 from mcp_host.clients.entry import is_ours
 from mcp_host.clients.packages import package_of
+from mcp_host.clients.server_list import Place, ServerList
 from mcp_host.redaction import keep_secret
 
 _KEY = re.compile(r"pplx-[A-Za-z0-9]{32,}")
@@ -27,9 +27,9 @@ def holds_key(content: bytes) -> bool:
     return bool(_KEY.search(content.decode("latin-1")))
 
 
-def old_servers(file: ConfigFile) -> list[OldServer]:
+def old_servers(file: ServerList) -> list[OldServer]:
     found = []
-    for place, entry in file.all_servers():
+    for place, entry in file.by_place.items():
         if not isinstance(entry, dict) or is_ours(entry) or not (key := _KEY.search(str(entry))):
             continue
         # Other servers take a Perplexity key too, or name it in an option. Those are not ours.
@@ -39,7 +39,7 @@ def old_servers(file: ConfigFile) -> list[OldServer]:
     return found
 
 
-def servers_to_move(files: Iterable[ConfigFile]) -> list[OldServer]:
+def servers_to_move(files: Iterable[ServerList]) -> list[OldServer]:
     """One key moves at a time, and all the Perplexity servers that use it go."""
     found = [old for file in files for old in old_servers(file)]
     found.sort(key=lambda old: old.name != SERVER_NAME)

@@ -89,10 +89,10 @@ class Plan:
         return (ConfigFile(self.client, path, read_content(path)) for path in self.files)
 
     def servers_removed(self, file: ConfigFile) -> list[str]:
-        kept = dict(self._edited(file).all_servers())
+        kept = self._edited(file).by_place
         return [
             label(place)
-            for place, server in file.all_servers()
+            for place, server in file.by_place.items()
             if server != kept.get(place) and server is not None and not is_ours(server)
         ]
 

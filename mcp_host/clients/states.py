@@ -8,8 +8,6 @@ from typing import NamedTuple
 
 from mcp_host.clients.backups import backups_of
 from mcp_host.clients.catalog import SERVER_NAME, ClientApp
-from mcp_host.clients.config_file import ConfigFile
-from mcp_host.clients.editing import read_content
 from mcp_host.clients.entry import (
     as_called_by,
     bridge_entry,
@@ -22,9 +20,11 @@ from mcp_host.clients.entry import (
 from mcp_host.clients.hiding import hiding_note
 from mcp_host.clients.known import files_of, known_clients
 from mcp_host.clients.last_use import last_use
+from mcp_host.clients.looking import servers_in
 from mcp_host.clients.old_servers import label, servers_to_move
 from mcp_host.clients.places import Computer
 from mcp_host.clients.records import Record, record_of
+from mcp_host.clients.server_list import ServerList
 from mcp_host.errors import TrayError, as_tray_error
 
 
@@ -71,7 +71,7 @@ class ClientStatus:
 class _Finding(NamedTuple):
     state: State
     detail: str = ""
-    file: ConfigFile | None = None
+    file: ServerList | None = None
 
 
 def all_statuses() -> list[ClientStatus]:
@@ -113,8 +113,8 @@ def _status(client: ClientApp, computer: Computer) -> ClientStatus:
 
 def _examine(client: ClientApp, path: Path, record: Record, computer: Computer) -> _Finding:
     try:
-        file = ConfigFile(client, path, read_content(path))
-        if file.content is None and not _is_installed(client, path, computer):
+        file = servers_in(client, path)
+        if not path.exists() and not _is_installed(client, path, computer):
             return _Finding(State.NOT_INSTALLED)
     except (TrayError, OSError) as error:
         return _Finding(State.UNREADABLE, str(as_tray_error(error)))
@@ -138,7 +138,7 @@ def _is_installed(client: ClientApp, path: Path, computer: Computer) -> bool:
     return any(any(computer.home.glob(sign)) for sign in client.signs)
 
 
-def _fault(file: ConfigFile) -> str:
+def _fault(file: ServerList) -> str:
     client, entry = file.client, as_called_by(file.client, file.entry)
     if file.has_harmful_bom:
         return f"Its settings were saved in a form that {client.name} cannot read."

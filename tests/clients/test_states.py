@@ -1,11 +1,14 @@
 """A client's state follows what really happens to its entry and to the server."""
 
 import json
+import os
 import stat
 
 import pytest
 
+from mcp_host.clients import looking
 from mcp_host.clients.catalog import CLIENTS
+from mcp_host.clients.config_file import ConfigFile
 from mcp_host.clients.connections import State, connect, disconnect, rotate_token, status
 from mcp_host.clients.entry import snippet
 from mcp_host.clients.known import project_client
@@ -142,3 +145,14 @@ def test_a_record_from_a_later_release_is_still_read(home):
     records.write_text(records.read_text().replace('"http"', '"added": 1, "http"'))
     path.write_text("{}")
     assert status(CLIENTS["cursor"]).state is State.NEEDS_REPAIR
+
+
+def test_a_file_is_parsed_again_only_once_it_has_changed(monkeypatch):
+    connect(CURSOR)
+    [path], parsed = status(CURSOR).paths, []
+    monkeypatch.setattr(looking, "ConfigFile", lambda *a: parsed.append(a) or ConfigFile(*a))
+    assert (status(CURSOR).state, parsed) == (State.CONFIGURED, [])
+    before = path.stat()
+    path.write_bytes(path.read_bytes().replace(b'"perplexity"', b'"perplexitx"'))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert (status(CURSOR).state, len(parsed)) == (State.NEEDS_REPAIR, 1)
