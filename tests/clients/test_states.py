@@ -149,7 +149,7 @@ def test_a_record_from_a_later_release_is_still_read(home):
 
 def test_a_file_is_parsed_again_only_once_it_has_changed(monkeypatch):
     connect(CURSOR)
-    [path], parsed = status(CURSOR).paths, []
+    [path], parsed = status(CURSOR).files, []
     monkeypatch.setattr(looking, "ConfigFile", lambda *a: parsed.append(a) or ConfigFile(*a))
     assert (status(CURSOR).state, parsed) == (State.CONFIGURED, [])
     before = path.stat()
