@@ -112,25 +112,27 @@ class Bench:
         show("the default tool list", *sizes[:2], unit="bytes")
 
     def memory(self):
-        """Each client has listed the tools and had ten answers."""
-        ours, theirs = (
-            [launch() for _ in range(4)] for launch in (self.bridge, self.official_stdio)
-        )
+        ours, theirs = ([start() for _ in range(4)] for start in (self.bridge, self.official_stdio))
         for client in ours + theirs:
             client.list_tools()
-            for _ in range(10):
-                require_answer(client.exchange(question()))
-        for gauge, unit in ((gauges.resident_mb, "MB RSS"), (gauges.proportional_mb, "MB PSS")):
-            mine, official = (sum(gauge(c.process.pid) for c in side) for side in (ours, theirs))
-            show("memory per connected client", mine / 4, official / 4, unit)
-            show(
-                "the app and four bridges; four of theirs",
-                mine + gauge(self.app.pid),
-                official,
-                unit,
-            )
+        self.show_memory("connected", ours, theirs)
+        for client, _ in itertools.product(ours + theirs, range(10)):
+            require_answer(client.exchange(question()))
+        self.show_memory("after ten answers each", ours, theirs)
+        self.desktop.run(*self.command)  # a second launch opens the window
+        self.desktop.run("xdotool", "windowactivate", "--sync", wait_for(self.desktop.window))
+        time.sleep(2)
+        self.show_memory("the window open too", ours, theirs)
+        self.desktop.press("ctrl+w")
+        wait_for(lambda: not self.desktop.window())
         for client in ours + theirs:
             client.close()
+
+    def show_memory(self, when, ours, theirs):
+        for gauge, unit in ((gauges.resident_mb, "MB RSS"), (gauges.proportional_mb, "MB PSS")):
+            mine, official = (sum(gauge(c.process.pid) for c in side) for side in (ours, theirs))
+            show(f"memory per client, {when}", mine / 4, official / 4, unit)
+            show(f"app and four clients, {when}", mine + gauge(self.app.pid), official, unit)
 
     def idle(self, seconds):
         before = gauges.cpu_seconds(self.app.pid)

@@ -1,6 +1,7 @@
 """The tray icon and the window, and when each speaks up."""
 
 import gc
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QFileSystemWatcher, QObject, QTimer
 from PySide6.QtWidgets import QApplication, QSystemTrayIcon
@@ -11,12 +12,14 @@ from mcp_host.instance import show_request_file
 from mcp_host.service import Service, Snapshot
 from tray_desktop.client_list import ClientList
 from tray_desktop.health_link import HealthLink
-from tray_desktop.memory import Memory
+from tray_desktop.memory import WELCOME, Memory
 from tray_desktop.quitting import confirm_quit
 from tray_desktop.relay import Relay
 from tray_desktop.summary import page_for_remedy
 from tray_desktop.tray import Tray
-from tray_desktop.window import WELCOME, Window
+
+if TYPE_CHECKING:
+    from tray_desktop.window import Window
 
 _TRAY_WAIT_MILLISECONDS = 5000
 _TOLD_OF_CLOSING = "told_of_closing"
@@ -52,8 +55,10 @@ class Desktop(QObject):
         QTimer.singleShot(_TRAY_WAIT_MILLISECONDS * quietly, self, self._open_if_no_tray)
 
     @property
-    def window(self) -> Window:
+    def window(self) -> "Window":
         if self._window is None:
+            from tray_desktop.window import Window  # 5 MB that an icon alone does not need
+
             self._window = Window(self.relay, self._clients, self._memory)
             self._window.closed.connect(self._tell_of_closing)
             self._window.switch_requested.connect(lambda: confirm_quit(self.relay, self._switch))

@@ -4,6 +4,8 @@ from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSettings
 
+WELCOME = "welcome"  # the first-run steps, and that they have been shown
+
 
 class Memory:
     def __init__(self, folder: Path) -> None:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
 
 from tray_desktop.activity.page import ActivityPage
 from tray_desktop.client_list import ClientList
-from tray_desktop.memory import Memory
+from tray_desktop.memory import WELCOME, Memory
 from tray_desktop.pages.about import AboutPage
 from tray_desktop.pages.alerts import AlertsPage
 from tray_desktop.pages.budgets import BudgetsPage
@@ -28,8 +28,6 @@ from tray_desktop.summary import APP_NAME
 from tray_desktop.welcome.flow import Welcome
 from tray_desktop.widgets.basics import Button, Text, column, group, row
 from tray_desktop.widgets.page import Page
-
-WELCOME = "welcome"
 
 
 class Window(QWidget):

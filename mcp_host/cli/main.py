@@ -5,7 +5,8 @@ import io
 import os
 import sys
 from collections.abc import Callable, Sequence
-from typing import NoReturn
+from functools import partial
+from typing import Any, NoReturn
 
 from mcp_host import __version__, paths
 from mcp_host.cli import ask, bridge, clients, doctor, history, hook, key, serve, timer, uninstall
@@ -16,6 +17,11 @@ Command = Callable[[argparse.Namespace], int]
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        # To find the terminal's width, each bridge would load shutil and three compressors.
+        options.setdefault("formatter_class", partial(argparse.HelpFormatter, width=80))
+        super().__init__(**options)
+
     def error(self, message: str) -> NoReturn:
         super().error(redact(message))  # it quotes the argument at fault, which may be a key
 

@@ -123,8 +123,7 @@ def _use_the_app(start_app, upstream):
 def _use_the_window(home):
     from PySide6.QtCore import QByteArray
 
-    from tray_desktop.memory import Memory
-    from tray_desktop.window import WELCOME
+    from tray_desktop.memory import WELCOME, Memory
 
     memory = Memory(home / ".perplexity-tray")
     memory.note(WELCOME)

@@ -117,8 +117,7 @@ def test_the_timer_can_be_removed(sample, home, monkeypatch):
 def test_the_window_remembers(sample, home):
     if not needs.qt_loads():
         needs.missing("Qt's system libraries")
-    from tray_desktop.memory import Memory
-    from tray_desktop.window import WELCOME
+    from tray_desktop.memory import WELCOME, Memory
 
     memory = Memory(home / ".perplexity-tray")
     assert (memory.has_happened(WELCOME), memory.geometry.data()) == (True, b"\x01opaque")
