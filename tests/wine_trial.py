@@ -76,7 +76,11 @@ class Trial:
         self.desktop.run("xdotool", "windowactivate", "--sync", window)
 
     def picture(self, name):
-        time.sleep(3)  # Wine paints late
+        """Once the screen is at rest, but for a blinking caret. Wine paints late."""
+        seen = []
+        while len(seen) < 20 and (len(seen) < 3 or seen[-1] not in seen[-3:-1]):
+            time.sleep(1.5)
+            seen.append(hash(self.desktop._pixels(0, 800)))
         self.desktop.screenshot(self.pictures / f"{name}.png")
 
     def client(self):
@@ -98,7 +102,8 @@ class Trial:
         self.show("Perplexity Tray Setup")
         self.picture("1-installer")
         self.desktop.press("Return")
-        self.picture("2-installing")
+        eventually(self.folder.exists)
+        self.desktop.screenshot(self.pictures / "2-installing.png")
         eventually(lambda: list(self.user.glob("AppData/**/Programs/Perplexity Tray.lnk")))
         self.picture("3-installed")
         self.desktop.press("Return")
@@ -132,9 +137,8 @@ class Trial:
         self.picture("6-activity")
         self.desktop.press("ctrl+comma", "Tab", "space")  # start at login
         self.picture("7-general")
-        assert "perplexity-tray-app.exe" in self.prefix.run(
-            "reg", "query", rf"{CURRENT_VERSION}\Run"
-        )
+        login_items = ("reg", "query", rf"{CURRENT_VERSION}\Run")
+        eventually(lambda: "perplexity-tray-app.exe" in self.prefix.run(*login_items))
         self.desktop.press("ctrl+w")
         time.sleep(11)  # until the notice about closing has gone
         x, y = eventually(self.find_icon)
@@ -163,7 +167,7 @@ class Trial:
 
         def upgrade():
             assert "perplexity-tray.exe" in self.programs_running()  # the client's bridge
-            self.prefix.run("start", "/wait", "/unix", INSTALLER, "/S")
+            self.prefix.start("/wait", "/unix", INSTALLER, "/S")
             assert "perplexity-tray.exe" not in self.programs_running()
 
         asyncio.run(self.ask(meanwhile=upgrade))

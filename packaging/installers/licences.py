@@ -22,7 +22,12 @@ Section = tuple[str, list[str]]  # a title, and the licence's texts
 def notices(sources: Iterable[str]) -> str:
     """`sources` are the files that went into the build."""
     files = {Path(source) for source in sources}
-    sections = [_qt(), _python(), *_packages(files), *_native_libraries(files)]
+    if not (packages := list(_packages(files))):
+        raise tools.BuildError(
+            "No shipped file was traced to its package, so the licences would be missing. "
+            "Build in a folder whose path has no symbolic link."
+        )
+    sections = [_qt(), _python(), *packages, *_native_libraries(files)]
     if bare := [title for title, texts in sections if not texts]:
         raise tools.BuildError(
             f"No licence text was found for {', '.join(bare)}. "

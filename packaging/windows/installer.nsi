@@ -36,13 +36,14 @@ Var AppWasRunning
 Var Opening
 Var DeleteData
 
-!include "${__FILEDIR__}\stopping.nsh"
+!include stopping.nsh
 !insertmacro StoppingFunctions ""
 !insertmacro StoppingFunctions "un."
 
 !define MUI_ICON "${ARTWORK}\app.ico"
 !define MUI_UNICON "${ARTWORK}\app.ico"
 !define MUI_WELCOMEFINISHPAGE_BITMAP "${ARTWORK}\side.bmp"
+!define MUI_WELCOMEFINISHPAGE_BITMAP_STRETCH AspectFitHeight
 
 !define MUI_WELCOMEPAGE_TITLE "Install ${NAME}"
 !define MUI_WELCOMEPAGE_TEXT "It lets Claude Desktop, Cursor, VS Code and other AI apps search and \

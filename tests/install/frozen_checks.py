@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from mcp_host.endpoint import read_endpoint
 from support import needs
+from support.app import answer_of, call, stdio_client
 from support.desktop import Session
 from support.processes import run, wait_for
 
@@ -73,9 +75,13 @@ def test_the_browser_gets_none_of_our_libraries_or_plugins(desktop, home):
     assert leaks(seen()) == set()
 
 
-def test_the_demo_answers(home):
-    done = run("ask", "--demo", "Tides?", command=[PROGRAM])
-    assert "Citations:" in done.stdout, done.stderr
+def test_it_starts_itself_again_for_the_demo(desktop):
+    desktop.start(FOLDER / "perplexity-tray-app")
+    wait_for(lambda: desktop.find_icon("broken"))
+    desktop.run("xdotool", "windowactivate", "--sync", wait_for(desktop.window))
+    desktop.press("Tab", "Tab", "Tab", "space")  # Try the demo
+    wait_for(lambda: (app := read_endpoint()) and app.demo and app.port)
+    assert "Demo:" in answer_of(call(stdio_client([PROGRAM, "bridge"]), query="Tides?"))
 
 
 def test_the_licences_are_there():

@@ -35,7 +35,7 @@ def source(tmp_path):
     needs.programs("git")
     copy = tmp_path / "source"
     ignored = shutil.ignore_patterns(
-        ".git", ".venv", ".tools", "tests", "*_cache", "__pycache__", "dist"
+        ".git", ".venv", ".tools", "tests", "*_cache", "__pycache__", "build", "dist"
     )
     shutil.copytree(needs.ROOT, copy, ignore=ignored)
     git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.org"]
