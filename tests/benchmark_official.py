@@ -12,8 +12,9 @@ import os
 import subprocess
 import sys
 import time
+from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
 from mcp_host.endpoint import CLIENT_HEADER, read_endpoint
 from support import gauges, needs
@@ -26,27 +27,44 @@ from support.upstream import KEY
 
 OFFICIAL = needs.NODE_FOLDER / "node_modules/official-server/dist"
 CROWD = 20
+_WARM_UP_TURNS = 3  # for Node's compiler
 numbers = itertools.count()
 
 
-def question(revision=OLD):
+def question(revision=OLD, with_progress=False):
     messages = [{"role": "user", "content": f"How high is tide number {next(numbers)}?"}]
-    return tool_call("perplexity_ask", {"messages": messages}, revision)
+    return tool_call(
+        "perplexity_ask", {"messages": messages}, revision, with_progress=with_progress
+    )
 
 
 def require_answer(reply):
     assert "\n\nCitations:\n" in text_of(reply) and "From history" not in text_of(reply), reply
 
 
-async def call_together(callers):
+async def call_together(callers, with_progress=False):
     """Milliseconds until all have their answer."""
-    messages = [question(caller.revision) for caller in callers]
+    messages = [question(caller.revision, with_progress) for caller in callers]
     started = time.perf_counter()
     replies = await asyncio.gather(*map(HttpCaller.post, callers, messages))
     elapsed = time.perf_counter() - started
     for reply in replies:
         require_answer(reply[-1])
     return elapsed * 1000
+
+
+@dataclass(eq=False)
+class Side:
+    pid: int
+    callers: list
+    with_progress: bool = False
+
+    async def turn(self, size, count):
+        """The time of each round of calls, and the server's CPU time per call."""
+        before = gauges.cpu_seconds(self.pid)
+        times = [await call_together(self.callers[:size], self.with_progress) for _ in range(count)]
+        await asyncio.sleep(0.4)  # what it does after replying is its own cost, not the next one's
+        return times, (gauges.cpu_seconds(self.pid) - before) * 1000 / count / size
 
 
 def show(name, ours, theirs=None, unit="ms"):
@@ -145,41 +163,37 @@ class Bench:
         variables = self.official_env | {"PORT": str(port), "PYTHONPATH": str(needs.ROOT / "tests")}
         server = self.processes.start(command, variables, stderr=subprocess.DEVNULL)
         wait_for(lambda: is_listening(port))
-        return server.pid, [HttpCaller(f"http://127.0.0.1:{port}/mcp") for _ in range(CROWD)]
+        return Side(server.pid, [HttpCaller(f"http://127.0.0.1:{port}/mcp") for _ in range(CROWD)])
+
+    def ours(self, revision, *, with_progress=False):
+        named = {CLIENT_HEADER: "cursor"}
+        callers = [HttpCaller(self.url, self.token, revision, **named) for _ in range(CROWD)]
+        return Side(self.app.pid, callers, with_progress)
 
     async def calls(self, rounds):
-        named = {CLIENT_HEADER: "cursor"}
-        sides = [
-            (self.app.pid, [HttpCaller(self.url, self.token, OLD, **named) for _ in range(CROWD)]),
-            (self.app.pid, [HttpCaller(self.url, self.token, NEW, **named) for _ in range(CROWD)]),
-            self.rival(sys.executable, "-m", "support.bare_server"),
-            self.rival(needs.node(), OFFICIAL / "http.js"),
-        ]
-        self.simulator.counts()
-        opened = []
-        for _, callers in sides[::3]:
-            for _ in range(100):
-                await call_together(callers[:1])
-            opened.append(self.simulator.counts()["connections"])
-        print(f"{'upstream connections used in 100 calls':66}{opened[0]:9}{opened[1]:10}")
-        for size, count, name in (
-            (1, 10 * rounds, "one call"),
-            (CROWD, rounds, f"{CROWD} at once"),
-        ):
-            await self.by_turns(sides, size, count // 2)  # to warm up their compiler
-            times, cpu = await self.by_turns(sides, size, count)
-            for index, side in enumerate(("ours", f"ours at revision {NEW}", "the bare server")):
-                show(f"{name} over HTTP: {side}", times[index], times[-1])
-                show("    the server's CPU time per call", cpu[index], cpu[-1])
-
-    async def by_turns(self, sides, size, count):
-        times, cpu = [[] for _ in sides], [0] * len(sides)
-        for _, (index, (pid, callers)) in itertools.product(range(count), enumerate(sides)):
-            before = gauges.cpu_seconds(pid)
-            times[index].append(await call_together(callers[:size]))
-            await asyncio.sleep(0.005)  # what it does after replying is not the next one's cost
-            cpu[index] += (gauges.cpu_seconds(pid) - before) * 1000 / count / size
-        return [median(samples) for samples in times], cpu
+        official = self.rival(needs.node(), OFFICIAL / "http.js")
+        sides = {
+            "ours": self.ours(OLD),
+            "ours, sending progress": self.ours(OLD, with_progress=True),
+            f"ours at revision {NEW}": self.ours(NEW),
+            "the bare server": self.rival(sys.executable, "-m", "support.bare_server"),
+        }
+        used = []
+        for side in (sides["ours"], official):
+            self.simulator.counts()
+            await side.turn(size=1, count=100)
+            used.append(self.simulator.counts()["connections"])
+        print(f"{'upstream connections used in 100 calls':66}{used[0]:9}{used[1]:10}")
+        for size, count, name in ((1, 50, "one call"), (CROWD, 5, f"{CROWD} at once")):
+            turns = {side: [] for side in (*sides.values(), official)}
+            for _, side in itertools.product(range(_WARM_UP_TURNS + rounds), turns):
+                turns[side].append(await side.turn(size, count))
+            for label, side in sides.items():
+                ours, theirs = (turns[one][_WARM_UP_TURNS:] for one in (side, official))
+                times = (median(t for turn in one for t in turn[0]) for one in (ours, theirs))
+                show(f"{name} over HTTP: {label}", *times)
+                cpu = (mean(turn[1] for turn in one) for one in (ours, theirs))
+                show("    the server's CPU time per call", *cpu)
 
 
 def main():
@@ -187,15 +201,15 @@ def main():
     parser.add_argument(
         "--frozen", type=Path, metavar="PROGRAM", help="a frozen build's perplexity-tray"
     )
-    parser.add_argument("--rounds", type=int, default=50)
+    parser.add_argument("--rounds", type=int, default=10)
     parser.add_argument("--idle", type=int, default=120, metavar="SECONDS")
     options = parser.parse_args()
     command = [options.frozen.resolve()] if options.frozen else COMMAND
     with throwaway_home() as home, Processes() as processes:
         bench = Bench(processes, home, command)
         print(f"{'':66}{'ours':>9}{'official':>10}{'ratio':>8}")
-        bench.launches(max(1, options.rounds // 10))
-        bench.tool_lists(max(1, options.rounds // 2))
+        bench.launches(max(1, options.rounds // 2))
+        bench.tool_lists(2 * options.rounds)
         bench.memory()
         asyncio.run(bench.calls(options.rounds))
         bench.idle(options.idle)

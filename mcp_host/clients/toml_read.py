@@ -11,7 +11,7 @@ from tomlkit.exceptions import TOMLKitError
 from mcp_host.clients.toml_spans import KEY_PART
 
 MAX_CHARACTERS = 1 << 20
-MAX_NEWER_CHARACTERS = 64 << 10  # only tomlkit reads TOML 1.1, and slowly
+MAX_NEWER_CHARACTERS = 256 << 10  # only tomlkit reads TOML 1.1, and slowly
 # tomllib's time and memory grow with the square of a key's parts.
 _ENDLESS_KEY = re.compile(rf"(?:^|[\[{{,])(?:[ \t]*+(?:{KEY_PART})[ \t]*+\.){{100}}", re.MULTILINE)
 

@@ -10,13 +10,12 @@ from mcp_host.errors import SettingsError
 from mcp_host.files import write_atomically
 
 MAX_BYTES = 128 << 10
-MAX_LINE_BYTES = 16 << 10  # python-dotenv's time grows with the square of a line
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most_bytes: int = MAX_BYTES) -> str:
     try:
         with path.open("rb") as file:
-            return _within_limits(path, file.read(MAX_BYTES + 1)).decode("utf-8-sig")
+            return _within(most_bytes, path, file.read(most_bytes + 1)).decode("utf-8-sig")
     except UnicodeDecodeError:
         raise SettingsError(f"{path} is not UTF-8 text.", "Save it again as UTF-8.") from None
     except OSError as error:
@@ -25,14 +24,10 @@ def read_text(path: Path) -> str:
         ) from None
 
 
-def _within_limits(path: Path, content: bytes) -> bytes:
-    if len(content) > MAX_BYTES:
-        what = f"{path} may not be over {MAX_BYTES >> 10} KB."
+def _within(most_bytes: int, path: Path, content: bytes) -> bytes:
+    if len(content) > most_bytes:
+        what = f"{path} may not be over {most_bytes >> 10:,} KB."
         raise SettingsError(what, "Check that it is the right file, and keep only settings in it.")
-    for number, line in enumerate(content.splitlines(), 1):
-        if len(line) > MAX_LINE_BYTES:
-            what = f"{path}, line {number}, may not be over {MAX_LINE_BYTES >> 10} KB."
-            raise SettingsError(what, "Shorten that value, or remove it.")
     return content
 
 
@@ -83,4 +78,4 @@ def write_values(path: Path, changes: Mapping[str, object]) -> None:
     text = document.as_string()
     if uses_crlf:
         text = text.replace("\r\n", "\n").replace("\n", "\r\n")
-    write_atomically(path, _within_limits(path, text.encode()))
+    write_atomically(path, _within(MAX_BYTES, path, text.encode()))

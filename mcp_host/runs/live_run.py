@@ -45,8 +45,8 @@ class LiveRun:
         self._engine, self._journal, self._on_change = engine, journal, on_change
         self._trace = Trace(
             self._report,
-            self._store_run_id,
-            run.upstream_id,
+            on_run_id=self._store_run_id,
+            run_id=run.upstream_id,
             bills=[Usage()] if run.upstream_id else [],
             notes=list(run.notes),
             fell_back=not run.reusable,

@@ -12,7 +12,7 @@ import httpx
 from httpx_sse import EventSource
 
 from mcp_host.errors import RateLimited, Refused, ServerFault, TrayError, Unreachable
-from mcp_host.upstream.connection import Connection
+from mcp_host.upstream.connection import CONNECT_SECONDS, Connection
 from mcp_host.upstream.limiter import Limiter
 from mcp_host.upstream.models import Usage
 from mcp_host.upstream.network_errors import NETWORK_FAILURES, network_error
@@ -23,7 +23,6 @@ from mcp_host.upstream.wire import Json, parse_object
 
 log = logging.getLogger(__name__)
 
-_CONNECT_SECONDS = 10
 _ERROR_BODY_BYTES = 64 * 1024
 _DRAIN_SECONDS = 0.05
 
@@ -102,9 +101,10 @@ class Client:
         failures: Counter[str] = Counter()
         while True:
             if request.paced:
-                await self.limiter.wait_for_turn()
+                await self.limiter.wait_for_turn(is_new_run=request.paid)
             if request.paid:
                 self.trace.bills.append(Usage())
+                self.trace.on_sending()
             try:
                 return await self._send(request)
             except TrayError as error:
@@ -131,10 +131,10 @@ class Client:
             request.path,
             content=body if has_body else None,
             headers={**self.headers, **({"Content-Type": "application/json"} if has_body else {})},
-            timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS, read=request.silence_seconds),
+            timeout=httpx.Timeout(None, connect=CONNECT_SECONDS, read=request.silence_seconds),
         )
         try:
-            response = await http.send(prepared, stream=True)
+            response = await self.connection.send(prepared)
         except NETWORK_FAILURES as error:
             raise network_error(error, route) from error
         log.debug("%s %s: %d", request.method, request.path, response.status_code)

@@ -16,6 +16,7 @@ from mcp_host.errors import SettingsError
 from mcp_host.upstream.pool import KEPT_SECONDS, Pool
 from mcp_host.upstream.route import Route
 
+CONNECT_SECONDS = 10
 _FAREWELL_SECONDS = 3
 
 
@@ -37,6 +38,31 @@ class Connection:
         self._users = 0
         self._retired = False
         self._errands: set[asyncio.Task[None]] = set()
+
+    async def send(self, request: httpx.Request) -> httpx.Response:
+        """The body is still to be read."""
+        if not self.route.proxy:
+            return await self.http.send(request, stream=True)
+        # httpx sets no deadline for a proxy's handshake, and calls a failed one a broken request.
+        connecting = asyncio.timeout(CONNECT_SECONDS)
+
+        async def notice(event: str, facts: dict[str, Any]) -> None:
+            if (
+                event.endswith(".send_request_headers.started")
+                and facts["request"].method != b"CONNECT"
+            ):
+                connecting.reschedule(None)
+
+        request.extensions["trace"] = notice
+        try:
+            async with connecting:
+                return await self.http.send(request, stream=True)
+        except TimeoutError as error:
+            raise httpx.ConnectTimeout("The proxy did not reply.") from error
+        except (httpx.ReadError, httpx.WriteError, httpx.ProtocolError, httpx.ReadTimeout) as error:
+            if connecting.when() is None:
+                raise
+            raise httpx.ConnectError("The proxy hung up.") from error
 
     @asynccontextmanager
     async def in_use(self) -> AsyncIterator[None]:

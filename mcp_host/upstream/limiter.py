@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import deque
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 # The API counts per rolling second; the extra allows for requests that overtake each other.
 _WINDOW_SECONDS = 1.1
@@ -15,10 +15,12 @@ class Limiter:
         self._sent: deque[float] = deque()
         self._paused_until = 0.0
         self._queue = asyncio.Lock()
+        self._new_runs = asyncio.Lock()
         self._limit_changed = asyncio.Event()
 
-    async def wait_for_turn(self) -> None:
-        async with self._queue:
+    async def wait_for_turn(self, *, is_new_run: bool) -> None:
+        """Only one new run stands in the queue at a time, so a cancel or poll waits for no more."""
+        async with self._new_runs if is_new_run else nullcontext(), self._queue:
             while (delay := self._delay()) > 0:
                 self._limit_changed.clear()
                 with suppress(TimeoutError):

@@ -83,8 +83,11 @@ async def _attempt(client: Client, question: Question, settings: Settings) -> An
     else:
         work = agent.AgentRun(client, question, level)
     setting = "research_timeout_seconds" if question.mode is Mode.RESEARCH else "timeout_seconds"
+    seconds, clock = getattr(settings, setting), asyncio.get_running_loop().time
     try:
-        async with asyncio.timeout(getattr(settings, setting)):
+        async with asyncio.timeout(seconds) as deadline:
+            # Time in the queue must not cut short a run that is then paid for.
+            client.trace.on_sending = lambda: deadline.reschedule(clock() + seconds)
             return await work.finish()
     except asyncio.CancelledError:
         if isinstance(work, agent.AgentRun):

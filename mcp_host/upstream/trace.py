@@ -14,6 +14,7 @@ async def _forget() -> None:
 @dataclass
 class Trace:
     report: Report = lambda _: None
+    on_sending: Callable[[], None] = lambda: None  # a paid request has had its turn
     on_run_id: Callable[[], Awaitable[None]] = _forget
     # A background run that has not ended. Given at the start, it is picked up, not created.
     run_id: str = ""

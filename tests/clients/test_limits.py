@@ -20,7 +20,7 @@ REFUSED = {
     "open comments": ("cursor", "/* " * 300_000, "line 1, column 1"),
     "duplicates": ("cursor", f'{{"mcpServers": {{{(OURS + ",") * 5000}}}}}', "by hand"),
     "large TOML": ("codex", "#" * (1 << 20) + "\n", "over 1 MB"),
-    "large TOML 1.1": ("codex", "a = {b = 1,}\n" + "#" * (64 << 10), "up to 64 KB"),
+    "large TOML 1.1": ("codex", "a = {b = 1,}\n" + "#" * (256 << 10), "up to 256 KB"),
     "long key": ("codex", "a = {" + "b." * 400_000 + "c = 1}", NESTING),
     "deep TOML": ("codex", "a = " + ("{" + "b." * 90 + "c = ") * 90 + "1" + "}" * 90, NESTING),
     "long TOML number": ("codex", "a = " + "1" * 5000, "too long"),
@@ -56,6 +56,15 @@ def long_used():
 ACCEPTED = {
     "deepest": ("cursor", lambda: '{"a":' * 100 + "1" + "}" * 100),
     "many comments": ("cursor", lambda: '{"a": [' + "{/**/},\n" * 30_000 + "]}"),
+    "TOML 1.1 with many projects": (
+        "codex",
+        lambda: (
+            "a = {b = 1,}\n"
+            + "".join(
+                f'[projects."/work/project {n}"]\ntrust_level = "trusted"\n' for n in range(1400)
+            )
+        ),
+    ),
     "20 MB": ("claude-code", long_used),
 }
 

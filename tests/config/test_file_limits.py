@@ -2,6 +2,7 @@
 
 import pytest
 
+from mcp_host.config.env_file import read_env_file
 from mcp_host.errors import SettingsError
 from support.caps import capped
 from support.processes import run
@@ -20,7 +21,7 @@ def refusal(*arguments):
     ("text", "cause"),
     [
         ("#\n" * 70_000, "over 128 KB"),
-        (f"\n{SLOW_LINE}", "line 2, may not be over 16 KB"),
+        (f"\n{SLOW_LINE}", "not valid TOML"),
         ("a = " + "[" * 5000, "more than 100 levels"),
         (NESTED, "too many levels of nesting"),
     ],
@@ -34,12 +35,17 @@ def test_settings(home, text, cause):
 
 def test_an_env_file(home):
     (file := home / "variables").write_text(SLOW_LINE)
-    assert "line 1, may not be over 16 KB" in refusal("--env-file", str(file))
-    assert "over 128 KB" in refusal("--env-file", "/dev/zero")
+    assert "over 1,000 spaces in a row" in refusal("--env-file", str(file))
+    assert "over 1,024 KB" in refusal("--env-file", "/dev/zero")
+
+
+def test_an_env_file_may_hold_a_certificate_for_another_program(home):
+    (file := home / "variables").write_text(f"BUNDLE={'QUJD' * 60_000}\nPORT=8080\n")
+    assert read_env_file(file)["PORT"] == "8080"
 
 
 def test_what_could_not_be_read_again_is_not_saved(app, home):
     before = (file := home / ".perplexity-tray/settings.toml").read_bytes()
-    with pytest.raises(SettingsError, match="16 KB"):
-        app.service.save_settings({"ask_model": "x" * 20_000}).result(60)
+    with pytest.raises(SettingsError, match="128 KB"):
+        app.service.save_settings({"ask_model": "x" * 200_000}).result(60)
     assert file.read_bytes() == before

@@ -44,6 +44,7 @@ class Soak:
         self.service = SteeredService(processes)
         self.bridges = [BridgeCaller(processes, [*COMMAND, "bridge"]) for _ in range(2)]
         self._creates_allowed = {}
+        self.may_go_on = set()  # research, and questions whose callers a restart cut off
         self.listening = asyncio.Event()
         self.listening.set()
         self.restarts = 0
@@ -98,6 +99,12 @@ class Soak:
     async def _settle(self, clients):
         for client in clients:
             client.hang_up()
+        for _ in range(100):  # well short of the runs' own timeout
+            if not (left := {*await self.service.questions_under_way()} - self.may_go_on):
+                break
+            await asyncio.sleep(0.1)
+        assert not left, f"not stopped by a hang-up: {left}"
+        self.may_go_on.clear()
         holdings = await self.service.holdings()
         assert [bridge.unexpected for bridge in self.bridges] == [[], []]
         creates = self._simulator.counts()["creates"]

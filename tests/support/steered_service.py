@@ -26,6 +26,10 @@ class SteeredService:
         self._process = processes.start(command, variables=variables, **pipes)
         self._read_state()
 
+    async def questions_under_way(self):
+        await self.order("list")
+        return self._state["found"]
+
     async def order(self, method, *arguments):
         """Call that method of the Service."""
         print(json.dumps([method, *arguments]), file=self._process.stdin, flush=True)
@@ -35,7 +39,7 @@ class SteeredService:
         """After cancelling the runs that have stalled."""
         await self.order("count")
         pid = self._process.pid
-        return self._state["counts"] | {
+        return self._state["found"] | {
             "MB": round(gauges.resident_mb(pid), 1),
             "open files": gauges.open_files(pid),
             "threads": gauges.threads(pid),
@@ -46,8 +50,11 @@ class SteeredService:
         self.url, self.token = self._state["url"], self._state["token"]
 
 
+async def _questions(core):
+    return [live.run.question for live in core.runs.live.values()]
+
+
 async def _count(core):
-    await asyncio.sleep(0.3)  # for the last hang-ups to arrive
     await asyncio.gather(*map(core.runs.cancel, list(core.runs.live)))
     await core.monitor.settled()
     await asyncio.sleep(0.5)  # for connections to close
@@ -56,8 +63,8 @@ async def _count(core):
 
 
 def _obey(service):
-    def reply(counts=None):
-        state = {"url": service.snapshot.url, "token": service.snapshot.token, "counts": counts}
+    def reply(found=None):
+        state = {"url": service.snapshot.url, "token": service.snapshot.token, "found": found}
         print(json.dumps(state), flush=True)
 
     service.start().result()
@@ -65,6 +72,8 @@ def _obey(service):
     for method, *arguments in map(json.loads, sys.stdin):
         if method == "count":
             reply(service.with_core(_count).result())
+        elif method == "list":
+            reply(service.with_core(_questions).result())
         else:
             getattr(service, method)(*arguments).result()
             reply()

@@ -3,13 +3,17 @@
 import asyncio
 import base64
 import socket
+import socketserver
 import ssl
+import threading
 from types import SimpleNamespace
 
 import pytest
 import trustme
 
 from mcp_host.config.credentials import Secret
+from mcp_host.store.spend import Totals
+from mcp_host.upstream import connection, retry
 from mcp_host.upstream.proxy import choose_proxy
 from support import proxies
 from support.app import answer_of, error_of
@@ -169,3 +173,25 @@ async def test_a_crowd_of_calls_leaves_its_connections_to_the_next(app, upstream
             await asyncio.gather(*(client.call_tool("perplexity_ask", q) for q in queries))
     assert len(upstream.seen(CREATE)) == 30
     assert len({seen.client_port for seen in upstream.seen(CREATE)}) <= 10  # a slow end costs one
+
+
+@pytest.mark.parametrize("scheme", ["http", "socks5"])
+@pytest.mark.parametrize("manner", ["hangs up", "stays silent"])
+def test_a_proxy_that_fails_its_handshake_costs_nothing(start_app, monkeypatch, scheme, manner):
+    monkeypatch.setattr(connection, "CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(retry, "_CONNECT_DELAYS", (0.01,))
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            while self.request.recv(4096) and manner == "stays silent":
+                pass
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as proxy:
+        proxy.daemon_threads = True
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        address = f"{scheme}://127.0.0.1:{proxy.server_address[1]}"
+        app = start_app(base_url="https://127.0.0.1:1", proxy=address)
+        error = error_of(app.call("perplexity_research", query="Tides?"))
+        proxy.shutdown()
+    assert error.startswith(("[unreachable]", "[proxy_refused]")) and address in error
+    assert app.service.with_core(lambda core: core.history.usage(1)).result(30).total == Totals()

@@ -90,8 +90,10 @@ class ActivityPage(Page):
         if self.isVisible() and news != self._listed_for and not self._pause.isActive():
             self._listed_for = news
             self._pause.start()
+        shown = self._view.run
         for run, activity in snapshot.running:
-            if self._view.run and run.id == self._view.run.id:
+            # The snapshot may be a moment older than the list.
+            if shown and run.id == shown.id and shown.outcome is Outcome.RUNNING:
                 self._view.show_progress(activity)
 
     def _selection(self) -> Selection:
