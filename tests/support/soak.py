@@ -6,6 +6,7 @@ import json
 import os
 import random
 import sqlite3
+import time
 from collections import Counter
 from contextlib import closing
 
@@ -22,6 +23,7 @@ from support.upstream import configure
 
 CLIENTS = 12
 _PATIENCE_SECONDS = 90  # only ends a soak that has already failed
+_NOTICE_SECONDS = 2
 _SETTINGS = {
     "daily_budget_usd": (1e6, None),
     "log_level": ("info", "warning"),
@@ -44,7 +46,7 @@ class Soak:
         self.service = SteeredService(processes)
         self.bridges = [BridgeCaller(processes, [*COMMAND, "bridge"]) for _ in range(2)]
         self._creates_allowed = {}
-        self.may_go_on = set()  # research, and questions whose callers a restart cut off
+        self._hang_ups, self._stops = {}, []  # when each was
         self.listening = asyncio.Event()
         self.listening.set()
         self.restarts = 0
@@ -54,6 +56,17 @@ class Soak:
         text = f"Tide {next(self._numbers)}?" + f" fault={fault}" * bool(fault)
         self._creates_allowed[text] = creates
         return text
+
+    def note_hang_up(self, question):
+        self._hang_ups[question] = time.monotonic()
+
+    def _owed_a_stop(self):
+        """A run rightly goes on if the server was stopped before it had noticed the hang-up."""
+        return {
+            question
+            for question, at in self._hang_ups.items()
+            if not any(abs(at - stop) < _NOTICE_SECONDS for stop in self._stops)
+        }
 
     async def at_once(self, count):
         clients = [SoakClient(self, number) for number in range(count)]
@@ -91,7 +104,9 @@ class Soak:
         if kind == "port changes":
             await self.service.order("save_settings", {"port": free_port()})
         else:
+            self._stops.append(time.monotonic())
             await self.service.order("stop_server")
+            self._stops.append(time.monotonic())
             await self.service.order("start_server")
         self.restarts += 1
         return self.listening.set()
@@ -100,11 +115,11 @@ class Soak:
         for client in clients:
             client.hang_up()
         for _ in range(100):  # well short of the runs' own timeout
-            if not (left := {*await self.service.questions_under_way()} - self.may_go_on):
+            if not (left := {*await self.service.questions_under_way()} & self._owed_a_stop()):
                 break
             await asyncio.sleep(0.1)
         assert not left, f"not stopped by a hang-up: {left}"
-        self.may_go_on.clear()
+        self._hang_ups.clear()
         holdings = await self.service.holdings()
         assert [bridge.unexpected for bridge in self.bridges] == [[], []]
         creates = self._simulator.counts()["creates"]
@@ -120,5 +135,5 @@ class Soak:
                 database.execute("SELECT id FROM runs WHERE outcome = 'running'").fetchall() == []
             )
         log = map(json.loads, SettingsSources().log_file.read_text().splitlines())
-        assert [entry for entry in log if entry["level"] == "error"] == []
+        assert not (errors := [entry for entry in log if entry["level"] == "error"]), errors
         return holdings

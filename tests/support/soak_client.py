@@ -82,21 +82,19 @@ class SoakClient:
     async def hang_up_midway(self):
         mode = self._chance.choice(["ask", "reason", "research"])
         query = self._soak.question(self._chance.choice(["", "stalled"]), (0, 1))
-        restarts = self._soak.restarts
         with suppress(TimeoutError):
             async with asyncio.timeout(self._chance.uniform(0, 0.2)):
                 await self._call(mode, {"query": query})
         self.hang_up()
-        await asyncio.sleep(0.05)
-        if mode == "research" or self._was_disturbed_since(restarts):
-            self._soak.may_go_on.add(query)
+        if mode != "research":
+            self._soak.note_hang_up(query)
 
     async def cancel_by_message(self):
         """Over HTTP only the old revisions have one. For the rest it is a hang-up."""
         if self._bridge or self._revision == NEW:
             return await self.hang_up_midway()
         await self._soak.listening.wait()
-        query, restarts = self._soak.question("stalled", (0, 1)), self._soak.restarts
+        query = self._soak.question("stalled", (0, 1))
         message = tool_call("perplexity_ask", {"query": query})
         calling = asyncio.create_task(self._send(message))
         await asyncio.sleep(self._chance.uniform(0.02, 0.3))
@@ -104,8 +102,7 @@ class SoakClient:
         await other._send(notification("cancelled", requestId=message["id"]))
         other.hang_up()
         text = await calling
-        if self._was_disturbed_since(restarts):
-            self._soak.may_go_on.add(query)
+        self._soak.note_hang_up(query)
         if text and text != _CANCELLED:  # the cancel overtook the call
             assert text.startswith(_STILL_RUNNING), text
             await self._cancel(id_in(text))
@@ -120,11 +117,9 @@ class SoakClient:
         if self._http:
             self._http.hang_up()
 
-    def _was_disturbed_since(self, restarts):
-        return self._soak.restarts != restarts or not self._soak.listening.is_set()
-
     async def _cancel(self, run_id):
-        assert "is cancelled" in await self._call("cancel", {"id": run_id})
+        text = await self._call("cancel", {"id": run_id})
+        assert "is cancelled" in text, text
 
     async def _final_text(self, tool, **arguments):
         while (text := await self._call(tool, arguments)).startswith(_STILL_RUNNING):

@@ -55,9 +55,12 @@ async def _questions(core):
 
 
 async def _count(core):
-    await asyncio.gather(*map(core.runs.cancel, list(core.runs.live)))
     await core.monitor.settled()
-    await asyncio.sleep(0.5)  # for connections to close
+    quiet_rounds = 0
+    while quiet_rounds < 3:  # a call that was hung up on may still be on its way in
+        await asyncio.sleep(0.3)
+        cancelled = await asyncio.gather(*map(core.runs.cancel, list(core.runs.live)))
+        quiet_rounds = 0 if cancelled else quiet_rounds + 1
     gc.collect()
     return {"tasks": len(asyncio.all_tasks()), "objects": len(gc.get_objects())}
 
