@@ -10,6 +10,7 @@ import re
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from mcp import Client, StdioServerParameters
@@ -95,6 +96,16 @@ class Trial:
             result = await client.call_tool("perplexity_ask", {"query": QUESTION, "fresh": True})
             assert_cited("perplexity_ask", answer_of(result))
             await asyncio.to_thread(meanwhile)
+
+    def refuse_another_programs_folder(self):
+        (theirs := self.prefix.folder / "drive_c/Tools/_internal/theirs.dll").parent.mkdir(parents=True)
+        theirs.touch()
+        before = self.files()
+        with suppress(tools.BuildError):  # its exit code says that it gave up
+            self.prefix.run(INSTALLER, "/S", r"/D=C:\Tools")
+        assert self.files() == before
+        theirs.unlink()
+        passed("it will not install over another program's libraries")
 
     def install_by_hand(self):
         write_values(self.data / "settings.toml", {"base_url": self.upstream.url, "port": 0})
@@ -236,6 +247,7 @@ def main(pictures):
                 trial = Trial(prefix, desktop, upstream, pictures)
                 files_at_first = trial.files()
                 try:
+                    trial.refuse_another_programs_folder()
                     trial.install_by_hand()
                     trial.smoke_test()
                     trial.use()

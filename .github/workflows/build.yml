@@ -67,7 +67,7 @@ jobs:
           python-version: "3.13"
       - run: python run.py test @tests/portable.txt
       - run: python packaging/build.py windows
-      - name: Install, smoke test and uninstall
+      - name: Install, smoke test, then upgrade and uninstall while it runs
         shell: pwsh
         run: |
           $folder = "$env:LOCALAPPDATA\Programs\Perplexity Tray"
@@ -75,6 +75,13 @@ jobs:
           if ($setup.ExitCode) { throw "The installer ended with $($setup.ExitCode)." }
           .venv\Scripts\python tests\smoke.py "$folder\perplexity-tray.exe"
           if ($LASTEXITCODE) { throw "The smoke test failed." }
+          $app = Start-Process "$folder\perplexity-tray-app.exe" -ArgumentList --background -PassThru
+          Start-Sleep 20
+          # Not -Wait, which would also wait for the app that the installer starts again.
+          $setup = Start-Process (Get-Item dist\*-setup.exe) -ArgumentList /S -PassThru
+          $setup.WaitForExit()
+          if ($setup.ExitCode -or -not $app.HasExited) { throw "The upgrade failed." }
+          Start-Sleep 20
           Start-Process "$folder\uninstall.exe" -ArgumentList /S, /DELETEDATA -Wait
           if (Test-Path $folder) { throw "The uninstaller left $folder." }
       - uses: actions/upload-artifact@v4
@@ -113,7 +120,6 @@ jobs:
         run: |
           hdiutil attach -nobrowse -mountpoint "$RUNNER_TEMP/image" dist/*.dmg
           ditto "$RUNNER_TEMP/image/Perplexity Tray.app" "/Applications/Perplexity Tray.app"
-          hdiutil detach "$RUNNER_TEMP/image"
           .venv/bin/python tests/smoke.py "/Applications/Perplexity Tray.app/Contents/MacOS/perplexity-tray"
       - uses: actions/upload-artifact@v4
         with:

@@ -36,6 +36,7 @@ def start_qt() -> QApplication:
     with bundled_qt():
         application = QApplication(["perplexity-tray"])
     application.setApplicationDisplayName(APP_NAME)
+    application.setDesktopFileName("perplexity-tray")  # on Wayland, the icon comes from there
     application.setWindowIcon(icons.app_icon())
     application.setQuitOnLastWindowClosed(False)
     theme.follow_system(application)

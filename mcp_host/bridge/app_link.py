@@ -29,6 +29,13 @@ class AppLink:
         self._left_before_us = left if left and not is_alive(left.pid) else None
         self._launched: subprocess.Popen[bytes] | None = None
         self._launching = threading.Lock()
+        self._has_met_app = False
+
+    def find(self, timeout_seconds: float = 10) -> Link | None:
+        """The app, if it is listening now."""
+        found = connect_to_app(timeout_seconds)
+        self._has_met_app |= found is not None
+        return found
 
     def start_soon(self) -> None:
         """So that the app is up by the first tool call, which is where a failure is told."""
@@ -41,7 +48,7 @@ class AppLink:
         from mcp_host.bridge.launch import names_a_display
 
         started, launched, with_display = time.monotonic(), None, True
-        while not (found := connect_to_app()):
+        while not (found := self.find()):
             waited = time.monotonic() - started
             if self._was_quit():
                 if waited > _RESTART_SECONDS:
@@ -69,6 +76,8 @@ class AppLink:
         if endpoint := read_endpoint():
             # However a demo ends, the real app must not take over and bill its calls.
             return endpoint.demo and endpoint != self._left_before_us
+        if self._has_met_app and not paths.run_folder().exists():
+            return True  # uninstalled with its data; starting it would bring the folder back
         return _last_quit() != self._quit_before_us
 
     def _launch(self, *, with_display: bool) -> "subprocess.Popen[bytes] | None":

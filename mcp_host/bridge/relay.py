@@ -90,7 +90,7 @@ class Relay:
         if request["method"] == "initialize":
             self._handshake_version = None
             self._client = self._client or field(request, "params", "clientInfo", "name")
-        found = connect_to_app(_FIRST_LOOK_SECONDS)
+        found = self._link.find(_FIRST_LOOK_SECONDS)
         if found is None and (reply := saved_reply(request)):
             self._pass_on(request, reply)
             self._link.start_soon()

@@ -83,6 +83,7 @@ def _start(command: list[str], folder: Path, health: Health) -> str:
             cwd=folder,
             env=variables,
             start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),  # Windows alone has it
         )
     threading.Thread(target=process.wait, name="repair", daemon=True).start()
     return f"Auto-repair started {Path(program).name}. What it prints goes to {output}."

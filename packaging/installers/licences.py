@@ -47,6 +47,7 @@ def _read(files: Iterable[Path]) -> list[str]:
 def _qt() -> Section:
     """Its wheels name the licence, but do not hold the text."""
     texts = _read(_TEXTS / name for name in ("qt.txt", "LGPL-3.0.txt", "GPL-3.0.txt"))
+    texts += _read(sorted((_TEXTS / "within-qt").iterdir()))
     return f"Qt, PySide6 and Shiboken6 {metadata.version('PySide6_Essentials')}", texts
 
 
@@ -70,7 +71,7 @@ def _packages(shipped: set[Path]) -> Iterator[Section]:
 
 
 def _native_libraries(shipped: set[Path]) -> Iterator[Section]:
-    """Those that came from conda or the system. Python's own installers list theirs with its."""
+    """Those that came from conda or the system. Python for Windows lists its own with its."""
     prefix = Path(sys.base_prefix)
     for record in sorted(prefix.glob("conda-meta/*.json")):
         package = json.loads(record.read_bytes())
@@ -78,6 +79,8 @@ def _native_libraries(shipped: set[Path]) -> Iterator[Section]:
         if package["name"] != "python" and not shipped.isdisjoint(libraries):
             texts = _read(sorted((prefix / "licences" / package["name"]).rglob("*")))
             yield f"{package['name']} {package['version']}", texts or [package["license"]]
+    if sys.platform == "darwin":
+        yield "OpenSSL", _read([_TEXTS / "OpenSSL.txt"])
     if sys.platform == "linux":
         of_system = (file for file in shipped if re.match(r"(/usr)?/lib.*/lib[^/]+\.so", str(file)))
         for name in sorted({tools.debian_package_of(file.name) for file in of_system}):

@@ -71,7 +71,8 @@ def _deb(frozen: Path) -> Path:
     )
     _write(root / "DEBIAN/control", control.encode())
     _write(root / "DEBIAN/md5sums", sums.encode())
-    _write(root / "DEBIAN/prerm", (_FILES / "prerm").read_bytes(), 0o755)
+    for script in ("prerm", "postinst"):
+        _write(root / "DEBIAN" / script, (_FILES / "stop-programs").read_bytes(), 0o755)
     package = product.DIST / f"{product.COMMAND}_{product.VERSION}_{architecture}.deb"
     tools.run("dpkg-deb", "--root-owner-group", "-Zxz", "--build", root, package)
     return package

@@ -2,6 +2,7 @@
 
 import platform
 import sys
+import time
 from pathlib import Path
 
 from installers import apple, freezing, product, tools
@@ -30,7 +31,7 @@ def pack(app: Path) -> list[Path]:
     chip = _CHIPS[platform.machine()]
     image = product.DIST / f"{product.COMMAND}-{product.VERSION}-macos-{chip}.dmg"
     form = ("-fs", "HFS+", "-format", "ULMO", "-volname", product.NAME)
-    tools.run("hdiutil", "create", "-ov", *form, "-srcfolder", content, image)
+    _patiently("hdiutil", "create", "-ov", *form, "-srcfolder", content, image)
 
     with apple.signing_identity() as identity:
         if identity:
@@ -40,3 +41,17 @@ def pack(app: Path) -> list[Path]:
     else:
         print("It is not notarised, so Gatekeeper will warn about it.", file=sys.stderr)
     return [image]
+
+
+def _patiently(*command: str | Path) -> None:
+    """hdiutil says "Resource busy" while macOS scans the new files for malware."""
+    for seconds in (5, 15, 30, 60):
+        try:
+            tools.run(*command)
+        except tools.BuildError as error:
+            if "busy" not in str(error):
+                raise
+            time.sleep(seconds)
+        else:
+            return
+    tools.run(*command)

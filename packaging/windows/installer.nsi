@@ -77,7 +77,17 @@ settings, history and connected apps stay. Restart those apps afterwards."
 FunctionEnd
 
 Section
+    ; Another program's _internal must be safe, whatever folder /D= names.
+    ReadRegStr $0 HKCU "${APPS_ENTRY}" InstallLocation
+    ${If} ${FileExists} "$INSTDIR\_internal\*"
+    ${AndIf} $0 != $INSTDIR
+    ${AndIfNot} ${FileExists} "$INSTDIR\${COMMAND}"
+        MessageBox MB_ICONSTOP "$INSTDIR holds another program's files. Choose an empty folder." \
+            /SD IDOK
+        Abort
+    ${EndIf}
     Call RemovePrograms
+    WriteRegStr HKCU "${APPS_ENTRY}" InstallLocation "$INSTDIR" ; now, in case copying is cut off
     SetDetailsPrint textonly
     DetailPrint "Copying files..."
     SetDetailsPrint listonly
@@ -94,7 +104,6 @@ Section
     WriteRegStr HKCU "${APPS_ENTRY}" DisplayVersion "${VERSION}"
     WriteRegStr HKCU "${APPS_ENTRY}" DisplayIcon "$INSTDIR\${APP}"
     WriteRegStr HKCU "${APPS_ENTRY}" Publisher "${PUBLISHER}"
-    WriteRegStr HKCU "${APPS_ENTRY}" InstallLocation "$INSTDIR"
     WriteRegStr HKCU "${APPS_ENTRY}" UninstallString '"$INSTDIR\uninstall.exe"'
     WriteRegStr HKCU "${APPS_ENTRY}" QuietUninstallString '"$INSTDIR\uninstall.exe" /S'
     WriteRegDWORD HKCU "${APPS_ENTRY}" EstimatedSize ${KILOBYTES}
@@ -141,6 +150,10 @@ Section Uninstall
     Call un.StopPrograms
     StrCpy $R8 ""
     ${If} $DeleteData == ${BST_CHECKED}
+        ; Disconnect first: a client that started a new bridge would bring the data back.
+        nsExec::Exec '"$INSTDIR\${COMMAND}" uninstall'
+        Pop $0
+        Call un.StopPrograms
         StrCpy $R8 "--delete-data"
     ${EndIf}
     DetailPrint "Disconnecting your AI apps..."

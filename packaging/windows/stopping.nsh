@@ -8,8 +8,6 @@
 
 ; $R0 is 1 to ask the app to quit and wait while it saves its work, or 0 to end whatever is left.
 Function ${UN}VisitPrograms
-    StrCpy $R1 "$INSTDIR\perplexity-tray"
-    StrLen $R2 $R1
     System::Alloc ${LIST_BYTES}
     Pop $R3
     System::Call "kernel32::K32EnumProcesses(p R3, i ${LIST_BYTES}, *i 0 R4)"
@@ -19,10 +17,10 @@ Function ${UN}VisitPrograms
         System::Call "*$0(i .r1)"
         System::Call "kernel32::OpenProcess(i ${PROCESS_ACCESS}, i 0, i r1) p .r2"
         ${IfThen} $2 P= 0 ${|} ${Continue} ${|}
+        StrCpy $3 ""
         System::Call "kernel32::QueryFullProcessImageNameW(p r2, i 0, w .r3, *i ${NSIS_MAX_STRLEN})"
-        StrCpy $4 $3 $R2
-        ${If} $4 == $R1
-        ${AndIf} $3 != $EXEPATH
+        ${If} $3 == "$INSTDIR\${COMMAND}"
+        ${OrIf} $3 == "$INSTDIR\${APP}"
             ${If} $R0 == 1
                 ; mcp_host/quit_signal.py waits for this event. A bridge has none.
                 System::Call 'kernel32::OpenEventW(i 2, i 0, w "Local\perplexity-tray-quit-$1") p .r5'
@@ -50,11 +48,6 @@ Function ${UN}StopPrograms
 FunctionEnd
 
 Function ${UN}RemovePrograms
-    ; Another program's _internal must be safe, whatever folder /D= names.
-    ${IfNot} ${FileExists} "$INSTDIR\perplexity-tray*.exe"
-    ${AndIfNot} ${FileExists} "$INSTDIR\_internal\tray_resources\*"
-        Return
-    ${EndIf}
     DetailPrint "Quitting ${NAME}..."
     StrCpy $R5 0
     ${Do}

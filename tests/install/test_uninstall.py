@@ -9,7 +9,8 @@ import pytest
 from mcp_host.autostart import login_item, set_start_at_login
 from mcp_host.endpoint import endpoint_file, quit_file, read_endpoint
 from support.desktop import Session
-from support.processes import COMMAND, run
+from support.plain_clients import StdioCaller, text_of, tool_call
+from support.processes import COMMAND, run, wait_for
 from support.upstream import KEY
 
 THEIRS = b'{\n  "mcpServers": {"other": {"command": "other"}}\n}\n'
@@ -75,6 +76,16 @@ def test_delete_data_leaves_nothing(desktop, cursor_file, home):
     assert cursor_file.read_bytes() == THEIRS
 
 
+def test_an_open_client_does_not_bring_the_deleted_data_back(desktop, processes, home):
+    desktop.start(*COMMAND, "serve")
+    wait_for(lambda: (found := read_endpoint()) and found.port)
+    client = StdioCaller(processes, [*COMMAND, "bridge"], desktop.env)
+    client.list_tools()
+    desktop.run(*COMMAND, "uninstall", "--delete-data")
+    assert "was quit" in text_of(client.exchange(tool_call("perplexity_ask", {"query": "Tides?"})))
+    assert not (home / ".perplexity-tray").exists()
+
+
 def test_a_client_that_cannot_be_undone_keeps_its_backups_and_stops_nothing(
     desktop, cursor_file, home
 ):
@@ -90,7 +101,7 @@ def test_a_folder_that_the_person_chose_is_never_deleted(desktop, home):
     (thesis := home / "Documents/thesis.txt").parent.mkdir()
     thesis.touch()
     done = desktop.run(*COMMAND, "--home", thesis.parent, "uninstall", "--delete-data")
-    assert f"Delete {thesis.parent} yourself" in done.stdout
+    assert f"You chose {thesis.parent}" in done.stdout
     assert thesis.exists()
 
 
