@@ -73,8 +73,10 @@ def _delete_secrets() -> Change:
 def _delete_files() -> Change:
     folder = paths.home()
     if folder != Path.home() / ".perplexity-tray" or folder.is_symlink():
-        return Change(f"You chose {folder}, which may hold more than ours, so it is left alone. "
-            "Our files there are listed under Files in the manual's Settings page.")
+        return Change(
+            f"You chose {folder}, which may hold more than ours, so it is left alone. "
+            "Our files there are listed under Files in the manual's Settings page."
+        )
     if folder.exists():
         shutil.rmtree(folder)
     return Change("Your history and settings are deleted.")

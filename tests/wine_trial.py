@@ -98,7 +98,9 @@ class Trial:
             await asyncio.to_thread(meanwhile)
 
     def refuse_another_programs_folder(self):
-        (theirs := self.prefix.folder / "drive_c/Tools/_internal/theirs.dll").parent.mkdir(parents=True)
+        (theirs := self.prefix.folder / "drive_c/Tools/_internal/theirs.dll").parent.mkdir(
+            parents=True
+        )
         theirs.touch()
         before = self.files()
         with suppress(tools.BuildError):  # its exit code says that it gave up

@@ -19,7 +19,7 @@ from mcp_host.bridge.messages import (
 )
 from mcp_host.bridge.posting import TokenRefused, post
 from mcp_host.bridge.saved_replies import saved_reply
-from mcp_host.endpoint import CLIENT_HEADER, connect_to_app
+from mcp_host.endpoint import CLIENT_HEADER
 from mcp_host.errors import ConnectionLost, as_tray_error
 from mcp_host.limits import MAX_REQUESTS_PER_BRIDGE, too_busy
 

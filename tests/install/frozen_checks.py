@@ -86,5 +86,11 @@ def test_it_starts_itself_again_for_the_demo(desktop):
 
 def test_the_licences_are_there():
     text = (FOLDER / "THIRD-PARTY-LICENCES.txt").read_text()
-    expected = ("GNU LESSER GENERAL PUBLIC LICENSE", "\nPython 3", "\nmcp 2", "\nlibssl3", "UNICODE LICENSE")
+    expected = (
+        "GNU LESSER GENERAL PUBLIC LICENSE",
+        "\nPython 3",
+        "\nmcp 2",
+        "\nlibssl3",
+        "UNICODE LICENSE",
+    )
     assert [part for part in expected if part not in text] == []
