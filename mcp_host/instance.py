@@ -34,7 +34,7 @@ def quit_running_app() -> bool:
     Raises AlreadyRunning if it stays.
     """
     deadline, asked, was_running = time.monotonic() + _QUIT_SECONDS, None, False
-    while _is_running():
+    while is_running():
         was_running = True
         if time.monotonic() > deadline:
             raise AlreadyRunning(
@@ -47,7 +47,7 @@ def quit_running_app() -> bool:
     return was_running
 
 
-def _is_running() -> bool:
+def is_running() -> bool:
     """A crash leaves the record behind, with a process id that may be another's by now."""
     if not paths.run_folder().is_dir():
         return False

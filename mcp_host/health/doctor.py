@@ -7,9 +7,7 @@ import time
 from contextlib import closing, suppress
 from typing import Any
 
-import filelock
-
-from mcp_host import errors, paths
+from mcp_host import errors
 from mcp_host.asking import ask_afresh
 from mcp_host.core import Core
 from mcp_host.endpoint import authorization, connect_to_app, read_endpoint
@@ -17,6 +15,7 @@ from mcp_host.health.checks import check_budget
 from mcp_host.health.listening import word_left
 from mcp_host.health.monitor import TEST_CLIENT
 from mcp_host.health.status import Check, Health, Status, Subject
+from mcp_host.instance import is_running
 from mcp_host.runs.budget import budgets
 from mcp_host.store.database import Database
 from mcp_host.store.journal import Journal
@@ -56,7 +55,7 @@ async def ask_test_question(core: Core) -> str:
 def _ask_the_app(demo: bool) -> Health | Check:
     """The app's health after a fresh round, or else just the check of its server."""
     deadline = time.monotonic() + _START_SECONDS
-    while (endpoint := read_endpoint()) and _holds_its_lock():
+    while (endpoint := read_endpoint()) and is_running():
         if endpoint.stopped and (fault := word_left()):
             return fault
         if status := _fresh_status():
@@ -90,12 +89,3 @@ def _fresh_status() -> dict[str, Any] | None:
             body = response.read()
         return dict(json.loads(body)) if response.status == 200 else None
     return None
-
-
-def _holds_its_lock() -> bool:
-    """A crash leaves the app's record behind, but not its lock."""
-    try:
-        with filelock.FileLock(paths.run_folder() / "lock", blocking=False):
-            return False
-    except filelock.Timeout:
-        return True

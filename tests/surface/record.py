@@ -47,7 +47,9 @@ def test_record_schemas(start_app):
 def test_record_every_setting(memory_keyring, start_app, home):
     assert CHOICES.keys() == loaded_settings().keys(), "give each new setting a value in CHOICES"
     app = start_app()
-    saving = app.service.with_core(lambda c: c.save_settings(CHOICES, {}, this_run_only=False))
+    saving = app.service.with_core(
+        lambda c: c.saver.save_settings(CHOICES, {}, this_run_only=False)
+    )
     saving.result(60)
     text = (home / ".perplexity-tray/settings.toml").read_text(encoding="utf-8")
     keep("every_setting", {"file": text.split("\n"), "means": loaded_settings()})
