@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from mcp_host.cli.common import printable, with_core
@@ -47,7 +48,8 @@ async def _ask(core: "Core", text: str, arguments: argparse.Namespace) -> None:
     from mcp_host.wording import duration, one_line, run_cost
 
     def report(activity: str) -> None:
-        print(f"… {one_line(activity, 200)}", file=sys.stderr, flush=True)
+        with suppress(OSError):  # a closed pipe must not end a run that is paid for
+            print(f"… {one_line(activity, 200)}", file=sys.stderr, flush=True)
 
     await core.bookkeeper.expire()
     question = BatchItem.read({"query": text, "mode": arguments.mode}).question()

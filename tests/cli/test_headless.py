@@ -109,6 +109,18 @@ def test_ask_prints_the_answer_and_keeps_progress_apart(upstream):
     assert "rejected the API key" in failed.stderr
 
 
+def test_an_answer_is_kept_when_nobody_reads_the_progress(upstream, processes):
+    upstream.hold_runs()
+    asking = processes.start(
+        [*COMMAND, "ask", "Tides?"], variables={"PERPLEXITY_API_KEY": KEY}, **PIPES
+    )
+    while "Searching" not in asking.stderr.readline():
+        assert asking.poll() is None
+    asking.stderr.close()
+    upstream.release_runs()
+    assert_cited("perplexity_ask", asking.stdout.read())
+
+
 def test_the_demo_marks_every_answer_and_keeps_apart(upstream, processes, home):
     server = processes.serve(
         "--demo", "--port", "0", PERPLEXITY_API_KEY=KEY, PERPLEXITY_BASE_URL=upstream.url
