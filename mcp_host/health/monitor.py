@@ -36,6 +36,7 @@ class Monitor:
         self._failures_in_a_row: Counter[bool] = Counter()  # of search, and of the rest
         self._checked: dict[Subject, Check] = {}
         self._reported: dict[Subject, Check] = {}
+        self._looking = asyncio.Lock()
         self._checking: asyncio.Task[None] | None = None
         self._next_check: asyncio.TimerHandle | None = None
 
@@ -82,7 +83,8 @@ class Monitor:
         self._changed()
 
     async def look_at_clients(self) -> None:
-        self.report(await check_clients())
+        async with self._looking:  # a slow look must not undo a later one
+            self.report(await check_clients())
 
     def call_ended(self, live: LiveRun) -> None:
         error, is_search = live.error, live.run.mode is Mode.SEARCH

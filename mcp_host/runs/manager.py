@@ -15,8 +15,6 @@ from mcp_host.store.journal import Journal
 from mcp_host.store.run import Outcome, Run
 from mcp_host.upstream.models import Mode, Question, Report
 
-# Cancel a call with this message if the caller did not wish it, so that its run goes on.
-CUT_OFF = "cut off"
 _FOREIGN_POLL_SECONDS = 0.25
 _STOP_WAIT_SECONDS = 20
 
@@ -52,8 +50,8 @@ class Runs:
         try:
             run, is_new = await asyncio.shield(finding)
             delivery = await self._wait(run, report, deadline)
-        except asyncio.CancelledError as cancellation:
-            if CUT_OFF not in cancellation.args:
+        except asyncio.CancelledError:
+            if not self._roster.keeps_all:
                 self._roster.chore(self._hang_up(finding, call))
             raise
         if not is_new and delivery.run.answer:

@@ -27,6 +27,7 @@ class Roster:
         self.live: dict[str, LiveRun] = {}
         self.owner = owner
         self.is_closing = False
+        self.keeps_all = False  # while callers are being cut off through no wish of theirs
         self._engine, self._journal = engine, journal
         self._on_change = on_change
         self._chores: set[asyncio.Task[Any]] = set()

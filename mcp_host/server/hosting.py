@@ -80,10 +80,14 @@ class Hosting:
             self._instance.announce_stopped()
             self._retire()
             servings, self._draining = self._draining, []
+            self._core.roster.keeps_all = True
             for serving in servings:
-                serving.server.interrupt_calls(keep_runs=True)
+                serving.server.interrupt_calls()
             self._report_fault(ServerStopped("The server is stopped.", "Choose Start server."))
-            await asyncio.gather(*(serving.listener.stop() for serving in servings))
+            try:
+                await asyncio.gather(*(serving.listener.stop() for serving in servings))
+            finally:
+                self._core.roster.keeps_all = False
 
     async def _listen(self) -> None:
         configuration = self._core.engine.configuration

@@ -17,7 +17,6 @@ from mcp.types import (
 from mcp_host import __version__
 from mcp_host.endpoint import CLIENT_HEADER
 from mcp_host.errors import ServerStopped
-from mcp_host.runs.manager import CUT_OFF
 from mcp_host.server.cancel import CancelByLabel
 from mcp_host.tools.catalog import INSTRUCTIONS
 from mcp_host.tools.progress import Progress
@@ -43,11 +42,11 @@ class McpServer(Server[Toolbox]):
         )
         self.middleware[:] = [CancelByLabel()]
         self._calls: set[anyio.CancelScope] = set()
-        self._is_interrupted = self._keeps_runs = False
+        self._is_interrupted = False
 
-    def interrupt_calls(self, *, keep_runs: bool) -> None:
+    def interrupt_calls(self) -> None:
         """End all calls, later ones too, with an error that says why instead of a cut line."""
-        self._is_interrupted, self._keeps_runs = True, keep_runs
+        self._is_interrupted = True
         for call in self._calls:
             call.cancel()
 
@@ -76,7 +75,7 @@ class McpServer(Server[Toolbox]):
                 return await asyncio.shield(call)
             finally:
                 self._calls.discard(scope)
-                call.cancel(CUT_OFF if self._keeps_runs else None)
+                call.cancel()
         return _stopped()
 
 

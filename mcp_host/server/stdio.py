@@ -26,5 +26,5 @@ async def serve_stdio(core: Core, ended: asyncio.Event) -> None:
     if serving.done():
         serving.result()
     else:  # being told to end is the client's way of hanging up
-        server.interrupt_calls(keep_runs=False)
+        server.interrupt_calls()
         await asyncio.sleep(_LAST_REPLIES_SECONDS)
