@@ -24,6 +24,7 @@ from mcp_host.errors import ConnectionLost, as_tray_error
 from mcp_host.limits import MAX_REQUESTS_PER_BRIDGE, too_busy
 
 _FIRST_LOOK_SECONDS = 2
+_HEAD_START_SECONDS = 1  # through WMI a launch takes longer than a handshake should
 _LAST_REPLIES_SECONDS = 2
 
 
@@ -92,8 +93,11 @@ class Relay:
             self._client = self._client or field(request, "params", "clientInfo", "name")
         found = self._link.find(_FIRST_LOOK_SECONDS)
         if found is None and (reply := saved_reply(request)):
+            # First, since a client that only looks ends us as soon as it has the reply.
+            starting = threading.Thread(target=self._link.start_soon, daemon=True)
+            starting.start()
+            starting.join(_HEAD_START_SECONDS)
             self._pass_on(request, reply)
-            self._link.start_soon()
             return
         try:
             self._post(found or self._link.connect(), request, line, exchange)
