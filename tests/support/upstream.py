@@ -13,6 +13,7 @@ from mcp_host import paths
 from mcp_host.config.settings_file import write_values
 from mcp_host.listener import bind
 from mcp_host.simulator.api import Simulator
+from mcp_host.simulator.run import Run
 from support.processes import wait_for
 
 KEY = "pplx-" + "Test0Key" * 6
@@ -21,6 +22,7 @@ SEARCH = "POST /search"
 RESUME = r"GET /v1/agent/.*stream=true.*"
 CANCEL = r"POST /v1/agent/.*/cancel"
 ANY = ".*"
+FIXED_URL = "http://127.0.0.1:1"
 
 
 def configure(**settings):
@@ -47,6 +49,10 @@ class FakePerplexity:
     def url(self):
         return f"{'https' if self._tls else 'http'}://127.0.0.1:{self.port}"
 
+    def use_fixed_url(self):
+        """Serve FIXED_URL as its proxy, so that digests of the address are the same in each run."""
+        configure(base_url=FIXED_URL, proxy=self.url)
+
     def fail(self, pattern, fault, times=1):
         """Let `fault` answer the next requests that match."""
         self._faults += [(pattern, fault)] * times
@@ -62,6 +68,16 @@ class FakePerplexity:
         self.simulator.run_seconds = {}
         self._loop.call_soon_threadsafe(lambda: [r.hurry() for r in self.simulator.runs.values()])
 
+    def add_held_run(self, run_id, body):
+        """Have a run that was created before this test began."""
+
+        async def add():
+            run = self.simulator.runs[run_id] = Run(body)
+            run.id = run_id
+            run.start(3600)
+
+        asyncio.run_coroutine_threadsafe(add(), self._loop).result(30)
+
     @property
     def is_up(self):
         return self._thread.is_alive()
@@ -76,7 +92,12 @@ class FakePerplexity:
         self._server = uvicorn.Server(
             uvicorn.Config(self._app, interface="asgi3", **options, **self._tls)
         )
-        self._thread = threading.Thread(target=self._server.run, args=([listening],), daemon=True)
+
+        async def serve():
+            self._loop = asyncio.get_running_loop()
+            await self._server.serve([listening])
+
+        self._thread = threading.Thread(target=asyncio.run, args=(serve(),), daemon=True)
         self._thread.start()
         wait_for(lambda: self._server.started)
 
@@ -93,10 +114,10 @@ class FakePerplexity:
         self.stop()
 
     async def _app(self, scope, receive, send):
-        self._loop = asyncio.get_running_loop()
         body, replay = await read_body(receive)
         if body is None:
             return
+        scope["path"] = scope["path"].removeprefix(FIXED_URL)
         query = scope["query_string"].decode()
         line = f"{scope['method']} {scope['path']}" + (f"?{query}" if query else "")
         seen = Seen(line, Headers(scope=scope), body and json.loads(body), scope["client"][1])

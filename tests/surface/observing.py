@@ -5,6 +5,8 @@ import inspect
 import json
 import os
 import re
+import sqlite3
+from contextlib import closing
 from unittest.mock import patch
 
 from mcp_host import embed, errors, paths
@@ -14,7 +16,7 @@ from mcp_host.health.status import Status
 from support.app import answer_of
 from support.doctor import command
 from support.keyrings import MemoryKeyring
-from support.upstream import KEY, configure
+from support.upstream import FIXED_URL, KEY, configure
 
 _OLDER_ARGUMENTS = {"strip_thinking": True, "reasoning_effort": "minimal"}
 _JSON_TYPES = {bool: "boolean", int: "number", float: "number", str: "string"}
@@ -29,6 +31,38 @@ _OTHER_VARIABLES = {
     "ALLOWED_ORIGINS": "https://a.example,https://b.example",
     "ALLOWED_HOSTS": "a.example,b.example",
 }
+_TIDES = {"query": "Tides?"}
+_CONVERSATION = {
+    "messages": [
+        {"role": "system", "content": "Be brief. "},
+        {"role": "user", "content": "潮汐?"},
+        {"role": "assistant", "content": "The Moon."},
+    ],
+    "query": " And Zoë's bay?\n",
+    "search_recency_filter": "week",
+    "search_domain_filter": ["b.example", "a.example"],
+    "search_context_size": "high",
+    **_OLDER_ARGUMENTS,
+}
+_FILTERED_SEARCH = {
+    **_TIDES,
+    "max_results": 3,
+    "max_tokens_per_page": 512,
+    "country": "FR",
+    "search_domain_filter": ["-b.example"],
+    "search_language_filter": ["fr", "en"],
+    "search_after_date_filter": "2026-01-02",
+    "search_before_date_filter": "2026-03-04",
+    "last_updated_after_filter": "2026-05-06",
+    "last_updated_before_filter": "2026-07-08",
+}
+_FINGERPRINTED = [
+    ({}, [(tool, _TIDES) for tool in ("ask", "search", "reason", "research", "small", "large")]),
+    ({}, [("research", _CONVERSATION), ("search", _FILTERED_SEARCH)]),
+    ({}, [("batch", {"queries": [{**_TIDES, "mode": "research"}]})]),
+    ({"research_effort": "xhigh"}, [("research", _TIDES)]),
+    ({"backend": "sonar"}, [("research", _TIDES), ("search", _TIDES)]),
+]
 # A value other than the default for every setting.
 CHOICES = {
     "host": "localhost",
@@ -114,6 +148,22 @@ def tools(start_app):
     for effort in ("low", "medium", "high"):
         answer_of(app.call(query="Tides?", reasoning_effort=effort))
         facts.append(f"reasoning_effort may be {effort}")
+    return facts
+
+
+def fingerprints(start_app):
+    """The stored digest of each call. A changed one would buy running research a second time."""
+    configure(base_url=FIXED_URL, proxy=loaded_settings()["base_url"])
+    app, facts = start_app(), []
+    app.service.save_settings({}, {Secret.SONAR_KEY: KEY}).result(60)
+    for settings, calls in _FINGERPRINTED:
+        app.service.save_settings(settings).result(60)
+        for tool, arguments in calls:
+            answer_of(app.call(f"perplexity_{tool}", **arguments, fresh=True))
+            with closing(sqlite3.connect(paths.home() / "history.db")) as history:
+                newest = "SELECT fingerprint FROM runs ORDER BY number DESC"
+                [digest] = history.execute(newest).fetchone()
+            facts.append(f"{tool} {arguments} with {settings} is {digest}")
     return facts
 
 
@@ -231,6 +281,7 @@ OBSERVERS = {
     observe.__name__: observe
     for observe in (
         tools,
+        fingerprints,
         error_codes,
         commands,
         json_output,

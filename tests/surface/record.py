@@ -19,6 +19,7 @@ from support import faults
 from support.app import answer_of, call, error_of, id_in, stdio_client
 from support.clients import entry_in, given
 from support.doctor import command
+from support.processes import wait_for
 from support.upstream import CREATE, KEY, configure
 from surface import samples
 from surface.observing import CHOICES, OBSERVERS, json_of, loaded_settings
@@ -87,6 +88,19 @@ def test_record_a_home(start_app, upstream, home, monkeypatch):
     }
     keep("home", {"time": time.time(), "files": files, **said})
     shutil.copyfile(home / samples.HISTORY, RELEASE / "history.db")
+
+
+def test_record_running_research(start_app, upstream, home):
+    upstream.use_fixed_url()
+    upstream.hold_runs()
+    app = start_app(wait_seconds=0.1)
+    run_id = id_in(answer_of(app.call("perplexity_research", **samples.RUNNING_RESEARCH)))
+    wait_for(upstream.statuses)
+    app.close()
+    [upstream_id] = upstream.simulator.runs
+    [request] = upstream.seen(CREATE)
+    keep("running", {"id": run_id, "upstream_id": upstream_id, "body": request.body})
+    shutil.copyfile(home / samples.HISTORY, RELEASE / "running.db")
 
 
 def _connect_everything(home):

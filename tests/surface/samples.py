@@ -11,12 +11,13 @@ from support.upstream import KEY
 
 RELEASES = Path(__file__).parent / "releases"
 HISTORY = ".perplexity-tray/history.db"
+RUNNING_RESEARCH = {"query": "How do tides shape Zoë's bay?", "search_recency_filter": "year"}
 CURSOR_FILE = ".cursor/mcp.json"
 CURSOR_BEFORE = '{\n  // Zoë\'s own\n  "mcpServers": {"other": {"command": "x"}}\n}\n'
 
 
-def releases():
-    found = sorted(RELEASES.iterdir())
+def releases(having="home.json"):
+    found = sorted(file.parent for file in RELEASES.glob(f"*/{having}"))
     assert found
     return found
 

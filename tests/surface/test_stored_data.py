@@ -1,6 +1,7 @@
 """What each release left on a person's computer still opens whole, and means the same."""
 
 import json
+import shutil
 from datetime import datetime
 
 import pytest
@@ -8,12 +9,20 @@ import pytest
 from mcp_host.autostart import login_item, set_start_at_login
 from mcp_host.clients.places import Computer
 from support import needs
-from support.app import answer_of, assert_cited, call, http_client, stdio_client
+from support.app import answer_of, assert_cited, call, http_client, id_in, stdio_client
 from support.doctor import command, doctor
-from support.processes import run
-from support.upstream import KEY
+from support.processes import run, wait_for
+from support.upstream import CREATE, KEY
 from surface.observing import json_of, loaded_settings
-from surface.samples import CURSOR_BEFORE, CURSOR_FILE, lay_out, read, releases
+from surface.samples import (
+    CURSOR_BEFORE,
+    CURSOR_FILE,
+    HISTORY,
+    RUNNING_RESEARCH,
+    lay_out,
+    read,
+    releases,
+)
 
 
 @pytest.fixture(params=releases(), ids=lambda folder: folder.name)
@@ -50,6 +59,24 @@ def test_history_and_spend(sample):
     assert [entry["question"] for entry in json_of("history", "潮汐")] == ["潮汐 tides?"]
     total = json_of("usage", "--days", "36500")["total"]
     assert as_far_as(sample["usage"], total) == sample["usage"]
+
+
+@pytest.mark.parametrize("release", releases("running.db"), ids=lambda folder: folder.name)
+def test_running_research_is_joined_and_collected_without_a_second_purchase(
+    release, upstream, start_app, home
+):
+    left = read(release, "running")
+    shutil.copyfile(release / "running.db", home / HISTORY)
+    upstream.use_fixed_url()
+    upstream.add_held_run(left["upstream_id"], left["body"])
+    app = start_app(wait_seconds=0.1)
+    assert id_in(answer_of(app.call("perplexity_research", **RUNNING_RESEARCH))) == left["id"]
+    upstream.release_runs()
+    wait_for(lambda: app.service.snapshot.last_finished)
+    assert_cited("perplexity_result", answer_of(app.call("perplexity_result", id=left["id"])))
+    assert upstream.seen(CREATE) == []
+    [entry] = json_of("history")
+    assert (entry["question"], entry["cost_usd"]) == (RUNNING_RESEARCH["query"], 0.62)
 
 
 def test_every_client_is_still_connected(sample, home):

@@ -14,7 +14,8 @@ def test_every_pinned_fact_still_holds(part, memory_keyring, start_app):
     def holds(fact):  # a key that was empty then may have content now
         return fact in now or any(f.startswith((f"{fact} is a", f"{fact}[]")) for f in now)
 
-    assert [fact for release in releases() for fact in read(release, part) if not holds(fact)] == []
+    pinned = [fact for release in releases(f"{part}.json") for fact in read(release, part)]
+    assert [fact for fact in pinned if not holds(fact)] == []
 
 
 def test_every_tool_still_takes_and_gives_what_it_did(start_app):
