@@ -7,15 +7,15 @@ from typing import Any
 from mcp.server.lowlevel import Server
 from starlette.applications import Starlette
 
+from mcp_host.app.core import Core
 from mcp_host.config.settings import Settings
 from mcp_host.config.sources import SettingsSources
-from mcp_host.core import Core
-from mcp_host.engine import KeyProvider
 from mcp_host.errors import SettingsError
 from mcp_host.server.app import Host, build_app
 from mcp_host.server.guard import Access
 from mcp_host.server.protocol import McpServer
 from mcp_host.tools.toolbox import Toolbox
+from mcp_host.upstream.gateway import KeyProvider
 
 __all__ = ["KeyProvider", "create_app", "create_server"]
 

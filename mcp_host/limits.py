@@ -1,7 +1,5 @@
 """What a caller may bring at most. docs/limits.md gives the reasons."""
 
-import sys
-
 from mcp_host.errors import Busy
 
 MAX_MESSAGE_BYTES = 16 * 1024 * 1024
@@ -13,7 +11,6 @@ MAX_BATCH_ITEMS = 10
 # At a new account's one request a second, the last of these still starts within `timeout_seconds`.
 MAX_RUNS = 256
 MAX_REQUESTS_PER_BRIDGE = 512
-_OPEN_FILES = 4096
 
 TOO_LARGE = f"The message is over the limit of {MAX_MESSAGE_BYTES >> 20} MB. Send less text."
 TOO_DEEP = f"The message is nested more than {MAX_NESTING} levels deep. Flatten it."
@@ -24,14 +21,3 @@ def too_busy(under_way: str) -> Busy:
         f"{under_way} are already under way, which is the limit. This one was not sent or billed.",
         "Wait for some of them to finish, then repeat the call.",
     )
-
-
-def allow_enough_sockets() -> None:
-    """macOS starts a program with room for 256 open files, and a call takes two."""
-    if sys.platform != "win32":
-        import resource
-
-        allowed, ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)
-        wanted = _OPEN_FILES if ceiling == resource.RLIM_INFINITY else min(_OPEN_FILES, ceiling)
-        if 0 <= allowed < wanted:
-            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, ceiling))

@@ -13,15 +13,15 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from mcp_host.config.credentials import Origin, Secret
 from mcp_host.config.sources import Configuration, SettingsSources
 from mcp_host.errors import TrayError
-from mcp_host.health.status import Health
-from mcp_host.instance import Instance
-from mcp_host.store.run import Run
-from mcp_host.store.spend import Totals
-from mcp_host.upstream.models import Mode
+from mcp_host.models.health import Health
+from mcp_host.models.question import Mode
+from mcp_host.models.run import Run
+from mcp_host.models.spend import Totals
+from mcp_host.system.instance import Instance
 
 if TYPE_CHECKING:
-    from mcp_host.core import Core
-    from mcp_host.saving import SavedKey
+    from mcp_host.app.core import Core
+    from mcp_host.app.settings_writer import SavedKey
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -151,8 +151,8 @@ class Service:
         try:
             gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
             # Imported on this thread, so that the tray icon need not wait for them.
-            from mcp_host.core import Core
-            from mcp_host.health.supervisor import supervised
+            from mcp_host.app.core import Core
+            from mcp_host.app.supervisor import supervised
             from mcp_host.server.hosting import Hosting
 
             gc.freeze()  # modules stay for good, and scanning them would stall every thread

@@ -2,7 +2,7 @@
 
 import sys
 
-from mcp_host.frozen import restore_environment
+from mcp_host.system.frozen import restore_environment
 
 restore_environment()
 

@@ -17,17 +17,17 @@ from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
 from mcp_host.config.sources import SettingsSources
-from mcp_host.instance import Instance
+from mcp_host.models.question import Mode
 from mcp_host.service import Service
-from mcp_host.upstream.models import Mode
+from mcp_host.system.instance import Instance
 from support import staging
 from support.upstream import KEY, FakePerplexity, configure
 from support.window import fill, press
-from tray_desktop import theme
 from tray_desktop.asking import ask
-from tray_desktop.desktop import Desktop
-from tray_desktop.sidebar import PAGE_TITLES
+from tray_desktop.controller import Desktop
+from tray_desktop.widgets import theme
 from tray_desktop.widgets.basics import Choice
+from tray_desktop.window.sidebar import PAGE_TITLES
 
 KEPT_VARIABLES = ("PATH", "DISPLAY", "XAUTHORITY", "LANG", "SYSTEMROOT")
 

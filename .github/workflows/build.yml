@@ -50,7 +50,7 @@ jobs:
           apt-get install --yes --no-install-recommends debootstrap xvfb dbus openbox xdotool \
             imagemagick dunst xfce4-panel gnome-keyring
           python run.py setup
-          .venv/bin/python tests/debian_trial.py
+          .venv/bin/python tests/trials/debian.py
       - uses: actions/upload-artifact@v4
         with:
           name: linux
@@ -73,7 +73,7 @@ jobs:
           $folder = "$env:LOCALAPPDATA\Programs\Perplexity Tray"
           $setup = Start-Process (Get-Item dist\*-setup.exe) -ArgumentList /S -Wait -PassThru
           if ($setup.ExitCode) { throw "The installer ended with $($setup.ExitCode)." }
-          .venv\Scripts\python tests\smoke.py "$folder\perplexity-tray.exe"
+          .venv\Scripts\python tests\trials\smoke.py "$folder\perplexity-tray.exe"
           if ($LASTEXITCODE) { throw "The smoke test failed." }
           $app = Start-Process "$folder\perplexity-tray-app.exe" -ArgumentList --background -PassThru
           Start-Sleep 20
@@ -120,7 +120,7 @@ jobs:
         run: |
           hdiutil attach -nobrowse -mountpoint "$RUNNER_TEMP/image" dist/*.dmg
           ditto "$RUNNER_TEMP/image/Perplexity Tray.app" "/Applications/Perplexity Tray.app"
-          .venv/bin/python tests/smoke.py "/Applications/Perplexity Tray.app/Contents/MacOS/perplexity-tray"
+          .venv/bin/python tests/trials/smoke.py "/Applications/Perplexity Tray.app/Contents/MacOS/perplexity-tray"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.runner }}

@@ -15,15 +15,15 @@ from PySide6.QtCore import (
 from PySide6.QtWidgets import QApplication
 
 from mcp_host.config.sources import SettingsSources
-from mcp_host.instance import Instance
-from mcp_host.logs import start_logging
 from mcp_host.service import Service
-from tray_desktop import icons, theme
-from tray_desktop.bundled_qt import bundled_qt
-from tray_desktop.desktop import Desktop
-from tray_desktop.failed_start import show_if_unwatched
-from tray_desktop.reopening import when_reopened
-from tray_desktop.summary import APP_NAME
+from mcp_host.system.instance import Instance
+from mcp_host.system.logs import start_logging
+from tray_desktop.controller import Desktop
+from tray_desktop.startup.bundled_qt import bundled_qt
+from tray_desktop.startup.error_dialog import show_if_unwatched
+from tray_desktop.startup.macos_reopen import when_reopened
+from tray_desktop.state.health_summary import APP_NAME
+from tray_desktop.widgets import icons, theme
 
 log = logging.getLogger(__name__)
 

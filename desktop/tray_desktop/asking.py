@@ -3,19 +3,19 @@
 from concurrent.futures import Future
 from typing import TYPE_CHECKING
 
+from mcp_host.models.question import Mode
+from mcp_host.models.run import Run
 from mcp_host.service import Service
-from mcp_host.store.run import Run
-from mcp_host.upstream.models import Mode
 
 if TYPE_CHECKING:
-    from mcp_host.core import Core
+    from mcp_host.app.core import Core
 
 CLIENT_NAME = "this window"
 
 
 def ask(service: Service, text: str, mode: Mode) -> Future[Run]:
     async def work(core: "Core") -> Run:
-        from mcp_host.asking import ask_afresh  # on the core's thread, so the window need not wait
+        from mcp_host.app.ask import ask_afresh  # on the core's thread, so the window need not wait
 
         return await ask_afresh(core, text, mode, CLIENT_NAME)
 

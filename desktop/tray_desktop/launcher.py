@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from mcp_host.cli.main import main as run_command_line
 from mcp_host.cli.serve import run_headless
 from mcp_host.errors import AlreadyRunning, as_tray_error
-from mcp_host.frozen import require_lasting_place
+from mcp_host.system.frozen import require_lasting_place
 
 
 def main() -> int:
@@ -19,7 +19,7 @@ def _start_tray_or_say_why(arguments: argparse.Namespace) -> int:
     try:
         return _start_tray(arguments)
     except Exception as error:
-        from tray_desktop.failed_start import show_if_unwatched
+        from tray_desktop.startup.error_dialog import show_if_unwatched
 
         if not arguments.background:
             show_if_unwatched(str(as_tray_error(error)))
@@ -32,9 +32,9 @@ def _has_display() -> bool:
 
 
 def _start_tray(arguments: argparse.Namespace) -> int:
-    from mcp_host.endpoint import read_endpoint
-    from mcp_host.instance import Instance, ask_to_show_window
-    from tray_desktop.qt_libraries import require_qt_libraries
+    from mcp_host.system.endpoint import read_endpoint
+    from mcp_host.system.instance import Instance, ask_to_show_window
+    from tray_desktop.startup.qt_libraries import require_qt_libraries
 
     require_lasting_place()
     if not _has_display():
@@ -56,7 +56,7 @@ def _start_tray(arguments: argparse.Namespace) -> int:
             held.enter_context(instance)
         require_qt_libraries()
         from tray_desktop.app import run_app, start_qt
-        from tray_desktop.takeover import take_over
+        from tray_desktop.startup.takeover import take_over
 
         application = start_qt()
         if other and (instance := take_over(other.pid)):
@@ -74,7 +74,7 @@ def _start_tray(arguments: argparse.Namespace) -> int:
 def _start_again(*, demo: bool) -> None:
     import subprocess
 
-    from mcp_host.autostart import app_command
+    from mcp_host.system.paths import app_command
 
     command = app_command(*["--demo"] * demo)
     if sys.platform == "win32":  # exec there does not quote the arguments

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from mcp_host.health.words import for_others
-from mcp_host.logs import append_to_log
+from mcp_host.formatting.health import for_others
+from mcp_host.system.logs import append_to_log
 
 
 def audit_file(folder: Path) -> Path:

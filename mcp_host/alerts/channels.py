@@ -10,8 +10,8 @@ from mcp_host.alerts import audit, desktop, webhooks
 from mcp_host.alerts.messages import Alert
 from mcp_host.config.alert_settings import IN_KEYRING, SECRET_SETTINGS
 from mcp_host.config.credentials import Credentials
-from mcp_host.engine import Engine
 from mcp_host.errors import AlertFailed, KeyringUnavailable
+from mcp_host.upstream.gateway import Engine
 
 
 class Channel(StrEnum):

@@ -8,7 +8,7 @@ from pathlib import Path
 import filelock
 from pydantic import BaseModel
 
-from mcp_host.files import make_private_folder, write_atomically
+from mcp_host.system.files import make_private_folder, write_atomically
 
 
 class Notes(BaseModel):

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from mcp_host.health.status import Check, Health, Status
-from mcp_host.health.words import for_others, headline
-from mcp_host.hook.verdict import Finding
-from mcp_host.store.spend import Totals
-from mcp_host.wording import counted, total_cost
+from mcp_host.alerts.watchdog_rules import Finding
+from mcp_host.formatting.health import for_others, headline
+from mcp_host.formatting.text import counted, total_cost
+from mcp_host.models.health import Check, Health, Status
+from mcp_host.models.spend import Totals
 
 
 class Level(Enum):

@@ -12,13 +12,13 @@ from mcp_host.alerts import audit, messages
 from mcp_host.alerts.channels import Channel, Channels
 from mcp_host.alerts.ledger import Ledger, Notes
 from mcp_host.alerts.messages import Alert
+from mcp_host.alerts.watchdog_rules import Finding
 from mcp_host.config.credentials import Credentials
-from mcp_host.engine import Engine
 from mcp_host.errors import AlertFailed, HistoryUnavailable, ServerStopped, TrayError, as_tray_error
-from mcp_host.health.status import Health, Status
-from mcp_host.hook.verdict import Finding
+from mcp_host.models.health import Health, Status
+from mcp_host.models.spend import Totals
 from mcp_host.store.history import DAY_SECONDS, History
-from mcp_host.store.spend import Totals
+from mcp_host.upstream.gateway import Engine
 
 log = logging.getLogger(__name__)
 

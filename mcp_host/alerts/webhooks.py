@@ -13,9 +13,9 @@ from mcp_host.config.alert_settings import TOPIC
 from mcp_host.config.credentials import Credentials
 from mcp_host.config.sources import Configuration
 from mcp_host.errors import AlertFailed, shorten
-from mcp_host.health.words import for_others
-from mcp_host.upstream.account import Account
+from mcp_host.formatting.health import for_others
 from mcp_host.upstream.network_errors import NETWORK_FAILURES
+from mcp_host.upstream.sessions import Account
 from mcp_host.upstream.trace import Trace
 from mcp_host.upstream.wire import Json, parse_object
 

@@ -6,10 +6,10 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from mcp_host import paths
-from mcp_host.bridge.processes import is_alive
-from mcp_host.endpoint import connect_to_app, launch_claim_file, quit_file, read_endpoint
 from mcp_host.errors import ServerStopped
+from mcp_host.system import paths
+from mcp_host.system.endpoint import connect_to_app, launch_claim_file, quit_file, read_endpoint
+from mcp_host.system.processes import is_alive
 
 if TYPE_CHECKING:
     import subprocess
@@ -100,7 +100,7 @@ class AppLink:
 
 def _claim_launch() -> bool:
     """The app ends the claim once it listens. One that was abandoned runs out."""
-    from mcp_host.files import make_private_folder
+    from mcp_host.system.files import make_private_folder
 
     claim = launch_claim_file()
     make_private_folder(paths.run_folder())

@@ -6,8 +6,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from mcp_host import paths
 from mcp_host.bridge.environment import DISPLAY_VARIABLES, app_environment
+from mcp_host.system import paths
 
 _COMMAND_VARIABLE = "PERPLEXITY_TRAY_LAUNCH"
 _WMI_SECONDS = 10

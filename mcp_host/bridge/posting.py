@@ -5,8 +5,8 @@ import json
 from collections.abc import Iterator
 
 from mcp_host.bridge.messages import Message
-from mcp_host.endpoint import authorization
 from mcp_host.errors import TrayError
+from mcp_host.system.endpoint import authorization
 
 _ACCEPTING = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
 

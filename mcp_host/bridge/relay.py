@@ -19,9 +19,9 @@ from mcp_host.bridge.messages import (
 )
 from mcp_host.bridge.posting import TokenRefused, post
 from mcp_host.bridge.saved_replies import saved_reply
-from mcp_host.endpoint import CLIENT_HEADER
 from mcp_host.errors import ConnectionLost, as_tray_error
 from mcp_host.limits import MAX_REQUESTS_PER_BRIDGE, too_busy
+from mcp_host.system.endpoint import CLIENT_HEADER
 
 _FIRST_LOOK_SECONDS = 2
 _HEAD_START_SECONDS = 1  # through WMI a launch takes longer than a handshake should

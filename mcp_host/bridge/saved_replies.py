@@ -8,8 +8,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from mcp_host import __version__, paths
+from mcp_host import __version__
 from mcp_host.bridge.messages import Message, field, stated_version
+from mcp_host.system import paths
 
 HANDSHAKE = "handshake"  # stands for all the revisions that open with `initialize`
 

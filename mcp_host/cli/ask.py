@@ -9,7 +9,7 @@ from mcp_host.cli.common import printable, with_core
 from mcp_host.cli.options import Commands, add_demo, add_json, print_json
 
 if TYPE_CHECKING:
-    from mcp_host.core import Core
+    from mcp_host.app.core import Core
 
 
 def add_commands(commands: Commands) -> None:
@@ -24,7 +24,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def run_ask(arguments: argparse.Namespace) -> int:
-    from mcp_host.endpoint import tell_app_to_reload
+    from mcp_host.system.endpoint import tell_app_to_reload
 
     text = " ".join(arguments.question)
     if text == "-":
@@ -41,11 +41,11 @@ def run_ask(arguments: argparse.Namespace) -> int:
 
 
 async def _ask(core: "Core", text: str, arguments: argparse.Namespace) -> None:
-    from mcp_host import render
-    from mcp_host.exporting import as_record
+    from mcp_host.formatting.export import as_record
+    from mcp_host.formatting.pages import noted, whole
+    from mcp_host.formatting.text import duration, one_line, run_cost
     from mcp_host.tools.arguments import BatchItem
     from mcp_host.tools.replies import answer_of, from_history, low_budgets
-    from mcp_host.wording import duration, one_line, run_cost
 
     def report(activity: str) -> None:
         with suppress(OSError):  # a closed pipe must not end a run that is paid for
@@ -60,7 +60,7 @@ async def _ask(core: "Core", text: str, arguments: argparse.Namespace) -> None:
     if arguments.json:
         print_json(as_record(run))
     else:
-        print(printable(render.noted(answer.notes, render.whole(answer))).rstrip(), flush=True)
+        print(printable(noted(answer.notes, whole(answer))).rstrip(), flush=True)
     await core.runs.collected(run)
     summary = f"{duration(run.seconds or 0)}, {run_cost(run)}."
     if delivery.from_history:

@@ -3,8 +3,8 @@
 import argparse
 import sys
 
-from mcp_host import paths
 from mcp_host.cli.options import Commands
+from mcp_host.system import paths
 
 
 def add_commands(commands: Commands) -> None:
@@ -22,7 +22,7 @@ def add_commands(commands: Commands) -> None:
 def run_bridge(arguments: argparse.Namespace) -> int:
     _go_without_openssl()
     from mcp_host.bridge.relay import Relay
-    from mcp_host.limits import allow_enough_sockets
+    from mcp_host.system.processes import allow_enough_sockets
 
     allow_enough_sockets()
     Relay(sys.stdout.buffer, arguments.client).run(sys.stdin.buffer)

@@ -13,7 +13,7 @@ from mcp_host.errors import InvalidInput, TrayError
 if TYPE_CHECKING:
     from mcp_host.clients.catalog import ClientApp
     from mcp_host.clients.connections import Change, ClientStatus, Outcome
-    from mcp_host.clients.moving_in import Stored
+    from mcp_host.clients.key_import import Stored
 
 
 def add_commands(commands: Commands) -> None:
@@ -84,7 +84,7 @@ def _as_json(found: "ClientStatus") -> dict[str, object]:
 
 def run_connect(arguments: argparse.Namespace) -> int:
     from mcp_host.clients.connections import Change, connect, connect_all
-    from mcp_host.clients.moving_in import move_in, with_key_moved
+    from mcp_host.clients.key_import import move_in, with_key_moved
     from mcp_host.clients.plan import Plan, can_take_http
 
     if arguments.all == bool(arguments.clients):
@@ -120,9 +120,9 @@ def run_connect(arguments: argparse.Namespace) -> int:
 
 
 def _save_key(arguments: argparse.Namespace, key: str) -> "Stored":
+    from mcp_host.app.key_import import store_moved_key
     from mcp_host.cli.common import with_core
-    from mcp_host.endpoint import tell_app_to_reload
-    from mcp_host.key_moving import store_moved_key
+    from mcp_host.system.endpoint import tell_app_to_reload
 
     saved = with_core(arguments, lambda core: store_moved_key(core, key))
     tell_app_to_reload()
@@ -167,7 +167,7 @@ def run_rotate_token(_: argparse.Namespace) -> int:
 
 def _for_each(arguments: argparse.Namespace, action: Callable[["ClientApp"], "Change"]) -> int:
     from mcp_host.clients.connections import attempt
-    from mcp_host.clients.known import PROJECT_CLIENT, find_client, project_client
+    from mcp_host.clients.discovery import PROJECT_CLIENT, find_client, project_client
 
     def act(name: str) -> "Change":
         client = find_client(name)

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
-    from mcp_host.core import Core
+    from mcp_host.app.core import Core
 
 T = TypeVar("T")
 
@@ -13,8 +13,8 @@ T = TypeVar("T")
 def with_core(arguments: argparse.Namespace, action: Callable[["Core"], Awaitable[T]]) -> T:
     import asyncio
 
+    from mcp_host.app.core import Core
     from mcp_host.config.sources import SettingsSources
-    from mcp_host.core import Core
 
     async def run() -> T:
         async with Core(SettingsSources(demo=arguments.demo)) as core:

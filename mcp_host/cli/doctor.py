@@ -10,8 +10,8 @@ from mcp_host.errors import TrayError
 
 if TYPE_CHECKING:
     from mcp_host.alerts.notifier import Sending
-    from mcp_host.core import Core
-    from mcp_host.health.status import Health
+    from mcp_host.app.core import Core
+    from mcp_host.models.health import Health
 
 _FLAGS = {
     "--notify": "send an alert if the status has changed, and the daily summary if it is due",
@@ -39,16 +39,16 @@ def add_commands(commands: Commands) -> None:
 
 
 def run_doctor(arguments: argparse.Namespace) -> int:
-    from mcp_host.logs import start_logging
+    from mcp_host.system.logs import start_logging
 
     start_logging(None, to_stderr=False)  # all that matters is in the report
     return with_core(arguments, lambda core: _doctor(core, arguments))
 
 
 async def _doctor(core: "Core", arguments: argparse.Namespace) -> int:
-    from mcp_host.health.diagnostics import diagnostics
-    from mcp_host.health.doctor import examine
-    from mcp_host.health.repair import repair_if_due
+    from mcp_host.app.diagnostics import diagnostics
+    from mcp_host.app.doctor import examine
+    from mcp_host.app.repair import repair_if_due
 
     dry_run = arguments.dry_run
     test = await _test_question(core, dry_run) if arguments.test_question else ""
@@ -80,7 +80,7 @@ async def _doctor(core: "Core", arguments: argparse.Namespace) -> int:
 
 
 async def _test_question(core: "Core", dry_run: bool) -> str:
-    from mcp_host.health.doctor import ask_test_question
+    from mcp_host.app.doctor import ask_test_question
 
     if dry_run:
         return "A test question would be asked."
@@ -91,8 +91,8 @@ async def _test_question(core: "Core", dry_run: bool) -> str:
 
 
 def _health_in_words(health: "Health") -> str:
-    from mcp_host.health.doctor import NOT_RUNNING
-    from mcp_host.health.words import NAMES, headline
+    from mcp_host.app.doctor import NOT_RUNNING
+    from mcp_host.formatting.health import NAMES, headline
 
     lines = [f"{health.status}: {headline(health.cause)}", ""]
     for check in health.findings:
@@ -107,7 +107,7 @@ def _health_in_words(health: "Health") -> str:
 def _alerts_in_words(sendings: "list[Sending]", dry_run: bool) -> str:
     import textwrap
 
-    from mcp_host.health.words import for_others
+    from mcp_host.formatting.health import for_others
 
     went = [sending for sending in sendings if not sending.failure]
     lines = []
@@ -121,7 +121,7 @@ def _alerts_in_words(sendings: "list[Sending]", dry_run: bool) -> str:
 
 
 def _as_json(sending: "Sending", dry_run: bool) -> dict[str, object]:
-    from mcp_host.health.words import for_others
+    from mcp_host.formatting.health import for_others
 
     return {
         "channel": sending.channel,

@@ -10,8 +10,8 @@ from mcp_host.cli.options import Commands, add_demo, add_json, print_json
 from mcp_host.errors import InvalidInput, UnknownRun
 
 if TYPE_CHECKING:
-    from mcp_host.core import Core
-    from mcp_host.store.run import Run
+    from mcp_host.app.core import Core
+    from mcp_host.models.run import Run
 
 _LISTED = 20
 
@@ -47,10 +47,10 @@ def add_commands(commands: Commands) -> None:
 
 
 async def _history(core: "Core", arguments: argparse.Namespace) -> int:
-    from mcp_host.exporting import as_record, export
-    from mcp_host.markdown import as_markdown
-    from mcp_host.store.history import Selection
-    from mcp_host.wording import counted
+    from mcp_host.formatting.export import as_record, export
+    from mcp_host.formatting.markdown import as_markdown
+    from mcp_host.formatting.text import counted
+    from mcp_host.models.run import Selection
 
     await core.bookkeeper.expire()
     query = " ".join(arguments.words)
@@ -88,7 +88,7 @@ async def _history(core: "Core", arguments: argparse.Namespace) -> int:
 def _line(run: "Run") -> str:
     from datetime import datetime
 
-    from mcp_host.wording import run_cost, title_of
+    from mcp_host.formatting.text import run_cost, title_of
 
     asked = f"{datetime.fromtimestamp(run.started_at):%Y-%m-%d %H:%M}"
     return f"{run.id}  {asked}  {run.mode:9}{run.outcome:11}{run_cost(run):15}{title_of(run, 60)}"
@@ -97,8 +97,8 @@ def _line(run: "Run") -> str:
 async def _usage(core: "Core", arguments: argparse.Namespace) -> int:
     from dataclasses import asdict
 
+    from mcp_host.formatting.text import counted, dollars, one_line, total_cost
     from mcp_host.runs.budget import budgets
-    from mcp_host.wording import counted, dollars, one_line, total_cost
 
     core.engine.require_settings()
     report = await core.history.usage(arguments.days)

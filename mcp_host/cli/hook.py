@@ -4,9 +4,9 @@ import argparse
 import sys
 from contextlib import suppress
 
-from mcp_host import paths
 from mcp_host.cli.common import with_core
 from mcp_host.cli.options import Commands
+from mcp_host.system import paths
 
 
 def add_commands(commands: Commands) -> None:
@@ -29,14 +29,14 @@ def add_commands(commands: Commands) -> None:
 
 
 def run_install(arguments: argparse.Namespace) -> int:
-    from mcp_host.hook.installing import set_installed
+    from mcp_host.install.claude_hook import set_installed
 
     print(set_installed(arguments.wanted))
     return 0
 
 
 def run_watchdog(arguments: argparse.Namespace) -> int:
-    from mcp_host.hook.watchdog import watch
+    from mcp_host.alerts.watchdog import watch
 
     with suppress(Exception):  # whatever goes wrong here must not disturb the person's work
         sys.stdout.write(watch(sys.stdin.buffer.read()))
@@ -44,7 +44,7 @@ def run_watchdog(arguments: argparse.Namespace) -> int:
 
 
 def run_notify(arguments: argparse.Namespace) -> int:
-    from mcp_host.hook.verdict import Finding
+    from mcp_host.alerts.watchdog_rules import Finding
 
     if finding := Finding.read(*arguments.finding):
         with_core(arguments, lambda core: core.notifier.report_finding(finding))

@@ -9,7 +9,7 @@ from mcp_host.cli.options import Commands, add_json, print_json
 from mcp_host.errors import KeyringUnavailable
 
 if TYPE_CHECKING:
-    from mcp_host.core import Core
+    from mcp_host.app.core import Core
 
 
 STRAY_ARGUMENT = (
@@ -37,7 +37,7 @@ def run_set(arguments: argparse.Namespace) -> int:
 
     from mcp_host.config.api_key import clean_api_key
     from mcp_host.config.credentials import VARIABLES, Secret
-    from mcp_host.endpoint import tell_app_to_reload
+    from mcp_host.system.endpoint import tell_app_to_reload
 
     async def save(core: "Core") -> str:
         if not arguments.sonar:
@@ -63,7 +63,7 @@ def run_set(arguments: argparse.Namespace) -> int:
 
 
 def run_status(arguments: argparse.Namespace) -> int:
-    from mcp_host.health.status import Health, Status, Subject
+    from mcp_host.models.health import Health, Status, Subject
 
     async def check(core: "Core") -> tuple[Health, str | None]:
         return await core.monitor.settled(), core.key_origin
@@ -84,7 +84,7 @@ def run_status(arguments: argparse.Namespace) -> int:
 
 def run_clear(arguments: argparse.Namespace) -> int:
     from mcp_host.config.credentials import Secret
-    from mcp_host.endpoint import tell_app_to_reload
+    from mcp_host.system.endpoint import tell_app_to_reload
 
     secret = Secret.SONAR_KEY if arguments.sonar else Secret.API_KEY
     with_core(arguments, lambda core: core.saver.remove_key(secret))

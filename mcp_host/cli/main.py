@@ -8,10 +8,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NoReturn
 
-from mcp_host import __version__, paths
+from mcp_host import __version__
 from mcp_host.cli import ask, bridge, clients, doctor, history, hook, key, serve, timer, uninstall
 from mcp_host.errors import TrayError, as_tray_error
 from mcp_host.redaction import redact
+from mcp_host.system import paths
 
 Command = Callable[[argparse.Namespace], int]
 

@@ -54,7 +54,7 @@ def run_headless(arguments: argparse.Namespace) -> int:
 
 
 def _start_logging(sources: "SettingsSources") -> None:
-    from mcp_host.logs import start_logging
+    from mcp_host.system.logs import start_logging
 
     start_logging(sources.log_file, to_stderr=True)
 
@@ -63,8 +63,8 @@ def _serve_http(sources: "SettingsSources") -> int:
     import signal
     import threading
 
-    from mcp_host.instance import Instance
     from mcp_host.service import Service
+    from mcp_host.system.instance import Instance
 
     ended = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -88,9 +88,9 @@ def _serve_stdio(sources: "SettingsSources") -> int:
     import os
     import signal
 
-    from mcp_host.core import Core
-    from mcp_host.endpoint import tell_app_to_reload
+    from mcp_host.app.core import Core
     from mcp_host.server.stdio import serve_stdio
+    from mcp_host.system.endpoint import tell_app_to_reload
 
     async def serve() -> None:
         ended, loop = asyncio.Event(), asyncio.get_running_loop()

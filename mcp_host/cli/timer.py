@@ -17,17 +17,18 @@ def add_commands(commands: Commands) -> None:
 
 def run_install(arguments: argparse.Namespace) -> int:
     from mcp_host.config.sources import SettingsSources
-    from mcp_host.health import timer
+    from mcp_host.install import systemd_timer
 
     time_of_day = SettingsSources().load().settings.daily_summary_time
-    units = timer.units(time_of_day, auto_repair=arguments.auto_repair)
+    units = systemd_timer.units(time_of_day, auto_repair=arguments.auto_repair)
     if arguments.dry_run:
         print(*(f"# {path}\n{text}" for path, text in units.items()), sep="\n", end="")
         return 0
-    timer.install(units)
+    systemd_timer.install(units)
     print(
         "The daily check is installed.",
-        f"Without a keyring, put PERPLEXITY_API_KEY and any webhook in {timer.variables_file()},",
+        "Without a keyring, put PERPLEXITY_API_KEY and any webhook in "
+        f"{systemd_timer.variables_file()},",
         "readable only by you. To have it run while you are logged out: loginctl enable-linger",
         sep="\n",
     )
@@ -35,7 +36,7 @@ def run_install(arguments: argparse.Namespace) -> int:
 
 
 def run_uninstall(_: argparse.Namespace) -> int:
-    from mcp_host.health import timer
+    from mcp_host.install import systemd_timer
 
-    print(f"The daily check {'is removed' if timer.uninstall() else 'was not installed'}.")
+    print(f"The daily check {'is removed' if systemd_timer.uninstall() else 'was not installed'}.")
     return 0

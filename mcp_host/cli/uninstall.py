@@ -19,15 +19,15 @@ def add_commands(commands: Commands) -> None:
 
 
 def run_quit(_: argparse.Namespace) -> int:
-    from mcp_host.instance import quit_running_app
+    from mcp_host.system.instance import quit_running_app
 
     print(f"Perplexity Tray {'has quit' if quit_running_app() else 'was not running'}.")
     return 0
 
 
 def run_uninstall(arguments: argparse.Namespace) -> int:
-    from mcp_host.instance import quit_running_app
-    from mcp_host.uninstalling import uninstall
+    from mcp_host.install.uninstall import uninstall
+    from mcp_host.system.instance import quit_running_app
 
     quit_running_app()
     exit_code = 0

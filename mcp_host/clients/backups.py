@@ -5,8 +5,8 @@ import os
 from datetime import UTC, datetime
 from pathlib import Path
 
-from mcp_host import paths
-from mcp_host.files import write_atomically
+from mcp_host.system import paths
+from mcp_host.system.files import write_atomically
 
 ERASED_KEY = "MOVED-TO-THE-KEYRING"
 _RECENT_KEPT = 10

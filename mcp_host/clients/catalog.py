@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from mcp_host.clients import places
-from mcp_host.clients.formats import JSON, JSON_WITH_COMMENTS, JSONC, TOML, Format
-from mcp_host.clients.places import Computer
+from mcp_host.clients import locations
+from mcp_host.clients.formats.dialects import JSON, JSON_WITH_COMMENTS, JSONC, TOML, Format
+from mcp_host.clients.locations import Computer
 
 SERVER_NAME = "perplexity"
 
@@ -62,7 +62,7 @@ def _vscode(client_id: str, name: str, build: str, flatpak: str = "") -> ClientA
     return ClientApp(
         client_id,
         name,
-        partial(places.vscode, build=build, flatpak=flatpak),
+        partial(locations.vscode, build=build, flatpak=flatpak),
         f"{name} will ask whether you trust the server when it first uses it.",
         JSONC,
         accepts_bom=True,
@@ -81,7 +81,7 @@ CLIENTS = {
         ClientApp(
             "claude-desktop",
             "Claude Desktop",
-            places.claude_desktop,
+            locations.claude_desktop,
             "Quit Claude Desktop fully, from its tray or menu bar icon, and open it again.",
             http=None,  # a URL in its file can cost the person all their servers
             signs=("AppData/Local/Packages/Claude_*",),
@@ -128,7 +128,7 @@ CLIENTS = {
         ClientApp(
             "windsurf",
             "Windsurf / Devin Desktop",
-            places.windsurf,
+            locations.windsurf,
             "Press Refresh in its MCP panel.",
             JSONC,
             http=HttpForm(url_key="serverUrl"),
@@ -149,7 +149,7 @@ CLIENTS = {
         ClientApp(
             "zed",
             "Zed",
-            places.zed,
+            locations.zed,
             "Look for it in the settings of Zed's Agent panel.",
             JSONC,
             servers_key="context_servers",
@@ -158,7 +158,7 @@ CLIENTS = {
         ClientApp(
             "cline",
             "Cline CLI",
-            places.cline,
+            locations.cline,
             "Start Cline again.",
             http=HttpForm({"type": "streamableHttp"}),
             signs=(".cline",),
@@ -167,7 +167,7 @@ CLIENTS = {
         ClientApp(
             "lm-studio",
             "LM Studio",
-            places.lm_studio,
+            locations.lm_studio,
             "Switch it on in LM Studio's Program tab.",
             common=False,
         ),

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from mcp_host.clients.editing import Edited
+from mcp_host.clients.file_edit import Edited
 from mcp_host.clients.old_servers import holds_key
 from mcp_host.errors import TrayError, as_tray_error
 

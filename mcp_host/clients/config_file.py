@@ -8,7 +8,7 @@ from typing import Any
 
 from mcp_host.clients.catalog import SERVER_NAME, ClientApp
 from mcp_host.clients.entry import Entry, is_ours, updated
-from mcp_host.clients.formats import Mistake
+from mcp_host.clients.formats.dialects import Mistake
 from mcp_host.clients.server_list import Place, ServerList
 from mcp_host.errors import ClientConfigError
 

@@ -11,19 +11,19 @@ from mcp_host.clients.changes import Change as Change
 from mcp_host.clients.changes import Outcome as Outcome
 from mcp_host.clients.changes import attempt as attempt
 from mcp_host.clients.config_file import ConfigFile
-from mcp_host.clients.editing import Edited, edit_file
+from mcp_host.clients.disconnect import disconnect as disconnect
+from mcp_host.clients.disconnect import remove_empty_folders, remove_entry
+from mcp_host.clients.disconnect import restore_backup as restore_backup
 from mcp_host.clients.entry import is_ours
-from mcp_host.clients.hiding import hiding_note
-from mcp_host.clients.places import Computer
+from mcp_host.clients.file_edit import Edited, edit_file
+from mcp_host.clients.locations import Computer
 from mcp_host.clients.plan import Plan
 from mcp_host.clients.records import one_at_a_time, record_of, remember
-from mcp_host.clients.states import ClientStatus as ClientStatus
-from mcp_host.clients.states import State as State
-from mcp_host.clients.states import all_statuses as all_statuses
-from mcp_host.clients.states import status as status
-from mcp_host.clients.undoing import disconnect as disconnect
-from mcp_host.clients.undoing import remove_empty_folders, remove_entry
-from mcp_host.clients.undoing import restore_backup as restore_backup
+from mcp_host.clients.shadowing import hiding_note
+from mcp_host.clients.status import ClientStatus as ClientStatus
+from mcp_host.clients.status import State as State
+from mcp_host.clients.status import all_statuses as all_statuses
+from mcp_host.clients.status import status as status
 from mcp_host.errors import ClientConfigError
 
 Action = Callable[[ClientStatus], Change]

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mcp_host import paths
 from mcp_host.clients.catalog import SERVER_NAME, ClientApp
-from mcp_host.endpoint import CLIENT_HEADER, connect_to_app
 from mcp_host.errors import ClientConfigError
-from mcp_host.frozen import require_lasting_place
+from mcp_host.system import paths
+from mcp_host.system.endpoint import CLIENT_HEADER, connect_to_app
+from mcp_host.system.frozen import require_lasting_place
 
 Entry = dict[str, Any]
 

@@ -6,8 +6,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from mcp_host import paths
-from mcp_host.files import OWNER_ONLY, make_private_folder
+from mcp_host.system import paths
+from mcp_host.system.files import OWNER_ONLY, make_private_folder
 
 
 def last_use(caller: str) -> float | None:

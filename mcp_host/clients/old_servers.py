@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from mcp_host.clients.catalog import SERVER_NAME
 from mcp_host.clients.entry import is_ours
-from mcp_host.clients.packages import package_of
+from mcp_host.clients.entry_package import package_of
 from mcp_host.clients.server_list import Place, ServerList
 from mcp_host.redaction import keep_secret
 

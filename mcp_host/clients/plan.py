@@ -9,7 +9,7 @@ from typing import Self
 
 from mcp_host.clients.catalog import SERVER_NAME, ClientApp
 from mcp_host.clients.config_file import ConfigFile
-from mcp_host.clients.editing import Content, read_content, require_writable
+from mcp_host.clients.discovery import files_of
 from mcp_host.clients.entry import (
     Address,
     Entry,
@@ -19,11 +19,11 @@ from mcp_host.clients.entry import (
     server_address,
     uses_http,
 )
-from mcp_host.clients.known import files_of
+from mcp_host.clients.file_edit import Content, read_content, require_writable
+from mcp_host.clients.locations import Computer
 from mcp_host.clients.old_servers import label, old_servers
-from mcp_host.clients.places import Computer
 from mcp_host.clients.records import record_of
-from mcp_host.clients.sharing import other_readers, reader_against_http, same_file
+from mcp_host.clients.shared_files import other_readers, reader_against_http, same_file
 from mcp_host.errors import ClientConfigError, EntryConflict
 from mcp_host.redaction import redact
 

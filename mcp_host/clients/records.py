@@ -6,8 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mcp_host import paths
-from mcp_host.files import make_private_folder, write_atomically
+from mcp_host.system import paths
+from mcp_host.system.files import make_private_folder, write_atomically
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock

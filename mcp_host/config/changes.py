@@ -12,8 +12,8 @@ from mcp_host.config.api_key import clean_api_key
 from mcp_host.config.credentials import Credentials, Secret
 from mcp_host.config.proxy_address import ProxyAddress
 from mcp_host.config.settings import Settings
+from mcp_host.config.validators import complaint
 from mcp_host.errors import SettingsError
-from mcp_host.values import complaint
 
 
 def validate_changes(changes: Mapping[str, object]) -> dict[str, object]:

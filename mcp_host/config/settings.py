@@ -8,9 +8,9 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from mcp_host.config.alert_settings import DiscordUrl, NtfyTopic, NtfyUrl, RepairCommand, TimeOfDay
 from mcp_host.config.proxy_address import ProxyAddress
+from mcp_host.config.validators import ANY_CASE, LIST_OR_TEXT, NUMBER
 from mcp_host.errors import ToolDisabled
 from mcp_host.redaction import keep_secret
-from mcp_host.values import ANY_CASE, LIST_OR_TEXT, NUMBER
 
 PERPLEXITY_URL = "https://api.perplexity.ai"
 SONAR_PROXY_URL = "http://127.0.0.1:8765"

@@ -7,7 +7,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from mcp_host.errors import SettingsError
-from mcp_host.files import write_atomically
+from mcp_host.system.files import write_atomically
 
 MAX_BYTES = 128 << 10
 

@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from mcp_host import paths
 from mcp_host.config import settings_file
 from mcp_host.config.env_file import read_env_file
 from mcp_host.config.settings import SONAR_PROXY_URL, Settings
+from mcp_host.config.validators import complaint
 from mcp_host.errors import SettingsError
-from mcp_host.values import complaint
+from mcp_host.system import paths
 
 log = logging.getLogger(__name__)
 

@@ -5,11 +5,11 @@ import secrets
 from collections.abc import Mapping
 from pathlib import Path
 
-from mcp_host import paths
-from mcp_host.endpoint import read_endpoint, tell_app_to_reload
 from mcp_host.errors import SettingsError
-from mcp_host.files import write_atomically
 from mcp_host.redaction import keep_secret
+from mcp_host.system import paths
+from mcp_host.system.endpoint import read_endpoint, tell_app_to_reload
+from mcp_host.system.files import write_atomically
 
 TOKEN_VARIABLE = "PERPLEXITY_TRAY_TOKEN"
 

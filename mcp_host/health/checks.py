@@ -5,13 +5,13 @@ import logging
 from dataclasses import replace
 
 from mcp_host import errors
-from mcp_host.clients.states import State, all_statuses
+from mcp_host.clients.status import State, all_statuses
 from mcp_host.config.credentials import Origin
-from mcp_host.engine import Engine, Grant
 from mcp_host.errors import HistoryUnavailable, TrayError, as_tray_error
-from mcp_host.health.status import Check, Status, Subject
+from mcp_host.models.health import Check, Status, Subject
 from mcp_host.runs.budget import Budget
 from mcp_host.store.database import Database
+from mcp_host.upstream.gateway import Engine, Grant
 from mcp_host.upstream.trace import Trace
 
 log = logging.getLogger(__name__)

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 
 from mcp_host import errors
-from mcp_host.health.calls import CallRecord
+from mcp_host.health.call_faults import CallRecord
 from mcp_host.health.checks import RATE_LIMITS_IN_A_STORM, check_clients, failed_access, open_route
-from mcp_host.health.status import Check, Health, Status, Subject
+from mcp_host.models.health import Check, Health, Status, Subject
+from mcp_host.models.question import Mode
 from mcp_host.runs.live_run import LiveRun
-from mcp_host.upstream.models import Mode
 
 _RECHECK_SECONDS = {Status.UNREACHABLE: 30, Status.DEGRADED: 2 * 60}
 _SETTINGS_RECHECK_SECONDS = 30

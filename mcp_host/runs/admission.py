@@ -6,15 +6,15 @@ import time
 from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
-from mcp_host.engine import Engine, Grant
 from mcp_host.limits import MAX_RUNS, too_busy
+from mcp_host.models.question import Question
+from mcp_host.models.run import Outcome, Run
 from mcp_host.runs import reuse
 from mcp_host.runs.budget import EXPECTED_USD, has_budget, require_budget
-from mcp_host.runs.endings import quitting
-from mcp_host.runs.roster import Roster
+from mcp_host.runs.outcomes import quitting
+from mcp_host.runs.registry import Roster
 from mcp_host.store.journal import Journal
-from mcp_host.store.run import Outcome, Run
-from mcp_host.upstream.models import Question
+from mcp_host.upstream.gateway import Engine, Grant
 from mcp_host.upstream.wire import whole_characters
 
 

@@ -5,11 +5,11 @@ from datetime import date
 
 from mcp_host.config.settings import Settings
 from mcp_host.errors import BudgetSpent
+from mcp_host.formatting.text import dollars
+from mcp_host.models.question import Mode
+from mcp_host.models.run import Run
 from mcp_host.store.journal import Journal
-from mcp_host.store.run import Run
 from mcp_host.store.spend import day_of
-from mcp_host.upstream.models import Mode
-from mcp_host.wording import dollars
 
 WARNING_SHARE = 0.8
 # The dearest that was seen or listed for each.

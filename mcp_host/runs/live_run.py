@@ -7,12 +7,12 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from mcp_host.engine import Engine, Grant
 from mcp_host.errors import RunCancelled, TrayError, as_tray_error
-from mcp_host.runs.endings import ended, interrupted, quitting
+from mcp_host.models.question import Answer, Question, Report, Usage
+from mcp_host.models.run import Run
+from mcp_host.runs.outcomes import ended, interrupted, quitting
 from mcp_host.store.journal import Journal
-from mcp_host.store.run import Run
-from mcp_host.upstream.models import Answer, Question, Report, Usage
+from mcp_host.upstream.gateway import Engine, Grant
 from mcp_host.upstream.trace import Trace
 
 log = logging.getLogger(__name__)

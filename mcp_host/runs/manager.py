@@ -5,15 +5,15 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from mcp_host.engine import Engine
 from mcp_host.errors import TrayError
+from mcp_host.models.question import Mode, Question, Report
+from mcp_host.models.run import Outcome, Run
 from mcp_host.runs import reuse
 from mcp_host.runs.admission import Admission, Call
 from mcp_host.runs.live_run import LiveRun
-from mcp_host.runs.roster import FOR_GOOD, Roster
+from mcp_host.runs.registry import FOR_GOOD, Roster
 from mcp_host.store.journal import Journal
-from mcp_host.store.run import Outcome, Run
-from mcp_host.upstream.models import Mode, Question, Report
+from mcp_host.upstream.gateway import Engine
 
 _FOREIGN_POLL_SECONDS = 0.25
 _STOP_WAIT_SECONDS = 20

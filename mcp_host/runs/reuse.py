@@ -6,10 +6,10 @@ import time
 
 from mcp_host.config.settings import Settings
 from mcp_host.errors import RunInterrupted
+from mcp_host.models.question import Mode, Question
+from mcp_host.models.run import Outcome, Run
 from mcp_host.store.history import DAY_SECONDS
-from mcp_host.store.run import Outcome, Run
-from mcp_host.upstream.models import Mode, Question
-from mcp_host.upstream.perplexity import level_for
+from mcp_host.upstream.dispatch import level_for
 
 
 def fingerprint(question: Question, settings: Settings, tenant: str) -> str:

@@ -11,12 +11,12 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mcp_host.clients.last_use import note_use
-from mcp_host.endpoint import CHALLENGE_HEADER, CLIENT_HEADER, PROOF_HEADER, proof
 from mcp_host.limits import MAX_MESSAGE_BYTES
 from mcp_host.server.cancel import LabelClients
 from mcp_host.server.guard import Access, Guard
+from mcp_host.server.parse_errors import ExplainUnreadable
 from mcp_host.server.protocol import McpServer
-from mcp_host.server.unreadable import ExplainUnreadable
+from mcp_host.system.endpoint import CHALLENGE_HEADER, CLIENT_HEADER, PROOF_HEADER, proof
 
 
 @dataclass(frozen=True)

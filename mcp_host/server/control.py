@@ -8,8 +8,8 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from mcp_host import __version__
-from mcp_host.core import Core
-from mcp_host.hook.verdict import Finding
+from mcp_host.alerts.watchdog_rules import Finding
+from mcp_host.app.core import Core
 
 
 def control_routes(core: Core, reload: Callable[[], Awaitable[None]]) -> list[Route]:

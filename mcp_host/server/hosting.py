@@ -6,19 +6,19 @@ from collections.abc import Awaitable, Callable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 
+from mcp_host.app.core import Core
 from mcp_host.config.token import local_token
-from mcp_host.core import Core
 from mcp_host.errors import ListenerError, ServerStopped, SettingsError, TrayError, as_tray_error
-from mcp_host.health.listening import leave_word
-from mcp_host.health.status import Check, Status, Subject
-from mcp_host.instance import Instance
-from mcp_host.listener import Listener, bind
+from mcp_host.health.server_fault import leave_word
+from mcp_host.models.health import Check, Status, Subject
 from mcp_host.server.app import Host, build_app
 from mcp_host.server.control import control_routes
 from mcp_host.server.guard import Access
-from mcp_host.server.openings import save_replies, shakes_hands
 from mcp_host.server.protocol import McpServer
+from mcp_host.server.self_check import save_replies, shakes_hands
 from mcp_host.server.tokenless import access_without_token, require_safe_without_token
+from mcp_host.system.instance import Instance
+from mcp_host.system.listener import Listener, bind
 from mcp_host.tools.toolbox import Toolbox
 
 log = logging.getLogger(__name__)

@@ -15,13 +15,13 @@ from mcp.types import (
 )
 
 from mcp_host import __version__
-from mcp_host.endpoint import CLIENT_HEADER
 from mcp_host.errors import ServerStopped
+from mcp_host.formatting.text import one_line
 from mcp_host.server.cancel import CancelByLabel
+from mcp_host.system.endpoint import CLIENT_HEADER
 from mcp_host.tools.catalog import INSTRUCTIONS
 from mcp_host.tools.progress import Progress
 from mcp_host.tools.toolbox import Toolbox, error_result
-from mcp_host.wording import one_line
 
 Context = ServerRequestContext[Toolbox]
 

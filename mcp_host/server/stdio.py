@@ -5,7 +5,7 @@ from contextlib import nullcontext
 
 from mcp.server.stdio import stdio_server
 
-from mcp_host.core import Core
+from mcp_host.app.core import Core
 from mcp_host.server.protocol import McpServer
 from mcp_host.tools.toolbox import Toolbox
 

@@ -1,10 +1,10 @@
 """`serve --no-token`: only programs on this computer may get in, and no web page at large."""
 
-from mcp_host.addresses import is_loopback
 from mcp_host.config.settings import Settings
 from mcp_host.config.token import TOKEN_VARIABLE
 from mcp_host.errors import SettingsError
 from mcp_host.server.guard import Access
+from mcp_host.system.loopback import is_loopback
 
 
 def access_without_token(settings: Settings) -> Access:

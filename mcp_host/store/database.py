@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from mcp_host.errors import HistoryUnavailable
-from mcp_host.files import OWNER_ONLY, make_private_folder
 from mcp_host.store import migrations
+from mcp_host.system.files import OWNER_ONLY, make_private_folder
 
 T = TypeVar("T")
 Work = Callable[[sqlite3.Connection], T]

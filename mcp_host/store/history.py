@@ -2,28 +2,16 @@
 
 import time
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import partial
 
-from mcp_host.store import erasing, run_rows, spend, text_index
+from mcp_host.models.run import Run, Selection
+from mcp_host.models.spend import UsageReport
+from mcp_host.store import deletion, run_rows, spend, text_index
 from mcp_host.store.database import Database, Work
-from mcp_host.store.run import Run
-from mcp_host.store.spend import UsageReport
 
 DAY_SECONDS = 86_400
 _BATCH = 200
-
-
-@dataclass(frozen=True)
-class Selection:
-    """What is left empty matches everything."""
-
-    words: str = ""
-    mode: str = ""
-    client: str = ""
-    outcome: str = ""
-    answers_only: bool = False
 
 
 class History:
@@ -78,22 +66,22 @@ class History:
         return await self._database.read(lambda db: [row[0] for row in db.execute(names)])
 
     async def delete(self, run_id: str) -> int:
-        return await self._erase(lambda db: erasing.delete_runs(db, "id = ?", run_id))
+        return await self._erase(lambda db: deletion.delete_runs(db, "id = ?", run_id))
 
     async def delete_all(self) -> int:
-        return await self._erase(lambda db: erasing.delete_runs(db, "1"))
+        return await self._erase(lambda db: deletion.delete_runs(db, "1"))
 
     async def expire(self, history_days: int, ahead_seconds: float) -> None:
         """`ahead_seconds` is the time until the next call, so that no text outstays its day."""
         now = time.time()
         await self._erase(
-            lambda db: erasing.erase_uncollected(db, now + ahead_seconds - DAY_SECONDS)
+            lambda db: deletion.erase_uncollected(db, now + ahead_seconds - DAY_SECONDS)
         )
         if history_days:
             oldest = now - history_days * DAY_SECONDS
-            await self._erase(lambda db: erasing.delete_runs(db, "finished_at < ?", oldest))
+            await self._erase(lambda db: deletion.delete_runs(db, "finished_at < ?", oldest))
 
     async def _erase(self, work: Work[int]) -> int:
         if count := await self._database.write(work):
-            await self._database.read(erasing.empty_log)
+            await self._database.read(deletion.empty_log)
         return count

@@ -7,11 +7,11 @@ from datetime import date
 from typing import Literal
 
 from mcp_host.errors import HistoryUnavailable
+from mcp_host.models.run import Run
+from mcp_host.models.spend import Totals
 from mcp_host.store import run_rows, spend, text_index
 from mcp_host.store.database import Database
-from mcp_host.store.erasing import ERASE_TEXT, empty_log
-from mcp_host.store.run import Run
-from mcp_host.store.spend import Totals
+from mcp_host.store.deletion import ERASE_TEXT, empty_log
 
 _UNSAVED_TEXTS_KEPT = 200
 

@@ -4,8 +4,8 @@ import json
 import sqlite3
 from dataclasses import fields
 
-from mcp_host.store.run import CostKind, Failure, Outcome, Run
-from mcp_host.upstream.models import Answer, Mode, Source
+from mcp_host.models.question import Answer, Mode, Source
+from mcp_host.models.run import CostKind, Failure, Outcome, Run
 
 _COLUMNS = [field.name for field in fields(Run)]
 _FLAGS = [field.name for field in fields(Run) if field.type is bool]

@@ -4,7 +4,7 @@ import re
 import sqlite3
 import unicodedata
 
-from mcp_host.store.run import Run
+from mcp_host.models.run import Run
 
 # Scripts that put no spaces between words (or, as Korean does, join endings to them). Each of
 # their characters is indexed as a word, and a search looks for them in a row.

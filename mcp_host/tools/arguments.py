@@ -16,6 +16,7 @@ from pydantic import (
 from pydantic.json_schema import SkipJsonSchema, WithJsonSchema
 from pydantic_core import ErrorDetails
 
+from mcp_host.config.validators import ANY_CASE, LIST_OR_ONE, complaint
 from mcp_host.errors import InvalidInput, shorten
 from mcp_host.limits import (
     MAX_ARGUMENTS,
@@ -24,10 +25,9 @@ from mcp_host.limits import (
     MAX_SEARCH_CHARACTERS,
     MAX_TURNS,
 )
+from mcp_host.models.question import Filters, Message, Mode, Question
 from mcp_host.tools.filters import ContextSize, Country, Day, Domains, Languages, Recency
 from mcp_host.tools.schema import flat_schema
-from mcp_host.upstream.models import Filters, Message, Mode, Question
-from mcp_host.values import ANY_CASE, LIST_OR_ONE, complaint
 
 _CORRECT = "Correct the call and send it again."
 

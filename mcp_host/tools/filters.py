@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from mcp_host.values import ANY_CASE, LIST_OR_TEXT
+from mcp_host.config.validators import ANY_CASE, LIST_OR_TEXT
 
 _DOMAIN = re.compile(
     r"(-?) *(?:https?://)?(?:\*\.)?([\w.-]+?)\.?(?::\d+)?(/[^\s?#]*)?([?#]\S*)?", re.I

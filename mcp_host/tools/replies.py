@@ -4,14 +4,14 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mcp_host import render
-from mcp_host.core import Core
+from mcp_host.app.core import Core
 from mcp_host.errors import InvalidInput, UnknownRun, restored
+from mcp_host.formatting.pages import PAGE_CHARACTERS, noted, paginate
+from mcp_host.formatting.text import counted, duration
+from mcp_host.models.question import Answer, Source
+from mcp_host.models.run import Outcome, Run
 from mcp_host.runs.budget import budgets
 from mcp_host.runs.manager import Delivery
-from mcp_host.store.run import Outcome, Run
-from mcp_host.upstream.models import Answer, Source
-from mcp_host.wording import counted, duration
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ async def reply_to(
     if run.outcome is Outcome.RUNNING:
         return Reply(still_running(run.id, progress_of(delivery)))
     answer = await answer_of(core, run, collect=collect)
-    pages = render.pages(answer, room or render.PAGE_CHARACTERS)
+    pages = paginate(answer, room or PAGE_CHARACTERS)
     if page > len(pages):
         raise InvalidInput(
             f"That answer has {counted(len(pages), 'page')}.", "Ask for one of those."
@@ -78,7 +78,7 @@ async def reply_to(
     notes = [*answer.notes, *warnings]
     if delivery.from_history:
         notes.append(f"{from_history(run)} Pass fresh=true for a new answer.")
-    text = render.noted(notes, pages[page - 1])
+    text = noted(notes, pages[page - 1])
     is_last = len(pages) == (1 if room else page)
     if collect and (is_last or not run.private):  # collecting erases a private run's text
         await core.runs.collected(run)
@@ -92,4 +92,4 @@ async def reply_to(
         )
     if len(pages) > 1:
         return Reply(f"{text}\n\n[Page {page} of {page}.]")
-    return Reply(text, answer.sources, render.noted(notes, answer.text))
+    return Reply(text, answer.sources, noted(notes, answer.text))

@@ -8,9 +8,10 @@ from typing import Any
 
 from mcp.types import CallToolResult, TextContent, Tool
 
-from mcp_host.core import Core
+from mcp_host.app.core import Core
 from mcp_host.errors import InvalidInput, TrayError, as_tray_error, error_text, shorten
-from mcp_host.tools import batch, saved
+from mcp_host.models.question import Mode, Report
+from mcp_host.tools import batch, results
 from mcp_host.tools.arguments import (
     AnswerArguments,
     Arguments,
@@ -22,7 +23,6 @@ from mcp_host.tools.arguments import (
 )
 from mcp_host.tools.catalog import TOOLS, ToolSpec
 from mcp_host.tools.replies import Reply, low_budgets, reply_to
-from mcp_host.upstream.models import Mode, Report
 
 log = logging.getLogger(__name__)
 
@@ -85,11 +85,11 @@ class Toolbox:
             case BatchArguments():
                 return await batch.ask_batch(core, given, client, report)
             case ResultArguments():
-                return await saved.result(core, given, report)
+                return await results.result(core, given, report)
             case IdArguments():
-                return await saved.cancel(core, given.id)
+                return await results.cancel(core, given.id)
             case HistoryArguments():
-                return await saved.history(core, given)
+                return await results.history(core, given)
         raise NotImplementedError(tool.name)
 
 

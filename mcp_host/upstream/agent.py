@@ -19,9 +19,9 @@ from mcp_host.errors import (
     UnexpectedReply,
     Unreachable,
 )
+from mcp_host.models.question import Answer, Mode, Question
 from mcp_host.upstream.agent_transcript import Transcript
 from mcp_host.upstream.client import Client, Request
-from mcp_host.upstream.models import Answer, Mode, Question
 from mcp_host.upstream.reply_errors import unexpected_reply
 from mcp_host.upstream.search import filter_fields
 from mcp_host.upstream.wire import Json, as_object, read_usage, without_blanks

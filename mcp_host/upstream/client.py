@@ -12,9 +12,9 @@ import httpx
 from httpx_sse import EventSource
 
 from mcp_host.errors import RateLimited, Refused, ServerFault, TrayError, Unreachable
+from mcp_host.models.question import Usage
 from mcp_host.upstream.connection import CONNECT_SECONDS, Connection
 from mcp_host.upstream.limiter import Limiter
-from mcp_host.upstream.models import Usage
 from mcp_host.upstream.network_errors import NETWORK_FAILURES, network_error
 from mcp_host.upstream.reply_errors import reply_error, unexpected_reply
 from mcp_host.upstream.retry import LONGEST_RATE_LIMIT_WAIT_SECONDS, retry_delay

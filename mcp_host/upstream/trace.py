@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from mcp_host.errors import TrayError
-from mcp_host.upstream.models import Report, Usage
+from mcp_host.models.question import Report, Usage
 
 
 async def _forget() -> None:

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from mcp_host.upstream.models import Source, Usage
+from mcp_host.models.question import Source, Usage
 
 Json = dict[str, Any]
 

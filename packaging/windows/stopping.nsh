@@ -22,7 +22,7 @@ Function ${UN}VisitPrograms
         ${If} $3 == "$INSTDIR\${COMMAND}"
         ${OrIf} $3 == "$INSTDIR\${APP}"
             ${If} $R0 == 1
-                ; mcp_host/quit_signal.py waits for this event. A bridge has none.
+                ; mcp_host/system/quit_signal.py waits for this event. A bridge has none.
                 System::Call 'kernel32::OpenEventW(i 2, i 0, w "Local\perplexity-tray-quit-$1") p .r5'
                 ${If} $5 P<> 0
                     StrCpy $AppWasRunning 1

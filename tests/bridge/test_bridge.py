@@ -15,10 +15,10 @@ import pytest
 
 from mcp_host.bridge.app_link import AppLink
 from mcp_host.bridge.launch import launch_recipe
-from mcp_host.endpoint import endpoint_file, launch_claim_file, read_endpoint
 from mcp_host.errors import ServerStopped
-from mcp_host.instance import Instance
 from mcp_host.limits import MAX_MESSAGE_BYTES
+from mcp_host.system.endpoint import endpoint_file, launch_claim_file, read_endpoint
+from mcp_host.system.instance import Instance
 from support.processes import COMMAND, free_port, is_listening, run, wait_for
 from support.upstream import CREATE, KEY, configure
 
@@ -59,7 +59,7 @@ def bridge(processes, upstream):
 def launching(script):
     """The command of a bridge whose app is this shell script, given the real command as "$@"."""
     launcher = ["sh", "-c", script, "sh", *COMMAND]
-    code = f"from mcp_host import paths; paths.launch_command = lambda: {launcher!r};"
+    code = f"from mcp_host.system import paths; paths.launch_command = lambda: {launcher!r};"
     return [sys.executable, "-c", code + "from tray_desktop.launcher import main; main()"]
 
 
@@ -145,7 +145,7 @@ def test_it_follows_a_new_token(app, bridge):
 
 
 def test_on_windows_another_process_starts_the_app(monkeypatch):
-    monkeypatch.setattr("mcp_host.paths.launch_command", lambda: ["C:\\My Apps\\tray.exe"])
+    monkeypatch.setattr("mcp_host.system.paths.launch_command", lambda: ["C:\\My Apps\\tray.exe"])
     command, environment = launch_recipe("win32")
     assert command[0].endswith("powershell.exe")
     assert "tray.exe" not in " ".join(command)

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from mcp_host import __version__
-from mcp_host.endpoint import read_endpoint
+from mcp_host.system.endpoint import read_endpoint
 from support import needs
 from support.app import FOUR_TOOLS, answer_of, assert_cited, call, http_client
 from support.processes import COMMAND, run, wait_for

@@ -19,7 +19,7 @@ CODEX, GEMINI, KIRO = (CLIENTS[name] for name in ("codex", "gemini", "kiro"))
 
 
 def test_the_entry_is_written_in_the_files_own_style(monkeypatch):
-    monkeypatch.setattr("mcp_host.paths.launch_command", lambda: ["/Zoë/perplexity-tray"])
+    monkeypatch.setattr("mcp_host.system.paths.launch_command", lambda: ["/Zoë/perplexity-tray"])
     before = '\ufeff{\n\t// mine\n\t"servers": {\n\t\t"a": {"url": "http://x//y"} // keep\n\t}\n}'
     path = given(VSCODE, before.replace("\n", "\r\n").encode())
     change = connect(VSCODE)
@@ -142,7 +142,7 @@ def test_on_the_command_line_one_failure_stops_no_other(tmp_path):
 @pytest.mark.parametrize("content", [b"", b" \r\n", b"\xef\xbb\xbf"], ids=["empty", "blank", "BOM"])
 def test_every_client_connects_from_an_empty_file_to_an_awkward_path(client, content, monkeypatch):
     program = "C:\\Users\\Zoë O'Neil\\My Apps\\perplexity-tray.exe"
-    monkeypatch.setattr("mcp_host.paths.launch_command", lambda: [program])
+    monkeypatch.setattr("mcp_host.system.paths.launch_command", lambda: [program])
     given(client, content)
     connect(client)
     entry = entry_in(client)

@@ -7,7 +7,7 @@ import pytest
 from mcp_host.cli.main import main
 from mcp_host.clients.catalog import CLIENTS
 from mcp_host.clients.connections import State, connect, restore_backup, status
-from mcp_host.clients.packages import package_of
+from mcp_host.clients.entry_package import package_of
 from support.clients import OFFICIAL_SERVER, given, servers_in
 from support.upstream import KEY, configure
 

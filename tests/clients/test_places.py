@@ -6,7 +6,7 @@ import pytest
 
 from mcp_host.clients.catalog import CLIENTS
 from mcp_host.clients.connections import State, connect, disconnect, status
-from mcp_host.clients.places import Computer
+from mcp_host.clients.locations import Computer
 from mcp_host.errors import ClientConfigError
 from support.clients import entry_in, given
 from support.processes import COMMAND, run

@@ -6,12 +6,12 @@ import stat
 
 import pytest
 
-from mcp_host.clients import looking
+from mcp_host.clients import server_cache
 from mcp_host.clients.catalog import CLIENTS
 from mcp_host.clients.config_file import ConfigFile
 from mcp_host.clients.connections import State, connect, disconnect, rotate_token, status
+from mcp_host.clients.discovery import project_client
 from mcp_host.clients.entry import snippet
-from mcp_host.clients.known import project_client
 from mcp_host.config.token import replace_token
 from mcp_host.errors import SettingsError
 from support.app import answer_of, call, stdio_client
@@ -150,7 +150,7 @@ def test_a_record_from_a_later_release_is_still_read(home):
 def test_a_file_is_parsed_again_only_once_it_has_changed(monkeypatch):
     connect(CURSOR)
     [path], parsed = status(CURSOR).files, []
-    monkeypatch.setattr(looking, "ConfigFile", lambda *a: parsed.append(a) or ConfigFile(*a))
+    monkeypatch.setattr(server_cache, "ConfigFile", lambda *a: parsed.append(a) or ConfigFile(*a))
     assert (status(CURSOR).state, parsed) == (State.CONFIGURED, [])
     before = path.stat()
     path.write_bytes(path.read_bytes().replace(b'"perplexity"', b'"perplexitx"'))

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mcp_host.config.api_key import clean_api_key
-from mcp_host.endpoint import read_endpoint
 from mcp_host.errors import KeyRejected, KeyringUnavailable, MalformedKey
+from mcp_host.system.endpoint import read_endpoint
 from support.app import answer_of, call, error_of, stdio_client
 from support.desktop import Session
 from support.processes import COMMAND, run, wait_for

@@ -2,7 +2,7 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 
 from support.window import buttons, words_on
-from tray_desktop.desktop import Desktop
+from tray_desktop.controller import Desktop
 
 WAIT = {"timeout": 40_000}
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from mcp_host.endpoint import read_endpoint
+from mcp_host.system.endpoint import read_endpoint
 from support.app import answer_of, assert_cited, call, error_of, stdio_client
 from support.desktop import Session, ask_each_tool, with_only_home_and_path
 from support.processes import COMMAND, wait_for

@@ -12,9 +12,9 @@ from support.keyrings import MemoryKeyring
 from support.processes import free_port
 from support.upstream import CREATE, KEY
 from support.window import action, field, fill, press, words_on
-from tray_desktop import icons
-from tray_desktop.pages.backend_field import BackendField
+from tray_desktop.pages.settings.backend_field import BackendField
 from tray_desktop.pages.spend_chart import SpendChart
+from tray_desktop.widgets import icons
 from tray_desktop.widgets.basics import Choice
 
 

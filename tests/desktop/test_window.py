@@ -14,9 +14,9 @@ from PySide6.QtWidgets import (
 
 from support.upstream import KEY
 from support.window import press
-from tray_desktop import theme
-from tray_desktop.sidebar import PAGE_TITLES
+from tray_desktop.widgets import theme
 from tray_desktop.widgets.page import Page
+from tray_desktop.window.sidebar import PAGE_TITLES
 
 
 def test_from_first_launch_to_a_cited_answer_in_three_clicks(memory_keyring, open_app, home):

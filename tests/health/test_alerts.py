@@ -7,12 +7,12 @@ from datetime import date, timedelta
 
 import pytest
 
-from mcp_host import paths
 from mcp_host.alerts import webhooks
 from mcp_host.alerts.messages import Alert, Level
+from mcp_host.app.supervisor import patience
 from mcp_host.errors import SettingsError
-from mcp_host.health.supervisor import patience
-from mcp_host.logs import append_to_log
+from mcp_host.system import paths
+from mcp_host.system.logs import append_to_log
 from support import faults, needs, proxies
 from support.app import answer_of, error_of
 from support.desktop import Session
@@ -177,7 +177,7 @@ def test_the_app_goes_quiet_while_the_status_flaps(discord, start_app, upstream,
     def stretched(_, changes):  # the real rule, with no wait at first and then a very long one
         return 100 * (patience(60, changes) - 60)
 
-    monkeypatch.setattr("mcp_host.health.supervisor.patience", stretched)
+    monkeypatch.setattr("mcp_host.app.supervisor.patience", stretched)
     app = start_app()
     for number in range(3):
         upstream.fail(CREATE, faults.api_error(401, "insufficient_quota"))

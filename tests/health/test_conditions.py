@@ -9,14 +9,14 @@ import keyring.errors
 import pytest
 import trustme
 
-from mcp_host import paths
 from mcp_host.clients.catalog import CLIENTS
 from mcp_host.clients.connections import connect
 from mcp_host.config.sources import SettingsSources
 from mcp_host.errors import ListenerError
-from mcp_host.instance import Instance
-from mcp_host.listener import bind
 from mcp_host.service import Service
+from mcp_host.system import paths
+from mcp_host.system.instance import Instance
+from mcp_host.system.listener import bind
 from support import faults, proxies
 from support.app import answer_of, error_of
 from support.clients import given
@@ -25,7 +25,7 @@ from support.doctor import command, doctor
 from support.keyrings import MemoryKeyring
 from support.processes import COMMAND, free_port, run, wait_for
 from support.upstream import ANY, CREATE, KEY, FakePerplexity, configure
-from tray_desktop.summary import summarise
+from tray_desktop.state.health_summary import summarise
 
 EXIT_CODES = {"WORKING": 0, "TRANSIENT": 0, "DEGRADED": 2, "BROKEN": 3, "UNREACHABLE": 3}
 LIMITED = faults.api_error(429, "request_rate_limit_exceeded", headers={"Retry-After": "0"})

@@ -4,10 +4,10 @@ import time
 
 import pytest
 
-from mcp_host.endpoint import endpoint_file, read_endpoint
 from mcp_host.errors import ListenerError
-from mcp_host.health import surroundings
 from mcp_host.server import hosting
+from mcp_host.system import wake_events
+from mcp_host.system.endpoint import endpoint_file, read_endpoint
 from support.app import answer_of
 from support.processes import wait_for
 
@@ -78,9 +78,9 @@ def test_stale_connections_are_dropped_and_the_health_checked(
         world["sleep"] *= 2 if world["sleep"] < 1e9 else 1
         return time.time() + world["sleep"]
 
-    monkeypatch.setattr(surroundings, "_LOOK_SECONDS", 0.05)
-    monkeypatch.setattr(surroundings, "_network", network)
-    monkeypatch.setattr(surroundings, "_wall_clock", wall_clock)
+    monkeypatch.setattr(wake_events, "_LOOK_SECONDS", 0.05)
+    monkeypatch.setattr(wake_events, "_network", network)
+    monkeypatch.setattr(wake_events, "_wall_clock", wall_clock)
     start_app()
     looks = world["looks"]
     wait_for(lambda: world["looks"] > looks + 3)

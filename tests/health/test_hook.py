@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from mcp_host import paths
-from mcp_host.hook.verdict import judge
+from mcp_host.alerts.watchdog_rules import judge
+from mcp_host.system import paths
 from support import faults, needs
 from support.doctor import command
 from support.processes import COMMAND, run, wait_for

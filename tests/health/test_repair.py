@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from mcp_host import paths
+from mcp_host.system import paths
 from support import faults, needs
 from support.app import error_of
 from support.doctor import doctor

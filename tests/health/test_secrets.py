@@ -6,8 +6,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from mcp_host import paths
-from mcp_host.logs import start_logging
+from mcp_host.system import paths
+from mcp_host.system.logs import start_logging
 from support import faults, proxies
 from support.app import call, error_of, http_client
 from support.doctor import command

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from mcp_host import paths
+from mcp_host.system import paths
 from support import needs
 from support.doctor import command
 from support.upstream import KEY, configure

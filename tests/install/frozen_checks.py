@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from mcp_host.endpoint import read_endpoint
+from mcp_host.system.endpoint import read_endpoint
 from support import needs
 from support.app import answer_of, call, stdio_client
 from support.desktop import Session

@@ -8,14 +8,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from mcp_host import frozen, paths
-from mcp_host.autostart import set_start_at_login
 from mcp_host.bridge.launch import launch_recipe
 from mcp_host.cli.main import main
 from mcp_host.clients.entry import bridge_entry, is_ours
-from mcp_host.clients.places import Computer
+from mcp_host.clients.locations import Computer
 from mcp_host.errors import NotInstalled
-from tray_desktop import failed_start, launcher
+from mcp_host.install.autostart import set_start_at_login
+from mcp_host.system import frozen, paths
+from tray_desktop import launcher
+from tray_desktop.startup import error_dialog
 
 IN_BUNDLE = "Perplexity Tray.app/Contents/MacOS/perplexity-tray"
 TRANSLOCATED = f"/private/var/folders/x/T/AppTranslocation/0A1B/d/{IN_BUNDLE}"
@@ -25,7 +26,7 @@ TRANSLOCATED = f"/private/var/folders/x/T/AppTranslocation/0A1B/d/{IN_BUNDLE}"
 def pretend(monkeypatch):
     def to_be(system, program, *, read_only=False):
         seen = SimpleNamespace(platform=system, executable=program, stderr=None)
-        for module in (frozen, paths, failed_start):
+        for module in (frozen, paths, error_dialog):
             monkeypatch.setattr(module, "sys", seen)
         monkeypatch.setattr(frozen, "IS_FROZEN", True)
         volume = SimpleNamespace(f_flag=os.ST_RDONLY * read_only)
@@ -73,7 +74,7 @@ def test_the_app_asks_to_be_moved_and_goes_no_further(pretend, monkeypatch, home
     pretend("darwin", TRANSLOCATED)
     shown = tmp_path / "shown"
     record = f"import json, sys; json.dump(sys.argv[1:], open({str(shown)!r}, 'w'))"
-    monkeypatch.setattr(failed_start, "_MACOS_ALERT", (sys.executable, "-c", record))
+    monkeypatch.setattr(error_dialog, "_MACOS_ALERT", (sys.executable, "-c", record))
     monkeypatch.setattr(sys, "argv", ["perplexity-tray"])
     assert launcher.main() == 1
     assert "Drag it there" in json.loads(shown.read_bytes())[1]

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from mcp_host.autostart import login_item, set_start_at_login
-from mcp_host.endpoint import endpoint_file, quit_file, read_endpoint
+from mcp_host.install.autostart import login_item, set_start_at_login
+from mcp_host.system.endpoint import endpoint_file, quit_file, read_endpoint
 from support.desktop import Session
 from support.plain_clients import StdioCaller, text_of, tool_call
 from support.processes import COMMAND, run, wait_for

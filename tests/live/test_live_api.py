@@ -7,7 +7,7 @@ can cost a dollar.
 import pytest
 
 from mcp_host.errors import KeyRejected
-from mcp_host.store.history import Selection
+from mcp_host.models.run import Selection
 from support.app import RunningApp, answer_of
 from support.needs import ORIGINAL_ENVIRONMENT
 

@@ -7,7 +7,7 @@ from mcp import Client
 
 from mcp_host.embed import create_app, create_server
 from mcp_host.errors import SettingsError
-from mcp_host.listener import Listener, bind
+from mcp_host.system.listener import Listener, bind
 from support import needs
 from support.app import answer_of, assert_cited, error_of, http_client
 from support.processes import run

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mcp_host.store.history import Selection
+from mcp_host.models.run import Selection
 from support import faults
 from support.app import answer_of, assert_cited, call, error_of, http_client, id_in
 from support.processes import run, wait_for

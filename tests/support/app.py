@@ -10,8 +10,8 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from mcp_host.config.sources import SettingsSources
-from mcp_host.instance import Instance
 from mcp_host.service import Service
+from mcp_host.system.instance import Instance
 from support.processes import COMMAND
 from support.upstream import KEY, configure
 

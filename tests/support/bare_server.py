@@ -12,7 +12,7 @@ from httpx_sse import aconnect_sse
 from mcp.server.lowlevel import Server
 from mcp.types import CallToolResult, TextContent
 
-from mcp_host.listener import bind
+from mcp_host.system.listener import bind
 
 http = httpx.AsyncClient(
     base_url=os.environ["PERPLEXITY_BASE_URL"],

@@ -3,7 +3,7 @@
 import json
 import tomllib
 
-from mcp_host.clients.places import Computer
+from mcp_host.clients.locations import Computer
 from support.upstream import KEY
 
 OFFICIAL_SERVER = {

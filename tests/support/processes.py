@@ -5,8 +5,8 @@ import subprocess
 import time
 from contextlib import suppress
 
-from mcp_host import paths
-from mcp_host.endpoint import read_endpoint
+from mcp_host.system import paths
+from mcp_host.system.endpoint import read_endpoint
 
 COMMAND = paths.launch_command()
 

@@ -15,8 +15,8 @@ from collections import Counter
 import uvicorn
 from starlette.responses import JSONResponse
 
-from mcp_host.listener import bind
 from mcp_host.simulator.api import Simulator
+from mcp_host.system.listener import bind
 from support import faults
 from support.needs import ROOT
 from support.upstream import KEY, configure, read_body

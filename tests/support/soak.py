@@ -10,8 +10,8 @@ import time
 from collections import Counter
 from contextlib import closing
 
-from mcp_host import paths
 from mcp_host.config.sources import SettingsSources
+from mcp_host.system import paths
 from support.plain_clients import (
     BridgeCaller,
 )

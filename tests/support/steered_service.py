@@ -10,9 +10,9 @@ import subprocess
 import sys
 
 from mcp_host.config.sources import SettingsSources
-from mcp_host.instance import Instance
-from mcp_host.logs import start_logging
 from mcp_host.service import Service
+from mcp_host.system.instance import Instance
+from mcp_host.system.logs import start_logging
 from support import gauges
 from support.needs import ROOT
 from support.upstream import KEY

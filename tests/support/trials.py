@@ -1,4 +1,4 @@
-"""Trials that the tests run small and `python tests/long_trials.py` runs at full size."""
+"""Trials that the tests run small and tests/trials/full_size.py runs at full size."""
 
 import asyncio
 import random
@@ -6,7 +6,7 @@ import sqlite3
 from collections import Counter
 from contextlib import closing, suppress
 
-from mcp_host import paths
+from mcp_host.system import paths
 from support.app import answer_of, assert_cited, error_of, http_client, id_in, stdio_client
 from support.upstream import CREATE, KEY
 

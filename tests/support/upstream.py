@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import uvicorn
 from starlette.datastructures import Headers
 
-from mcp_host import paths
 from mcp_host.config.settings_file import write_values
-from mcp_host.listener import bind
 from mcp_host.simulator.api import Simulator
 from mcp_host.simulator.run import Run
+from mcp_host.system import paths
+from mcp_host.system.listener import bind
 from support.processes import wait_for
 
 KEY = "pplx-" + "Test0Key" * 6

@@ -9,10 +9,11 @@ import sqlite3
 from contextlib import closing
 from unittest.mock import patch
 
-from mcp_host import embed, errors, paths
+from mcp_host import embed, errors
 from mcp_host.config.credentials import Secret
 from mcp_host.config.sources import SettingsSources
-from mcp_host.health.status import Status
+from mcp_host.models.health import Status
+from mcp_host.system import paths
 from support.app import answer_of
 from support.doctor import command
 from support.keyrings import MemoryKeyring

@@ -11,10 +11,10 @@ import time
 import pytest
 
 from mcp_host import __version__
-from mcp_host.autostart import set_start_at_login
 from mcp_host.clients.catalog import CLIENTS
-from mcp_host.clients.places import Computer
-from mcp_host.health import timer
+from mcp_host.clients.locations import Computer
+from mcp_host.install import systemd_timer
+from mcp_host.install.autostart import set_start_at_login
 from support import faults
 from support.app import answer_of, call, error_of, id_in, stdio_client
 from support.clients import entry_in, given
@@ -117,7 +117,7 @@ def _connect_everything(home):
         assert command(*line).code == 0
     for system in ("linux", "darwin"):
         set_start_at_login(True, Computer(system))
-    for path, text in timer.units("09:00", auto_repair=True).items():
+    for path, text in systemd_timer.units("09:00", auto_repair=True).items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding="utf-8")
 
@@ -139,7 +139,7 @@ def _use_the_app(start_app, upstream):
 def _use_the_window(home):
     from PySide6.QtCore import QByteArray
 
-    from tray_desktop.memory import WELCOME, Memory
+    from tray_desktop.state.window_state import WELCOME, Memory
 
     memory = Memory(home / ".perplexity-tray")
     memory.note(WELCOME)

@@ -6,8 +6,8 @@ from datetime import datetime
 
 import pytest
 
-from mcp_host.autostart import login_item, set_start_at_login
-from mcp_host.clients.places import Computer
+from mcp_host.clients.locations import Computer
+from mcp_host.install.autostart import login_item, set_start_at_login
 from support import needs
 from support.app import answer_of, assert_cited, call, http_client, id_in, stdio_client
 from support.doctor import command, doctor
@@ -144,7 +144,7 @@ def test_the_timer_can_be_removed(sample, home, monkeypatch):
 def test_the_window_remembers(sample, home):
     if not needs.qt_loads():
         needs.missing("Qt's system libraries")
-    from tray_desktop.memory import WELCOME, Memory
+    from tray_desktop.state.window_state import WELCOME, Memory
 
     memory = Memory(home / ".perplexity-tray")
     assert (memory.has_happened(WELCOME), memory.geometry.data()) == (True, b"\x01opaque")

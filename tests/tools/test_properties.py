@@ -6,11 +6,11 @@ from contextlib import suppress
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mcp_host import render
 from mcp_host.errors import InvalidInput, TrayError, error_text
+from mcp_host.formatting.pages import paginate
+from mcp_host.models.question import Answer, Mode, Source
 from mcp_host.tools.arguments import AnswerArguments, SearchArguments
 from mcp_host.upstream.agent_transcript import Transcript
-from mcp_host.upstream.models import Answer, Mode, Source
 
 WORDS = ["type", "response", "output", "content", "text", "results", "id", "url", "status", "error"]
 WORDS += ["message", "output_text", "search_results", "completed", "failed", "response.completed"]
@@ -51,7 +51,7 @@ PIECES = st.sampled_from(
 def test_pages_drop_nothing_and_each_resolves_its_own_markers(pieces, source_count):
     sources = tuple(Source(n, f"https://example.org/{n}") for n in range(1, source_count + 1))
     text = "".join(pieces)
-    pages = render.pages(Answer(Mode.RESEARCH, text, sources), 600)
+    pages = paginate(Answer(Mode.RESEARCH, text, sources), 600)
     bodies = [
         re.split(r"\n\n(?:Citations|Other sources):\n|^\[\d+\] https", page)[0] for page in pages
     ]

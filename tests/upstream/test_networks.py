@@ -12,7 +12,7 @@ import pytest
 import trustme
 
 from mcp_host.config.credentials import Secret
-from mcp_host.store.spend import Totals
+from mcp_host.models.spend import Totals
 from mcp_host.upstream import connection, retry
 from mcp_host.upstream.proxy import choose_proxy
 from support import proxies

@@ -11,9 +11,9 @@ from PySide6.QtWidgets import QApplication, QPlainTextEdit
 
 from mcp_host import __version__
 from mcp_host.errors import shorten
-from tray_desktop import icons
-from tray_desktop.relay import Relay
-from tray_desktop.summary import APP_NAME
+from tray_desktop.state.health_summary import APP_NAME
+from tray_desktop.state.relay import Relay
+from tray_desktop.widgets import icons
 from tray_desktop.widgets.basics import Button, Card, Picture, Text, column, row
 from tray_desktop.widgets.page import Page
 

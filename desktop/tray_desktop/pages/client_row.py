@@ -10,10 +10,10 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
 from mcp_host.clients.connections import Change, ClientStatus, State
-from mcp_host.clients.known import PROJECT_CLIENT
+from mcp_host.clients.discovery import PROJECT_CLIENT
 from mcp_host.errors import ClientConfigError, EntryConflict
-from tray_desktop import icons
-from tray_desktop.client_list import ClientList, Preview
+from tray_desktop.state.clients import ClientList, Preview
+from tray_desktop.widgets import icons
 from tray_desktop.widgets.basics import Button, Picture, Text, column, restyle, row, rule
 from tray_desktop.widgets.notice import Notice, Tone
 

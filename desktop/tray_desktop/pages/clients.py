@@ -7,9 +7,9 @@ from mcp_host.clients.connections import Outcome, State
 from mcp_host.clients.entry import snippet
 from mcp_host.errors import TrayError
 from mcp_host.service import Snapshot
-from tray_desktop.client_list import ClientList
 from tray_desktop.pages.client_row import ClientRow
-from tray_desktop.relay import Relay
+from tray_desktop.state.clients import ClientList
+from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.basics import Button, Card, CopyButton, Text, column, group, row
 from tray_desktop.widgets.notice import Notice, Tone
 from tray_desktop.widgets.page import Page

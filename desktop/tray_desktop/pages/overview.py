@@ -8,20 +8,20 @@ from PySide6.QtWidgets import QApplication, QSizePolicy, QSystemTrayIcon, QWidge
 
 from mcp_host import errors
 from mcp_host.clients import connections
-from mcp_host.health.status import Check, Subject
-from mcp_host.health.words import NAMES
+from mcp_host.formatting.health import NAMES
+from mcp_host.models.health import Check, Subject
 from mcp_host.service import Snapshot
-from tray_desktop import icons
-from tray_desktop.client_list import ClientList
-from tray_desktop.pages.glance import Glance
-from tray_desktop.relay import Relay
-from tray_desktop.summary import icon_for, page_for_remedy, summarise
+from tray_desktop.pages.overview_summary import Glance
+from tray_desktop.state.clients import ClientList
+from tray_desktop.state.health_summary import icon_for, page_for_remedy, summarise
+from tray_desktop.state.relay import Relay
+from tray_desktop.widgets import icons
 from tray_desktop.widgets.basics import Button, Card, Picture, Text, column, group, row
 from tray_desktop.widgets.notice import Notice, Offer, Tone
 from tray_desktop.widgets.page import Page
 
 if TYPE_CHECKING:
-    from mcp_host.core import Core
+    from mcp_host.app.core import Core
 
 _REMEDY_PAGES = {"key": "Go to API key", "network": "Go to Network", "budgets": "Go to Budgets"}
 _CONSOLE = "https://console.perplexity.ai"
@@ -188,12 +188,12 @@ class OverviewPage(Page):
 
 # These import on the core's thread, so that the window need not wait for what they load.
 async def _ask_test_question(core: "Core") -> str:
-    from mcp_host.health.doctor import ask_test_question
+    from mcp_host.app.doctor import ask_test_question
 
     return await ask_test_question(core)
 
 
 async def _diagnostics(core: "Core") -> str:
-    from mcp_host.health.diagnostics import diagnostics
+    from mcp_host.app.diagnostics import diagnostics
 
     return await diagnostics(core, await core.monitor.settled())

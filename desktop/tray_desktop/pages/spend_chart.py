@@ -7,8 +7,8 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QToolTip, QWidget
 
-from mcp_host.wording import dollars
-from tray_desktop import theme
+from mcp_host.formatting.text import dollars
+from tray_desktop.widgets import theme
 
 DAYS = 30
 Series = dict[str, dict[date, float]]

@@ -8,21 +8,21 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QGridLayout, QLayout
 
 from mcp_host.errors import TrayError
-from mcp_host.health.status import Subject
+from mcp_host.formatting.text import counted, dollars, total_cost
+from mcp_host.models.health import Subject
+from mcp_host.models.question import Mode
+from mcp_host.models.spend import Totals, UsageReport
 from mcp_host.service import Snapshot
-from mcp_host.store.spend import Totals, UsageReport
-from mcp_host.upstream.models import Mode
-from mcp_host.wording import counted, dollars, total_cost
-from tray_desktop.names import MODES, client_title
 from tray_desktop.pages.spend_chart import DAYS, Series, SpendChart
-from tray_desktop.relay import Relay
-from tray_desktop.summary import check_of
+from tray_desktop.state.health_summary import check_of
+from tray_desktop.state.labels import MODES, client_title
+from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.basics import Button, Card, Choice, Slot, Text, column, row
 from tray_desktop.widgets.notice import Notice, Tone
 from tray_desktop.widgets.page import Page
 
 if TYPE_CHECKING:
-    from mcp_host.core import Core
+    from mcp_host.app.core import Core
 
 _Figures = tuple[UsageReport, Totals, Series]
 

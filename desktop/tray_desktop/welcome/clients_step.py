@@ -3,8 +3,8 @@ from PySide6.QtWidgets import QCheckBox, QLayout
 
 from mcp_host.clients.connections import Change, ClientStatus, State
 from mcp_host.errors import TrayError
-from tray_desktop.client_list import ClientList
-from tray_desktop.relay import Relay
+from tray_desktop.state.clients import ClientList
+from tray_desktop.state.relay import Relay
 from tray_desktop.welcome.step import Step
 from tray_desktop.widgets.basics import Button, Card, Slot, Text, column, row
 

@@ -5,15 +5,15 @@ from PySide6.QtWidgets import QScrollArea, QWidget
 
 from mcp_host.clients.connections import Change
 from mcp_host.errors import TrayError
-from tray_desktop import icons
-from tray_desktop.client_list import ClientList
-from tray_desktop.relay import Relay
-from tray_desktop.summary import APP_NAME
+from tray_desktop.state.clients import ClientList
+from tray_desktop.state.health_summary import APP_NAME
+from tray_desktop.state.relay import Relay
 from tray_desktop.welcome.clients_step import ClientsStep
 from tray_desktop.welcome.key_step import KeyStep
 from tray_desktop.welcome.last_step import LastStep
 from tray_desktop.welcome.question_step import QuestionStep
 from tray_desktop.welcome.step import Step
+from tray_desktop.widgets import icons
 from tray_desktop.widgets.basics import Button, Picture, Slot, Text, column, group, row
 
 _STEPS = 3

@@ -1,6 +1,6 @@
 from PySide6.QtCore import Signal
 
-from tray_desktop.relay import Relay
+from tray_desktop.state.relay import Relay
 from tray_desktop.welcome.step import Step
 from tray_desktop.widgets.basics import Button, Card, offer
 from tray_desktop.widgets.key_entry import KeyEntry

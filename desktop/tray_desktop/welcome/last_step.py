@@ -4,9 +4,9 @@ from PySide6.QtWidgets import QSystemTrayIcon
 
 from mcp_host.clients.connections import Change
 from mcp_host.errors import TrayError
-from tray_desktop import icons
-from tray_desktop.relay import Relay
+from tray_desktop.state.relay import Relay
 from tray_desktop.welcome.step import Step
+from tray_desktop.widgets import icons
 from tray_desktop.widgets.basics import Button, Card, Picture, Text, column, row
 from tray_desktop.widgets.login_switch import LoginSwitch
 from tray_desktop.widgets.notice import Notice, Tone

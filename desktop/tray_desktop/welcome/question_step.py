@@ -1,11 +1,11 @@
 from PySide6.QtWidgets import QLineEdit
 
 from mcp_host.errors import TrayError
-from mcp_host.markdown import markdown_body
-from mcp_host.store.run import Run
-from mcp_host.upstream.models import Mode
+from mcp_host.formatting.markdown import markdown_body
+from mcp_host.models.question import Mode
+from mcp_host.models.run import Run
 from tray_desktop.asking import ask
-from tray_desktop.relay import Relay
+from tray_desktop.state.relay import Relay
 from tray_desktop.welcome.step import Step
 from tray_desktop.widgets.answer_view import AnswerView
 from tray_desktop.widgets.basics import Button, restyle, row

@@ -15,9 +15,9 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QApplication, QTextBrowser
 
-from mcp_host.markdown import is_web_address
-from mcp_host.upstream.models import Source
-from tray_desktop import theme
+from mcp_host.formatting.markdown import is_web_address
+from mcp_host.models.question import Source
+from tray_desktop.widgets import theme
 
 _MARKER = QRegularExpression(r"\[(web:)?\d+\]")
 # Qt lays a table out whole and slowly, so rows past these are shown as plain text.

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QWidget
 
 from mcp_host.errors import KeyringUnavailable, TrayError
-from mcp_host.health.status import Health, Subject
+from mcp_host.models.health import Health, Subject
 from mcp_host.service import Snapshot
-from tray_desktop.relay import Relay
+from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.basics import Button, column, row
 from tray_desktop.widgets.notice import Notice, Tone
 from tray_desktop.widgets.setting_fields import Edits, Field

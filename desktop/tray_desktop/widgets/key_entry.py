@@ -8,12 +8,12 @@ from PySide6.QtWidgets import QApplication, QLineEdit, QWidget
 
 from mcp_host.config.api_key import KEYS_URL
 from mcp_host.errors import KeyRejected, KeyringUnavailable, TrayError
-from tray_desktop.relay import Relay
+from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.basics import Button, column, row
 from tray_desktop.widgets.notice import Notice, Tone
 
 if TYPE_CHECKING:
-    from mcp_host.saving import SavedKey
+    from mcp_host.app.settings_writer import SavedKey
 
 
 class KeyEntry(QWidget):

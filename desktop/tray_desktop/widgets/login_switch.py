@@ -3,10 +3,10 @@
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from mcp_host.autostart import login_item, set_start_at_login
 from mcp_host.errors import TrayError
-from tray_desktop.relay import Relay
-from tray_desktop.summary import APP_NAME
+from mcp_host.install.autostart import login_item, set_start_at_login
+from tray_desktop.state.health_summary import APP_NAME
+from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.basics import Text, column
 from tray_desktop.widgets.notice import Notice
 

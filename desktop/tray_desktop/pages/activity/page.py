@@ -1,0 +1,183 @@
+"""Ties the Ask box, the search and its filters, the list and the answer together."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QFileDialog, QLineEdit, QStackedWidget
+
+from mcp_host.errors import RunCancelled, TrayError
+from mcp_host.formatting.export import export
+from mcp_host.formatting.text import counted, title_of
+from mcp_host.models.question import Mode
+from mcp_host.models.run import Outcome, Run, Selection
+from mcp_host.service import Snapshot
+from tray_desktop.asking import ask
+from tray_desktop.pages.activity.ask_box import AskBox
+from tray_desktop.pages.activity.run_list import RunList
+from tray_desktop.pages.activity.run_view import RunView
+from tray_desktop.state.labels import MODES, client_title
+from tray_desktop.state.relay import Relay
+from tray_desktop.widgets.basics import Button, Card, Choice, Text, column, group, row, rule
+from tray_desktop.widgets.notice import Notice, Tone
+from tray_desktop.widgets.page import Page
+
+_LISTED = 100
+_FORMATS = {"Markdown (*.md)": ".md", "JSON (*.json)": ".json", "CSV (*.csv)": ".csv"}
+_FILTERS = {  # by mode/outcome
+    "": "Everything",
+    **{f"{mode}/": title for mode, (title, _) in MODES.items()},
+    **{f"/{outcome}": outcome.title() for outcome in Outcome},
+}
+
+
+class ActivityPage(Page):
+    def __init__(self, relay: Relay) -> None:
+        super().__init__()
+        self._relay = relay
+        self._wanted_id = ""
+        self._listed_for: object = None
+        self._asked_here: dict[str, Run] = {}  # shown even where history keeps no text
+        self.ask_box = AskBox()
+        self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True)
+        self.search.setAccessibleName("Search")
+        self._filter = Choice("Show", _FILTERS)
+        self._client = Choice("Client", {"": "All clients"})
+        self._export = Button("Export…", self._choose_export)
+        self._notice = Notice(closable=True)
+        self._list, self._view = RunList(), RunView()
+        self._more = Text(role="quiet")
+        self._empty = Text("Loading…", "quiet")
+        self._empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        entries = row(column(self._list, self._more, spacing=6), self._view, spacing=14)
+        entries.setStretch(0, 2)
+        entries.setStretch(1, 3)
+        self._views = QStackedWidget()
+        self._views.addWidget(Card(self._empty))
+        self._views.addWidget(group(entries))
+        finder = row(self.search, self._filter, self._client, self._export, spacing=8)
+        self.lay_out_to_fill("Activity", self.ask_box, rule(), finder, self._notice, self._views)
+        self.setFocusProxy(self.ask_box)
+
+        # One query serves a whole burst of typing or of calls.
+        self._pause = QTimer(self, singleShot=True, interval=150)
+        self._pause.timeout.connect(self._load)
+        self.search.textChanged.connect(lambda: self._pause.start())
+        self._filter.activated.connect(self._load)
+        self._client.activated.connect(self._load)
+        self._list.chosen.connect(self._choose)
+        self.ask_box.asked.connect(self._ask)
+        self._view.repeat_requested.connect(lambda run: self.ask_box.offer(run.question, run.mode))
+        self._view.cancel_requested.connect(self._cancel)
+        self._view.deletion_requested.connect(self._confirm_deletion)
+        relay.changed.connect(self._on_change)
+
+    def reveal(self, run_id: str) -> None:
+        """With no id, the newest."""
+        self._wanted_id = run_id
+        self.search.clear()
+        self._filter.choose("")
+        self._client.choose("")
+        self._pause.start()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._load()
+
+    def _on_change(self, snapshot: Snapshot) -> None:
+        news = (snapshot.today, snapshot.last_finished, snapshot.calls_under_way)
+        if self.isVisible() and news != self._listed_for and not self._pause.isActive():
+            self._listed_for = news
+            self._pause.start()
+        shown = self._view.run
+        for run, activity in snapshot.running:
+            # The snapshot may be a moment older than the list.
+            if shown and run.id == shown.id and shown.outcome is Outcome.RUNNING:
+                self._view.show_progress(activity)
+
+    def _selection(self) -> Selection:
+        mode, _, outcome = self._filter.chosen.partition("/")
+        return Selection(self.search.text(), mode, self._client.chosen, outcome)
+
+    def _load(self) -> None:
+        selection, service = self._selection(), self._relay.service
+        searching = service.with_core(lambda core: core.history.search(selection, _LISTED))
+        self._relay.when_done(searching, self._show_list, self._show_unavailable)
+        listing = service.with_core(lambda core: core.history.clients())
+        self._relay.when_done(listing, self._show_clients, lambda _: None)
+
+    def _show_clients(self, clients: list[str]) -> None:
+        self._client.offer(
+            {"": "All clients", **{client: client_title(client) for client in clients}}
+        )
+
+    def _show_list(self, runs: list[Run]) -> None:
+        runs = [self._asked_here.get(run.id, run) for run in runs]
+        if selected := self._list.show_runs(runs, self._wanted_id):
+            self._view.show_run(selected)
+            self._on_change(self._relay.snapshot)
+        self._more.show_text(f"The latest {_LISTED}. Search for more." * (len(runs) == _LISTED))
+        self._export.setEnabled(bool(runs))
+        self._views.setCurrentIndex(bool(runs))
+        nothing_yet = "Nothing has been asked yet.\nAsk above, or from one of your AI clients."
+        is_narrowed = self._selection() != Selection()
+        self._empty.setText("Nothing matches." if is_narrowed else nothing_yet)
+
+    def _show_unavailable(self, error: TrayError) -> None:
+        self._show_list([*reversed(self._asked_here.values())])
+        self._empty.setText(str(error))
+
+    def _choose(self, run: Run) -> None:
+        self._wanted_id = run.id
+        self._view.show_run(run)
+
+    def _ask(self, text: str, mode: Mode) -> None:
+        def answered(run: Run) -> None:
+            self._asked_here[run.id] = run
+            self._load()
+
+        def failed(error: TrayError) -> None:
+            if error.code != RunCancelled.code:
+                if self.ask_box.is_empty:
+                    self.ask_box.offer(text, mode)
+                self._notice.show_error(error)
+
+        self._notice.hide()
+        self.reveal("")
+        self._relay.when_done(ask(self._relay.service, text, mode), answered, failed)
+
+    def _cancel(self, run: Run) -> None:
+        self._relay.cancel_run(run.id, self._notice.show_error, then=self._load)
+
+    def _confirm_deletion(self, run: Run) -> None:
+        def delete() -> None:
+            self._asked_here.pop(run.id, None)
+            deleting = self._relay.service.with_core(lambda core: core.history.delete(run.id))
+            self._relay.when_done(deleting, lambda _: self._load(), self._notice.show_error)
+
+        self._notice.ask(f"Delete “{title_of(run, 60)}” for good?", "Delete", delete)
+
+    def _choose_export(self) -> None:
+        suggestion = str(Path.home() / "Perplexity history")
+        name, chosen = QFileDialog.getSaveFileName(self, "Export", suggestion, ";;".join(_FORMATS))
+        if not name:
+            return
+        has_ending = name.lower().endswith(tuple(_FORMATS.values()))
+        path = Path(name if has_ending else name + _FORMATS[chosen])
+        if not has_ending and path.exists():  # the dialog asked about another name
+            question = f"{path.name} already exists. Replace it?"
+            self._notice.ask(question, "Replace", lambda: self._export_to(path))
+        else:
+            self._export_to(path)
+
+    def _export_to(self, path: Path) -> None:
+        selection = self._selection()
+
+        def exported(count: int) -> None:
+            self._notice.say(Tone.GOOD, f"Exported {counted(count, 'question')} to {path}.")
+
+        self._notice.say(Tone.INFO, "Exporting…")
+        writing = self._relay.service.with_core(
+            lambda core: export(core.history.every(selection), path)
+        )
+        self._relay.when_done(writing, exported, self._notice.show_error)

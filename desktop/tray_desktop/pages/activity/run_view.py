@@ -1,0 +1,55 @@
+"""One question with its answer, and what can be done with it."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from mcp_host.formatting.markdown import as_markdown, markdown_body, plain
+from mcp_host.formatting.text import duration, run_cost, title_of
+from mcp_host.models.run import Outcome, Run
+from tray_desktop.state.labels import client_title
+from tray_desktop.widgets.answer_view import AnswerView
+from tray_desktop.widgets.basics import Button, CopyButton, Text, column, row
+
+_TITLE_CHARACTERS = 90
+
+
+class RunView(QWidget):
+    repeat_requested = Signal(Run)
+    cancel_requested = Signal(Run)
+    deletion_requested = Signal(Run)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.run: Run | None = None
+        self._activity = ""
+        self._title, self._facts = Text(role="strong", verbatim=True), Text(role="quiet")
+        self._answer = AnswerView()
+        self._copy = CopyButton("Copy", lambda: as_markdown(self.run) if self.run else "")
+        self._repeat = Button("Ask again", lambda: self.repeat_requested.emit(self.run))
+        self._cancel = Button("Cancel run", lambda: self.cancel_requested.emit(self.run))
+        self._delete = Button("Delete…", lambda: self.deletion_requested.emit(self.run))
+        buttons = row(self._copy, self._repeat, self._cancel, None, self._delete, spacing=8)
+        self.setLayout(column(column(self._title, self._facts), self._answer, buttons, spacing=8))
+
+    def show_run(self, run: Run) -> None:
+        if run == self.run:
+            return  # or the reader would lose their place
+        self.run, self._activity = run, ""
+        is_running = run.outcome is Outcome.RUNNING
+        facts = ["Running"] if is_running else [duration(run.seconds or 0), run_cost(run)]
+        self._title.setText(title_of(run, _TITLE_CHARACTERS))
+        self._facts.setText(" · ".join([*facts, f"from {client_title(run.client)}"]))
+        if is_running:
+            self.show_progress("Waiting for Perplexity")
+        else:
+            body = markdown_body(run, _TITLE_CHARACTERS) or "*Only its cost was kept.*"
+            self._answer.show_markdown(body, run.answer.sources if run.answer else ())
+        self._copy.setVisible(run.answer is not None)
+        self._repeat.setVisible(not is_running and run.question is not None)
+        self._cancel.setVisible(is_running)
+        self._delete.setVisible(not is_running)
+
+    def show_progress(self, activity: str) -> None:
+        if activity != self._activity:
+            self._activity = activity
+            self._answer.show_markdown(f"{plain(activity)}…\n\n*The answer will appear here.*")

@@ -1,0 +1,94 @@
+"""The Overview's summary: today's spend, the connected clients, and what is running."""
+
+from functools import partial
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from mcp_host.clients.connections import State
+from mcp_host.formatting.text import counted, one_line, title_of, total_cost
+from mcp_host.models.health import Subject
+from mcp_host.service import Snapshot
+from tray_desktop.state.clients import ClientList
+from tray_desktop.state.health_summary import check_of
+from tray_desktop.state.relay import Relay
+from tray_desktop.widgets.basics import Button, Card, Slot, Text, column, row
+from tray_desktop.widgets.notice import Notice
+
+_RUNS_SHOWN = 3
+
+
+class Glance(QWidget):
+    page_requested = Signal(str)
+
+    def __init__(self, relay: Relay, clients: ClientList) -> None:
+        super().__init__()
+        self._relay, self._clients = relay, clients
+        self._spend, self._calls = Text(role="headline"), Text(role="quiet")
+        self._connected, self._names = Text("…", "headline"), Text(role="quiet")
+        self._progress: dict[str, Text] = {}
+        self._runs = Slot()
+        self._heading = Text(role="quiet")
+        self._running = Card(self._heading, self._runs)
+        self._notice = Notice()
+        tiles = row(
+            self._tile("Spent today", "Usage", self._spend, self._calls),
+            self._tile("Connected", "Clients", self._connected, self._names),
+            spacing=12,
+        )
+        tiles.setStretch(0, 1)
+        tiles.setStretch(1, 1)
+        self.setLayout(column(tiles, self._running, self._notice, spacing=12))
+        clients.changed.connect(self._show_clients)
+        relay.follow(self._show)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._clients.refresh()
+
+    def _tile(self, title: str, page: str, figure: Text, remark: Text) -> Card:
+        link = Button(page, lambda: self.page_requested.emit(page.lower()), "link")
+        return Card(column(row(Text(title, "quiet"), link), figure, remark, None))
+
+    def _show_clients(self) -> None:
+        statuses = self._clients.statuses.values()
+        names = [status.client.name for status in statuses if status.state is State.CONFIGURED]
+        self._connected.setText(counted(len(names), "client") if names else "No client yet")
+        self._names.setText(
+            one_line(", ".join(names), 70) or "Connect one to use Perplexity in it."
+        )
+
+    def _show(self, snapshot: Snapshot) -> None:
+        today = snapshot.today
+        known, _, unknown = total_cost(today).partition(" + ")
+        self._spend.setText(known)
+        self._calls.setText(", ".join(filter(None, [counted(today.calls, "paid call"), unknown])))
+        history = check_of(snapshot, Subject.HISTORY)
+        if snapshot.health is None:
+            self._spend.setText("…")
+            self._calls.setText("")
+        elif history and history.remedy:
+            self._spend.setText(f"at least {known}" if today.cost_usd else "Unknown")
+            self._calls.setText("Not all of the history can be read.")
+        shown = snapshot.running[:_RUNS_SHOWN]
+        if [run.id for run, _ in shown] != list(self._progress):
+            self._progress = {run.id: Text(role="quiet", verbatim=True) for run, _ in shown}
+            rows = [
+                row(
+                    column(
+                        Text(title_of(run, 70), "strong", verbatim=True), self._progress[run.id]
+                    ),
+                    Button("Cancel", partial(self._cancel, run.id)),
+                )
+                for run, _ in shown
+            ]
+            self._runs.fill(column(*rows, spacing=12))
+        for run, activity in shown:
+            self._progress[run.id].setText(one_line(activity, 70))
+        more = len(snapshot.running) - len(shown)
+        self._heading.setText("Running now" + f", with {more} more under Activity" * bool(more))
+        self._running.setVisible(bool(shown))
+
+    def _cancel(self, run_id: str) -> None:
+        self._relay.cancel_run(run_id, self._notice.show_error, then=self._notice.hide)

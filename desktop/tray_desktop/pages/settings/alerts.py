@@ -1,0 +1,136 @@
+"""Who is told when something breaks, and what is done about it."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QCheckBox, QLineEdit
+
+from mcp_host.config.settings import Settings
+from mcp_host.errors import TrayError
+from mcp_host.install import claude_hook
+from tray_desktop.state.relay import Relay
+from tray_desktop.widgets.apply_bar import ApplyBar
+from tray_desktop.widgets.basics import Button, Card, Text, group, row
+from tray_desktop.widgets.notice import Notice, Tone
+from tray_desktop.widgets.page import Page
+from tray_desktop.widgets.setting_fields import Edits, Field, SwitchField, TextField, form
+
+if TYPE_CHECKING:
+    from mcp_host.alerts.notifier import Sending
+
+
+class _SecretField(Field):
+    """What is saved is never shown again; it can be replaced or removed."""
+
+    def __init__(self, setting: str, empty: str) -> None:
+        super().__init__()
+        self._setting, self._empty = setting, empty
+        self._line = QLineEdit()
+        self._remove = QCheckBox("Remove")
+        self._remove.toggled.connect(self._line.setDisabled)
+        self.assemble((setting,), group(row(self._line, self._remove)))
+        self.setFocusProxy(self._line)
+
+    def display(self, settings: Settings) -> None:
+        is_set = bool(getattr(settings, self._setting))
+        self._line.clear()
+        self._line.setPlaceholderText("Saved. Type here to replace it" if is_set else self._empty)
+        self._remove.setChecked(False)
+        self._remove.setVisible(is_set)
+
+    def read(self) -> Edits:
+        if self._remove.isChecked():
+            return Edits({self._setting: ""})
+        typed = self._line.text().strip()
+        return Edits({self._setting: typed} if typed else {})
+
+
+class AlertsPage(Page):
+    def __init__(self, relay: Relay) -> None:
+        super().__init__()
+        self._relay = relay
+        desktop = SwitchField("desktop_alerts", "Show a notification on this computer", "")
+        discord = _SecretField("discord_webhook_url", "Paste the channel's webhook URL")
+        topic = _SecretField("ntfy_topic", "A name that is hard to guess")
+        server = _SecretField("ntfy_url", "https://ntfy.sh")
+        summary = TextField("daily_summary_time", "For Discord and ntfy. A time, or “off”.")
+        repair = SwitchField(
+            "auto_repair_enabled",
+            "Start a repair when questions cannot be answered",
+            "Runs a program of your choice, and gives it a diagnosis with no keys or questions.",
+        )
+        command = TextField("auto_repair_command", empty="Claude Code, in tmux", narrow=False)
+        hours = TextField("auto_repair_flap_protection_hours")
+        self._test = Button("Send test", self._send_test)
+        self._test_outcome = Notice()
+        self._watchdog = QCheckBox("Warn Claude Code when an answer is empty or very short")
+        self._watchdog.setEnabled(False)
+        self._watchdog.clicked.connect(self._switch_watchdog)
+        self._watchdog_outcome = Notice()
+        elsewhere = group(
+            form(
+                ("Discord webhook", discord),
+                ("ntfy topic", topic),
+                ("ntfy server", server),
+                ("Daily summary", summary),
+            )
+        )
+        repairing = Card(repair, form(("Program", command), ("Hours between", hours)))
+        for part in (elsewhere, repairing):  # the demo sends nothing and runs nothing
+            part.setEnabled(not relay.service.sources.demo)
+        fields = [desktop, discord, topic, server, summary, repair, command, hours]
+        self.lay_out(
+            "Alerts",
+            "You hear once when something breaks, and once when it works again. Alerts never "
+            "hold your questions or keys.",
+            Card(row(desktop, None, self._test), self._test_outcome, elsewhere),
+            Text("Watchdog", "section"),
+            Card(self._watchdog, self._watchdog_outcome),
+            Text("Auto-repair", "section"),
+            repairing,
+            footer=ApplyBar(relay, fields, ()),
+        )
+        self._fields = fields
+        self._read_watchdog()
+
+    def _send_test(self) -> None:
+        if any(field.is_edited for field in self._fields):
+            self._test_outcome.say(Tone.INFO, "Apply your changes first, so that they are tested.")
+            return
+        self._test.setEnabled(False)
+        self._test_outcome.say(Tone.INFO, "Sending…")
+        sending = self._relay.service.with_core(lambda core: core.notifier.send_test())
+        self._relay.when_done(sending, self._tested, lambda error: self._tell(Tone.BAD, str(error)))
+
+    def _tested(self, sendings: "list[Sending]") -> None:
+        reached = ", ".join(sent.channel for sent in sendings if not sent.failure)
+        failures = [str(sent.failure) for sent in sendings if sent.failure]
+        lines = [f"Sent to: {reached}."] * bool(reached) + failures
+        self._tell(Tone.WARNING if failures else Tone.GOOD, "\n".join(lines))
+
+    def _tell(self, tone: Tone, text: str) -> None:
+        self._test.setEnabled(True)
+        self._test_outcome.say(tone, text)
+
+    def _read_watchdog(self) -> None:
+        def show(is_installed: bool) -> None:
+            self._watchdog.setChecked(is_installed)
+            self._watchdog.setEnabled(True)
+
+        def show_fault(error: TrayError) -> None:
+            show(False)
+            self._watchdog_outcome.show_error(error)
+
+        reading = self._relay.service.in_background(claude_hook.is_installed)
+        self._relay.when_done(reading, show, show_fault)
+
+    def _switch_watchdog(self, wanted: bool) -> None:
+        def tell(tone: Tone, text: str) -> None:
+            self._watchdog_outcome.say(tone, text)
+            self._read_watchdog()
+
+        self._watchdog.setEnabled(False)
+        self._relay.when_done(
+            self._relay.service.in_background(lambda: claude_hook.set_installed(wanted)),
+            lambda outcome: tell(Tone.GOOD, outcome),
+            lambda error: tell(Tone.BAD, str(error)),
+        )

@@ -1,0 +1,39 @@
+"""Start at login, the app's folder, and quitting."""
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
+
+from tray_desktop.state.relay import Relay
+from tray_desktop.widgets.basics import Button, Card, offer
+from tray_desktop.widgets.login_switch import LoginSwitch
+from tray_desktop.widgets.page import Page
+from tray_desktop.widgets.quit_dialog import confirm_quit
+
+
+class GeneralPage(Page):
+    def __init__(self, relay: Relay) -> None:
+        super().__init__()
+        folder = QUrl.fromLocalFile(relay.service.sources.folder)
+        self.lay_out(
+            "General",
+            "",
+            Card(LoginSwitch(relay)),
+            Card(
+                offer(
+                    "First steps",
+                    "Go through the key, your clients and a test question again.",
+                    Button("Start", lambda: self.page_requested.emit("welcome")),
+                ),
+                offer(
+                    "The app's folder",
+                    "It holds the settings, the history and the log.",
+                    Button("Open", lambda: QDesktopServices.openUrl(folder)),
+                ),
+                offer(
+                    "Quit",
+                    "Closing the window leaves the server running. This stops it too.",
+                    Button("Quit", lambda: confirm_quit(relay)),
+                ),
+                ruled=True,
+            ),
+        )

@@ -1,0 +1,37 @@
+"""Proxy, timeouts, port, and where answers come from."""
+
+from mcp_host.models.health import Subject
+from tray_desktop.pages.settings.backend_field import BackendField
+from tray_desktop.pages.settings.proxy_field import ProxyField
+from tray_desktop.state.relay import Relay
+from tray_desktop.widgets.apply_bar import ApplyBar
+from tray_desktop.widgets.basics import Card, Text
+from tray_desktop.widgets.page import Page
+from tray_desktop.widgets.setting_fields import TextField, form
+
+
+class NetworkPage(Page):
+    def __init__(self, relay: Relay) -> None:
+        super().__init__()
+        proxy, backend = ProxyField(), BackendField()
+        certificate = TextField(
+            "ca_file", empty="A file, if your company inspects traffic", narrow=False
+        )
+        timeout, research = TextField("timeout_seconds"), TextField("research_timeout_seconds")
+        port = TextField("port", "Connected clients follow a change by themselves.")
+        fields = [proxy, certificate, timeout, research, port, backend]
+        bar = ApplyBar(relay, fields, (Subject.API, Subject.SERVER))
+        bar.add_test("Test connection", Subject.API)
+        self.lay_out(
+            "Network",
+            "",
+            Text("Proxy", "section"),
+            Card(proxy, form(("Extra certificate", certificate)), ruled=True),
+            Text("Give up after", "section"),
+            Card(form(("Most questions", timeout), ("Deep research", research))),
+            Text("Local server", "section"),
+            Card(form(("Port", port))),
+            Text("Answers come from", "section"),
+            Card(backend),
+            footer=bar,
+        )

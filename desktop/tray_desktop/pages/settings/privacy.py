@@ -1,0 +1,50 @@
+"""What is kept, and for how long."""
+
+from mcp_host.formatting.text import counted
+from tray_desktop.state.relay import Relay
+from tray_desktop.widgets.apply_bar import ApplyBar
+from tray_desktop.widgets.basics import Button, Card, offer
+from tray_desktop.widgets.notice import Notice, Tone
+from tray_desktop.widgets.page import Page
+from tray_desktop.widgets.setting_fields import SwitchField, TextField, form
+
+
+class PrivacyPage(Page):
+    def __init__(self, relay: Relay) -> None:
+        super().__init__()
+        self._relay = relay
+        keep_text = SwitchField(
+            "keep_text",
+            "Keep questions and answers",
+            "When this is off, only costs are kept. A new answer's text lasts until your client "
+            "has it, a day at most, so a repeated question is paid for again.",
+        )
+        days = TextField("history_days", "Older entries are deleted.", "Forever")
+        self._notice = Notice(closable=True)
+        self.lay_out(
+            "Privacy",
+            "History stays on this computer, in a file that only your account can read. Your "
+            "connected AI clients can search it.",
+            Card(keep_text, form(("Days to keep", days)), ruled=True),
+            Card(
+                offer(
+                    "Delete all history",
+                    "Spending totals stay, so that budgets keep working.",
+                    Button("Delete…", self._confirm_deletion),
+                )
+            ),
+            self._notice,
+            footer=ApplyBar(relay, [keep_text, days], ()),
+        )
+
+    def _confirm_deletion(self) -> None:
+        warning = "Every saved question and answer will be deleted. This cannot be undone."
+        self._notice.ask(warning, "Delete everything", self._delete_all)
+
+    def _delete_all(self) -> None:
+        self._notice.say(Tone.INFO, "Deleting…")
+        self._relay.when_done(
+            self._relay.service.with_core(lambda core: core.history.delete_all()),
+            lambda count: self._notice.say(Tone.GOOD, f"Deleted {counted(count, 'question')}."),
+            self._notice.show_error,
+        )

@@ -1,0 +1,73 @@
+"""Which tools clients get, and how hard each works."""
+
+from PySide6.QtWidgets import QCheckBox, QGridLayout
+
+from mcp_host.config.settings import Settings
+from tray_desktop.state.labels import MODES
+from tray_desktop.state.relay import Relay
+from tray_desktop.widgets.apply_bar import ApplyBar
+from tray_desktop.widgets.basics import Card, Text, group
+from tray_desktop.widgets.page import Page
+from tray_desktop.widgets.setting_fields import Edits, Field, SwitchField, TextField, form
+
+_TOOLS = {
+    **{str(mode): about for mode, about in MODES.items()},
+    "batch": ("Several at once", "Up to ten questions in one call."),
+    "history": ("Past answers", "Lets clients search what any of them has asked. Free."),
+}
+
+
+class _EnabledTools(Field):
+    def __init__(self) -> None:
+        super().__init__()
+        self._boxes = {name: QCheckBox(title) for name, (title, _) in _TOOLS.items()}
+        self._others: list[str] = []
+        grid = QGridLayout()
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setSpacing(10)
+        for index, (name, (_, about)) in enumerate(_TOOLS.items()):
+            grid.addWidget(self._boxes[name], index, 0)
+            grid.addWidget(Text(about, "quiet"), index, 1)
+        self.assemble(("disabled_tools",), group(grid))
+
+    def display(self, settings: Settings) -> None:
+        self._others = [name for name in settings.disabled_tools if name not in self._boxes]
+        for name, box in self._boxes.items():
+            box.setChecked(name not in settings.disabled_tools)
+
+    def read(self) -> Edits:
+        off = [name for name, box in self._boxes.items() if not box.isChecked()]
+        return Edits({"disabled_tools": off + self._others})
+
+
+class ToolsPage(Page):
+    def __init__(self, relay: Relay) -> None:
+        super().__init__()
+        enabled = _EnabledTools()
+        ask, reason = TextField("ask_effort"), TextField("reason_effort")
+        research = TextField(
+            "research_effort", "Perplexity's levels: fast, low, medium, high, xhigh."
+        )
+        fallback = SwitchField(
+            "fallback", "Use a lighter level when one is unavailable", "The answer then says so."
+        )
+        wait = TextField("wait_seconds", "A slower call gives the client an id to come back with.")
+        legacy = SwitchField(
+            "list_legacy_tools",
+            "List the older tool names",
+            "For prompts written for another server.",
+        )
+        self.lay_out(
+            "Tools",
+            "A client may need restarting to see a change.",
+            Card(enabled),
+            Text("Effort", "section"),
+            Card(
+                form(("Quick answer", ask), ("Reasoning", reason), ("Deep research", research)),
+                fallback,
+                ruled=True,
+            ),
+            Text("For clients", "section"),
+            Card(form(("Reply within", wait)), legacy, ruled=True),
+            footer=ApplyBar(relay, [enabled, ask, reason, research, fallback, wait, legacy], ()),
+        )

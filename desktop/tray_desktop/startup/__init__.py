@@ -1,0 +1,1 @@
+"""The checks and dialogs that come before the tray icon."""

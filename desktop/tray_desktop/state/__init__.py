@@ -1,0 +1,1 @@
+"""What the tray and the window know, and their link to the service."""

@@ -1,0 +1,49 @@
+"""The health in a few words, the same in the tray and in the window."""
+
+from dataclasses import dataclass
+
+from mcp_host import errors
+from mcp_host.formatting.health import headline
+from mcp_host.models.health import Check, Status, Subject
+from mcp_host.service import Snapshot
+
+APP_NAME = "Perplexity Tray"
+
+
+@dataclass(frozen=True)
+class Summary:
+    icon: str
+    headline: str
+    detail: str
+    cause: Check | None = None  # none while there is nothing to put right
+
+
+def summarise(snapshot: Snapshot) -> Summary:
+    if snapshot.stopped:
+        return Summary("stopped", "Server stopped", "Your AI clients cannot use Perplexity.")
+    if snapshot.health is None:
+        return Summary("checking", "Starting…", "Checking the key and the connection.")
+    cause = snapshot.health.cause
+    if cause.status.is_well:
+        return Summary("working", headline(cause), "Ready for questions from your AI clients.")
+    return Summary(icon_for(cause), headline(cause), cause.detail, cause)
+
+
+def check_of(snapshot: Snapshot, subject: Subject) -> Check | None:
+    checks = snapshot.health.checks if snapshot.health else ()
+    return next((check for check in checks if check.name is subject), None)
+
+
+def icon_for(check: Check) -> str:
+    if check.code == errors.ServerStopped.code:
+        return "stopped"
+    return "working" if check.status is Status.TRANSIENT else check.status.lower()
+
+
+def page_for_remedy(check: Check) -> str:
+    """The page on which the person can put it right."""
+    if check.name in (Subject.KEYRING, Subject.KEY) or check.code == errors.KeyRejected.code:
+        return "key"
+    if check.name is Subject.ROUTE or check.code == errors.ListenerError.code:
+        return "network"
+    return {Subject.BUDGET: "budgets", Subject.CLIENTS: "clients"}.get(check.name, "overview")

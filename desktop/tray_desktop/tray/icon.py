@@ -1,0 +1,130 @@
+"""The tray icon and its menu."""
+
+import html
+import sys
+from functools import partial
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QApplication, QMenu, QSystemTrayIcon
+
+from mcp_host.clients.catalog import CLIENTS, ClientApp
+from mcp_host.clients.connections import State
+from mcp_host.formatting.text import total_cost
+from mcp_host.models.health import Health
+from mcp_host.service import Snapshot
+from tray_desktop.state.clients import ClientList
+from tray_desktop.state.health_summary import APP_NAME, page_for_remedy, summarise
+from tray_desktop.state.relay import Relay
+from tray_desktop.tray.notifications import news
+from tray_desktop.tray.recent_menu import RecentMenu
+from tray_desktop.tray.running_menu import RunningMenu, menu_text
+from tray_desktop.widgets import icons
+from tray_desktop.widgets.quit_dialog import confirm_quit
+
+
+class Tray(QSystemTrayIcon):
+    open_requested = Signal(str)  # a page, or "" for wherever the window was
+    answer_requested = Signal(str)  # a run's id
+
+    def __init__(self, relay: Relay, clients: ClientList) -> None:
+        super().__init__()
+        self._relay = relay
+        self._clients = clients
+        self._icon_name = self._notified_page = ""
+        self._last_shown = relay.snapshot
+        self.menu = menu = QMenu()
+        self._headline = menu.addAction("", self._open_remedy)
+        self._cause = menu.addAction("")
+        self._cause.setEnabled(False)
+        menu.addAction("Check &health now", self._check_health)
+        menu.addSeparator()
+        self._spend = menu.addAction("", lambda: self.open_requested.emit("usage"))
+        self._running = RunningMenu(relay)
+        self._running.cancel_failed.connect(lambda error: self.notify(error.what, "activity"))
+        menu.addMenu(self._running)
+        self._recent = RecentMenu(relay)
+        self._recent.chosen.connect(self.answer_requested)
+        menu.addMenu(self._recent)
+        menu.addSeparator()
+        connect_menu = menu.addMenu("&Connect")
+        self._client_actions = {
+            client.id: connect_menu.addAction(client.name, partial(self._toggle_client, client))
+            for client in CLIENTS.values()
+        }
+        self._copy_url = menu.addAction("Copy server &URL", self._copy_server_url)
+        self._toggle_server = menu.addAction("", relay.toggle_server)
+        menu.addSeparator()
+        menu.addAction(f"&Open {APP_NAME}", lambda: self.open_requested.emit(""))
+        menu.addAction("&Quit", lambda: confirm_quit(relay))
+        self.setContextMenu(menu)
+
+        menu.aboutToShow.connect(clients.refresh)
+        menu.aboutToShow.connect(self._recent.refresh)
+        clients.changed.connect(self._show_clients)
+        self.activated.connect(self._on_click)
+        self.messageClicked.connect(lambda: self.open_requested.emit(self._notified_page))
+        relay.follow(self._show_state)
+
+    def notify(self, text: str, page: str = "") -> None:
+        self._notified_page = page
+        # Linux notification servers read a little HTML.
+        shown = html.escape(text, quote=False) if sys.platform == "linux" else text
+        self.showMessage(APP_NAME, shown, icons.app_icon())
+
+    def _show_state(self, snapshot: Snapshot) -> None:
+        summary = summarise(snapshot)
+        headline = summary.headline + (" (demo)" if self._relay.service.sources.demo else "")
+        if summary.icon != self._icon_name:
+            self._icon_name = summary.icon
+            self.setIcon(icons.tray_icon(summary.icon))
+            self._headline.setIcon(icons.badge(summary.icon))
+        self.setToolTip(f"{APP_NAME}: {headline}")
+        self._headline.setText(headline)
+        self._cause.setText(menu_text(summary.detail, 60))
+        self._cause.setVisible(summary.cause is not None)
+        self._copy_url.setEnabled(snapshot.url is not None)
+        self._toggle_server.setText("&Stop server" if snapshot.url else "&Start server")
+        self._spend.setText(f"Spent today: {total_cost(snapshot.today)}")
+        for text, page in news(self._last_shown, snapshot):
+            self.notify(text, page)
+        self._last_shown = snapshot
+
+    def _show_clients(self) -> None:
+        for client_id, action in self._client_actions.items():
+            status = self._clients.statuses[client_id]
+            action.setVisible(status.client.common or status.state is not State.NOT_INSTALLED)
+            plain = status.state in (State.CONFIGURED, State.NOT_CONNECTED)
+            action.setText(status.client.name + ("" if plain else f" ({status.state})"))
+            action.setCheckable(True)
+            action.setChecked(status.state is State.CONFIGURED)
+
+    def _toggle_client(self, client: ClientApp) -> None:
+        status = self._clients.statuses.get(client.id)
+        if status and status.state is State.CONFIGURED:
+            change = self._clients.disconnect_client(client)
+        else:
+            change = self._clients.connect_client(client)
+        self._relay.when_done(
+            change,
+            lambda done: self.notify(done.message),
+            lambda _: self.open_requested.emit("clients"),
+        )
+
+    def _check_health(self) -> None:
+        def tell(_: Health) -> None:
+            self.notify(f"{summarise(self._relay.snapshot).headline}.")
+
+        checking = self._relay.service.check_health()
+        self._relay.when_done(checking, tell, lambda _: self.open_requested.emit("overview"))
+
+    def _copy_server_url(self) -> None:
+        QApplication.clipboard().setText(self._relay.snapshot.url or "")
+
+    def _open_remedy(self) -> None:
+        cause = summarise(self._relay.snapshot).cause
+        self.open_requested.emit(page_for_remedy(cause) if cause else "overview")
+
+    def _on_click(self, reason: QSystemTrayIcon.ActivationReason) -> None:
+        # On macOS the same click opens the menu.
+        if reason is QSystemTrayIcon.ActivationReason.Trigger and sys.platform != "darwin":
+            self.open_requested.emit("")

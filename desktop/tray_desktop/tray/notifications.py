@@ -1,0 +1,29 @@
+"""Which changes are worth a desktop notification."""
+
+from mcp_host.formatting.text import run_cost, title_of
+from mcp_host.models.health import Subject
+from mcp_host.models.run import Outcome
+from mcp_host.service import Snapshot
+from tray_desktop.state.health_summary import check_of
+
+_ENDINGS = {
+    Outcome.ANSWERED: "Research is ready",
+    Outcome.INCOMPLETE: "Research ended early",
+    Outcome.FAILED: "Research failed",
+}
+
+
+def news(before: Snapshot, after: Snapshot) -> list[tuple[str, str]]:
+    """Each item is a text, and the page that tells more."""
+    items = []
+    told = {(run.id, run.outcome) for run in before.ended_research}
+    for run in after.ended_research:
+        if (run.id, run.outcome) in told or run.outcome not in _ENDINGS:
+            continue
+        # The system keeps notifications, so a private question stays out of them.
+        topic = "" if run.private else f": {title_of(run, 80)}"
+        items.append((f"{_ENDINGS[run.outcome]} ({run_cost(run)}){topic}", "activity"))
+    was, now = check_of(before, Subject.BUDGET), check_of(after, Subject.BUDGET)
+    if now and now.code and not (was and was.code == now.code):
+        items.append((now.detail, "usage"))
+    return items

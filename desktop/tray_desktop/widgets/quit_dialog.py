@@ -1,0 +1,51 @@
+"""Quits, first saying what will become of any run that is under way."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication, QMessageBox
+
+from mcp_host.formatting.text import title_of
+from mcp_host.models.run import Run
+from tray_desktop.state.health_summary import APP_NAME
+from tray_desktop.state.relay import Relay
+
+if TYPE_CHECKING:
+    from mcp_host.app.core import Core
+
+
+def _exit() -> None:
+    QApplication.exit()  # quit() would close the window first, which says that we stay
+
+
+def confirm_quit(relay: Relay, leave: Callable[[], None] = _exit) -> None:
+    async def under_way(core: "Core") -> list[Run]:
+        return [live.run for live in core.runs.live.values()]
+
+    def decide(runs: list[Run]) -> None:
+        if not runs or _agrees_to_leave(runs):
+            leave()
+
+    relay.when_done(relay.service.with_core(under_way), decide, lambda _: leave())
+
+
+def _agrees_to_leave(runs: list[Run]) -> bool:
+    fates = {
+        "Goes on at Perplexity, and is collected when you next open the app:": [
+            run for run in runs if run.upstream_id
+        ],
+        "Will be lost, and may still be billed:": [run for run in runs if not run.upstream_id],
+    }
+    paragraphs = [
+        "\n".join([fate, *(f"  • {title_of(run, 60)}" for run in group[:5])])
+        for fate, group in fates.items()
+        if group
+    ]
+    box = QMessageBox(text="\n\n".join(["Perplexity is still working.", *paragraphs]))
+    box.setWindowTitle(APP_NAME)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setDefaultButton(box.addButton("Keep running", QMessageBox.ButtonRole.RejectRole))
+    leave = box.addButton("Quit", QMessageBox.ButtonRole.AcceptRole)
+    box.exec()
+    return box.clickedButton() is leave

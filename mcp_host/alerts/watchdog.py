@@ -1,0 +1,51 @@
+"""Acts on a doubtful result: logs it, has the person told, and advises the model."""
+
+import http.client
+import json
+import subprocess
+from contextlib import closing, suppress
+from urllib.parse import urlencode
+
+from mcp_host.alerts.watchdog_rules import Finding, judge
+from mcp_host.system import paths
+from mcp_host.system.endpoint import authorization, connect_to_app
+
+_APP_SECONDS = 2
+
+
+def watch(event: bytes) -> str:
+    """What to print for Claude Code. It adds a note, and never a decision."""
+    if not (finding := judge(json.loads(event))):
+        return ""
+    from mcp_host.alerts import audit
+
+    with suppress(OSError):
+        audit.record(paths.home(), "watchdog", finding.sentence)
+    with suppress(OSError):
+        if not _tell_app(finding):
+            _notify_from_another_process(finding)
+    note = {"hookEventName": "PostToolUse", "additionalContext": finding.advice}
+    return json.dumps({"hookSpecificOutput": note})
+
+
+def _tell_app(finding: Finding) -> bool:
+    if not (found := connect_to_app(_APP_SECONDS)):
+        return False
+    connection, token = found
+    with closing(connection), suppress(OSError, http.client.HTTPException):
+        path = f"/watchdog?{urlencode(finding._asdict())}"
+        connection.request("POST", path, headers=authorization(token))
+        return connection.getresponse().status == 202
+    return False
+
+
+def _notify_from_another_process(finding: Finding) -> None:
+    """So that Claude Code waits for neither a keyring nor a webhook."""
+    subprocess.Popen(
+        [*paths.launch_command(), "hook", "notify", *finding],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )

@@ -1,0 +1,93 @@
+"""Versions, settings and recent logs for a bug report, without secrets or questions."""
+
+import asyncio
+import json
+import platform
+import re
+from collections import deque
+from contextlib import suppress
+from dataclasses import replace
+from importlib import metadata
+from pathlib import Path
+
+from mcp_host import __version__
+from mcp_host.alerts.audit import audit_file
+from mcp_host.app.core import Core
+from mcp_host.config.alert_settings import SECRET_SETTINGS
+from mcp_host.config.settings import Settings
+from mcp_host.config.sources import Configuration
+from mcp_host.formatting.health import for_others
+from mcp_host.models.health import Health
+
+_PACKAGES = ("mcp", "httpx", "keyring", "uvicorn", "PySide6-Essentials")
+_HIDDEN = (*SECRET_SETTINGS, "auto_repair_command")
+_LOG_LINES = 60
+_OWN_LOGGERS = ("mcp_host", "tray_desktop", "audit")
+_FRAME = re.compile(r'^[ |]*(File ".+", line \d+, in \S+)$', re.MULTILINE)
+_EXCEPTION = re.compile(r"^[ |]*([\w.]+(?:Error|Exception))\b", re.MULTILINE)
+
+
+async def diagnostics(core: Core, health: Health) -> str:
+    sections = {
+        "Versions": await asyncio.to_thread(_versions),
+        f"Health: {health.status}": [
+            f"{check.checked_at:%F %T} {check.name} {check.status} {check.code} {check.detail}"
+            for check in health.checks
+        ],
+        "Settings that differ from the defaults": _settings(core.engine.configuration),
+        "Recent log": await asyncio.to_thread(_recent, core.sources.log_file),
+        "Recent alerts": await asyncio.to_thread(_recent, audit_file(core.sources.folder)),
+    }
+    title = f"Perplexity Tray {__version__}{' (demo)' * core.sources.demo}"
+    parts = ["\n".join([f"## {name}", *(lines or ["None."])]) for name, lines in sections.items()]
+    return for_others("\n\n".join([title, *parts])) + "\n"
+
+
+def shareable_health(health: Health) -> dict[str, object]:
+    checks = (
+        replace(check, detail=for_others(check.detail), remedy=for_others(check.remedy))
+        for check in health.checks
+    )
+    return {"version": __version__, "system": platform.system(), **Health(tuple(checks)).as_json()}
+
+
+def _versions() -> list[str]:
+    lines = [platform.platform(), f"Python {platform.python_version()}"]
+    for package in _PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            lines.append(f"{package} {metadata.version(package)}")
+    return lines
+
+
+def _settings(configuration: Configuration) -> list[str]:
+    lines = []
+    for name, field in Settings.model_fields.items():
+        if (value := getattr(configuration.settings, name)) == field.default:
+            continue
+        if name == "proxy":  # a password too short to be masked, or a user's name
+            value = re.sub(r"^(\w+://)?.*@", r"\1***@", value)
+        source = configuration.overrides.get(name)
+        shown = "(set)" if name in _HIDDEN else value
+        lines.append(f"{name} = {shown}" + (f"  (from {source})" if source else ""))
+    return lines
+
+
+def _recent(file: Path) -> list[str]:
+    try:
+        with file.open(encoding="utf-8", errors="replace") as log:
+            return [told for line in deque(log, _LOG_LINES) if (told := _retold(line))]
+    except OSError:
+        return []
+
+
+def _retold(line: str) -> str:
+    """A library's message, or any exception's, can hold a question, so neither is kept."""
+    try:
+        entry = json.loads(line)
+        trace = entry.pop("traceback", "")
+        if not entry["logger"].startswith(_OWN_LOGGERS) or entry["message"].startswith("Qt: "):
+            entry["message"] = "(left out)"
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return ""
+    words = " ".join(for_others(str(value)) for value in entry.values() if value)
+    return "\n    ".join([words, *_FRAME.findall(trace), *_EXCEPTION.findall(trace)[:1]])

@@ -1,0 +1,70 @@
+"""Stores the keys and settings that a person enters."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from mcp_host.config.alert_settings import SECRET_SETTINGS
+from mcp_host.config.api_key import clean_api_key, looks_like_perplexity_key
+from mcp_host.config.changes import save_changes
+from mcp_host.config.credentials import VARIABLES, Credentials, Secret
+from mcp_host.errors import KeyRejected, SettingsError, TrayError
+from mcp_host.upstream.gateway import Engine, Grant
+
+
+@dataclass(frozen=True)
+class SavedKey:
+    """What to tell the person. `verified` means that all is well."""
+
+    message: str
+    verified: bool
+
+
+class Saver:
+    def __init__(self, engine: Engine, credentials: Credentials) -> None:
+        self._engine, self._credentials = engine, credentials
+
+    async def save_settings(
+        self, changes: Mapping[str, object], secrets: Mapping[Secret, str], *, this_run_only: bool
+    ) -> None:
+        if any(secrets.values()) or changes.keys() & SECRET_SETTINGS:
+            self._refuse_in_demo()
+        await save_changes(
+            self._engine.sources.file,
+            self._credentials,
+            changes,
+            secrets,
+            this_run_only=this_run_only,
+        )
+
+    async def save_key(self, pasted: str, *, this_run_only: bool = False) -> SavedKey:
+        """A key that Perplexity rejects is not saved, so a slip cannot replace a good one."""
+        self._refuse_in_demo()
+        key = clean_api_key(pasted)
+        doubt = await self._doubt_about(key)
+        await self._credentials.store(Secret.API_KEY, key, this_run_only=this_run_only)
+        if VARIABLES[Secret.API_KEY] in self._engine.configuration.environment:
+            doubt += f" {VARIABLES[Secret.API_KEY]} is set, and is used instead while it is."
+        place = "kept for this run only" if this_run_only else "saved in the system keyring"
+        message = f"The key is {place}.{doubt}" if doubt else f"The key works, and is {place}."
+        return SavedKey(message, verified=not doubt)
+
+    async def remove_key(self, secret: Secret = Secret.API_KEY) -> None:
+        self._refuse_in_demo()
+        await self._credentials.remove(secret)
+
+    async def _doubt_about(self, key: str) -> str:
+        if self._engine.settings.backend == "sonar":
+            return " It is neither checked nor used while answers come from a Sonar proxy."
+        try:
+            self._engine.require_settings()
+            await self._engine.check_access(Grant(self._engine.configuration, key))
+        except KeyRejected as error:
+            odd = "" if looks_like_perplexity_key(key) else " Its keys start with pplx-."
+            raise KeyRejected(f"{error.what}{odd} It was not saved.", error.remedy) from None
+        except TrayError as error:
+            return f" The check did not pass: {error}"
+        return ""
+
+    def _refuse_in_demo(self) -> None:
+        if self._engine.sources.demo:
+            raise SettingsError("The demo uses no key.", "Quit, and start without --demo.")

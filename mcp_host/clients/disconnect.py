@@ -1,0 +1,111 @@
+"""Takes our entry out of a client's files, or puts a backup in their place."""
+
+import codecs
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from mcp_host.clients.backups import ERASED_KEY, backups_of, read_backup
+from mcp_host.clients.catalog import ClientApp
+from mcp_host.clients.changes import Change
+from mcp_host.clients.config_file import ConfigFile
+from mcp_host.clients.discovery import files_of
+from mcp_host.clients.entry import is_ours, uses_http
+from mcp_host.clients.file_edit import Content, Edited, edit_file, read_content
+from mcp_host.clients.locations import Computer
+from mcp_host.clients.records import one_at_a_time, record_of, remember
+from mcp_host.clients.shared_files import other_readers
+from mcp_host.errors import ClientConfigError
+
+
+def disconnect(client: ClientApp, *, computer: Computer | None = None) -> Change:
+    with one_at_a_time():
+        files = files_of(client, computer)
+        edits = [remove_entry(client, path) for path in files]
+        others = _forget(client, files)
+    if not any(edit.changed for edit in edits):
+        return Change(f"{client.name} was not connected.")
+    also = (f"So is {other.name}, which reads the same file." for other in others)
+    return Change.of(edits, f"{client.name} is disconnected.", *also).owning_up_to_keys()
+
+
+def restore_backup(client: ClientApp) -> Change:
+    """Put back the file from before our last edit. What it replaces is backed up in turn."""
+    with one_at_a_time():
+        files = files_of(client)
+        edits = {path: edit for path in files if (edit := _restore(client, path)).changed}
+        if not edits:
+            raise ClientConfigError(
+                f"There is no backup that differs from {client.name}'s settings.",
+                "Nothing was changed. A backup is made each time this app edits them.",
+            )
+        _forget(client, files)
+    done = f"{client.name}'s settings are back as they were."
+    return Change.of(edits.values(), done, *map(_warning_about, edits)).owning_up_to_keys()
+
+
+def remove_entry(client: ClientApp, path: Path) -> Edited:
+    return edit_file(client, path, partial(_without_our_entry, client, path))
+
+
+def remove_empty_folders(client: ClientApp) -> None:
+    """Only those that we made, which would make the client look installed."""
+    made = record_of(client.id).made_folders
+    for folder in sorted(made, reverse=True):
+        with suppress(OSError):
+            Path(folder).rmdir()
+    remember(client.id, made_folders=[folder for folder in made if Path(folder).is_dir()])
+
+
+def _forget(client: ClientApp, files: Iterable[Path]) -> list[ClientApp]:
+    """Also the others with those files, or a repair would bring the entry back. Returns them."""
+    others = {other.id: other for path in files for other in other_readers(client, path)}
+    for each in (client, *others.values()):
+        remove_empty_folders(each)
+        remember(each.id, connected_at=None, http=False, written=[], made_folders=[])
+    return list(others.values())
+
+
+def _warning_about(restored: Path) -> str:
+    content = read_content(restored)
+    if content is None:
+        return f"There was no {restored} then, so it is deleted. Restore again to get it back."
+    if ERASED_KEY.encode() in content:
+        return (
+            f"The old server's key was moved out, and now reads {ERASED_KEY}. "
+            f"That server will not work until you put a key there, in {restored}."
+        )
+    return ""
+
+
+def _without_our_entry(client: ClientApp, path: Path, content: Content) -> Content:
+    file = ConfigFile(client, path, content)
+    if not is_ours(file.entry):
+        return content
+    without = file.without_entry().content
+    # If nobody else has edited since, a backup also undoes the braces or the file that we added.
+    for backup in reversed(backups_of(path)):
+        with suppress(ClientConfigError):
+            earlier = ConfigFile(client, path, read_backup(backup))
+            if earlier.entry is not None:
+                continue
+            if earlier.with_entry({"command": ""}).without_entry().content != without:
+                break
+            if earlier.content and earlier.has_harmful_bom:
+                return earlier.content.removeprefix(codecs.BOM_UTF8)
+            return earlier.content
+    return without
+
+
+def _restore(client: ClientApp, path: Path) -> Edited:
+    current = read_content(path)
+    for earlier in map(read_backup, reversed(backups_of(path))):
+        if earlier != current:
+            break
+    else:
+        return Edited()
+    private = False
+    with suppress(ClientConfigError):  # a backup that does not parse is still theirs to restore
+        private = uses_http(ConfigFile(client, path, earlier).entry)
+    return edit_file(client, path, lambda _: earlier, private=private)

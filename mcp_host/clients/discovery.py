@@ -1,0 +1,91 @@
+"""The catalog's clients, with the editor profiles and projects that this computer adds."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import quote
+
+from mcp_host.clients.catalog import CLIENTS, ClientApp
+from mcp_host.clients.locations import Computer
+from mcp_host.clients.records import all_records, record_of
+from mcp_host.errors import InvalidInput
+
+PROJECT_CLIENT = "claude-code"
+_PROJECT_PREFIX = f"{PROJECT_CLIENT}:"
+
+
+def known_clients(computer: Computer | None = None) -> Iterator[ClientApp]:
+    for client in CLIENTS.values():
+        yield client
+        if client.has_profiles:
+            yield from _profiles(client, computer or Computer())
+        if client.id == PROJECT_CLIENT:
+            for name in all_records():
+                if name.startswith(_PROJECT_PREFIX):
+                    yield project_client(Path(name.removeprefix(_PROJECT_PREFIX)))
+
+
+def find_client(name: str) -> ClientApp:
+    """By id or by name, in any case and spacing. Raises InvalidInput."""
+    if name.startswith(_PROJECT_PREFIX):
+        return project_client(Path(name.removeprefix(_PROJECT_PREFIX)))
+    clients = list(known_clients())
+    for client in clients:
+        if _plain(name) in map(_plain, (client.id, *client.name.split(" / "))):
+            return client
+    ids = ", ".join(client.id for client in clients)
+    raise InvalidInput(f"There is no client {name}.", f"Use {ids}.")
+
+
+def files_of(client: ClientApp, computer: Computer | None = None) -> list[Path]:
+    chosen = record_of(client.id).file
+    return [Path(chosen)] if chosen else client.files(computer or Computer())
+
+
+def project_client(folder: Path) -> ClientApp:
+    """Claude Code in one project. That file is often shared, so no token may go into it."""
+    folder = folder.expanduser().resolve()
+    return replace(
+        CLIENTS[PROJECT_CLIENT],
+        id=f"{_PROJECT_PREFIX}{folder}",
+        name=f"Claude Code in {folder.name}",
+        files=lambda _: [folder / ".mcp.json"],
+        next_step="Start Claude Code in that folder, and approve the server when it asks.",
+        accepts_bom=False,
+        http=None,
+        signs=(),
+        in_connect_all=False,
+        caller=_PROJECT_PREFIX + quote(folder.name, errors="replace"),
+    )
+
+
+def _profiles(editor: ClientApp, computer: Computer) -> list[ClientApp]:
+    """Those with servers of their own; the others use the editor's file."""
+    user = files_of(editor, computer)[0].parent
+    try:
+        stored = json.loads((user / "globalStorage/storage.json").read_bytes())
+        return [
+            _profile(editor, profile["name"], user / "profiles" / profile["location"])
+            for profile in stored.get("userDataProfiles", [])
+            if isinstance(profile["location"], str)
+            and not profile.get("useDefaultFlags", {}).get("mcp")
+        ]
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return []  # the editor's private file: if it changes form, a path can still be chosen
+
+
+def _profile(editor: ClientApp, name: str, folder: Path) -> ClientApp:
+    return replace(
+        editor,
+        id=f"{editor.id}:{name}",
+        name=f"{editor.name}, profile {name}",
+        files=lambda _: [folder / "mcp.json"],
+        has_profiles=False,
+        in_connect_all=False,
+        caller=f"{editor.id}:{quote(name, errors='replace')}",
+    )
+
+
+def _plain(name: str) -> str:
+    return name.strip(", ").casefold().replace(" ", "").replace("-", "")

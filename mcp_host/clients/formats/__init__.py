@@ -1,0 +1,1 @@
+"""Reads and edits JSON and TOML text, leaving all but the edited value unchanged."""

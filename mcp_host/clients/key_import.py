@@ -1,0 +1,60 @@
+"""Takes over from another Perplexity server: its key to the keyring, our entry in its place."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from mcp_host.clients.backups import erase_from_backups
+from mcp_host.clients.connections import Change, State, carry_out, status
+from mcp_host.clients.file_edit import read_content
+from mcp_host.clients.old_servers import holds_key, servers_to_move
+from mcp_host.clients.plan import Plan
+from mcp_host.errors import ClientConfigError, EntryConflict, KeyRejected
+
+
+class Stored(NamedTuple):
+    message: str
+    in_keyring: bool
+
+
+def with_key_moved(plan: Plan) -> Plan:
+    found = servers_to_move(plan.read_files())
+    if not found:
+        raise ClientConfigError(
+            f"{plan.client.name} has no Perplexity server with a key in its settings.",
+            "Nothing was changed. Connect it without moving a key.",
+        )
+    return replace(plan, moved_key=found[0].key)
+
+
+def move_in(plan: Plan, save_key: Callable[[str], Stored]) -> Change:
+    """`save_key` stores the key and says how that went. The file changes only after it has."""
+    plan = with_key_moved(plan)
+    plan.check()
+    removed = [name for file in plan.read_files() for name in plan.servers_removed(file)]
+    key = plan.moved_key or ""
+    try:
+        saved = save_key(key)
+    except KeyRejected:
+        what = f"Perplexity no longer accepts the key in {plan.client.name}'s settings."
+        if status(plan.client).state is State.OTHER_SERVER:
+            remedy = "Nothing was changed. Choose Replace (or use --replace) to connect without it."
+            raise EntryConflict(what, remedy) from None
+        remedy = f"Nothing was changed. Remove the old server in {plan.client.name} itself."
+        raise KeyRejected(what, remedy) from None
+    change = carry_out(plan)
+    if not saved.in_keyring:
+        left = f"The key from {plan.client.name}'s settings was not stored. It is in the backup."
+    elif any(key.encode() in (read_content(path) or b"") for path in plan.files):
+        # Without it, a restored backup would break whatever else uses the key.
+        left = (
+            "Something else in the file uses the same key, so it is still there and in the backup."
+        )
+    else:
+        for path in plan.files:
+            erase_from_backups(path, key)
+        left = "The key is gone from the file and from our backups of it."
+        if any(holds_key(backup.read_bytes()) for backup in change.backups):
+            left += " Another Perplexity key is still in the backup."
+    servers = f"Removed from {plan.client.name}: {', '.join(removed)}."
+    return Change(f"{saved.message} {left} {servers} {change.message}", change.backups)

@@ -1,0 +1,26 @@
+"""Reads a client's servers for a status, parsing the file only when it has changed.
+
+Claude Code's file runs to megabytes, and no other thread can run while it is parsed.
+"""
+
+import hashlib
+from pathlib import Path
+
+from mcp_host.clients.catalog import ClientApp
+from mcp_host.clients.config_file import ConfigFile
+from mcp_host.clients.file_edit import read_content
+from mcp_host.clients.server_list import ServerList
+
+_last_seen: dict[tuple[str, Path], tuple[bytes, ServerList]] = {}
+
+
+def servers_in(client: ClientApp, path: Path) -> ServerList:
+    """Raises ClientConfigError."""
+    content = read_content(path)
+    digest = hashlib.sha256(content or b"").digest()
+    seen = _last_seen.get((client.id, path))
+    if not seen or seen[0] != digest or seen[1].client != client:
+        file = ConfigFile(client, path, content)
+        servers = ServerList(client, path, file.by_place, file.has_harmful_bom)
+        seen = _last_seen[client.id, path] = digest, servers
+    return seen[1]

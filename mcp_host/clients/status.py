@@ -1,0 +1,163 @@
+"""Tells the state of each client from its file, our records and its last call."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from mcp_host.clients.backups import backups_of
+from mcp_host.clients.catalog import SERVER_NAME, ClientApp
+from mcp_host.clients.discovery import files_of, known_clients
+from mcp_host.clients.entry import (
+    as_called_by,
+    bridge_entry,
+    http_entry,
+    is_ours,
+    server_address,
+    updated,
+    uses_http,
+)
+from mcp_host.clients.last_use import last_use
+from mcp_host.clients.locations import Computer
+from mcp_host.clients.old_servers import label, servers_to_move
+from mcp_host.clients.records import Record, record_of
+from mcp_host.clients.server_cache import servers_in
+from mcp_host.clients.server_list import ServerList
+from mcp_host.clients.shadowing import hiding_note
+from mcp_host.errors import TrayError, as_tray_error
+
+
+class State(StrEnum):
+    """Where a client has several files, the last of these that applies to any is its state."""
+
+    NOT_INSTALLED = "not installed"
+    CONFIGURED = "configured"
+    NOT_CONNECTED = "not connected"
+    OTHER_SERVER = "other server"
+    NEEDS_REPAIR = "needs repair"
+    UNREADABLE = "unreadable"
+
+
+@dataclass(frozen=True)
+class ClientStatus:
+    client: ClientApp
+    state: State
+    files: tuple[Path, ...]
+    detail: str = ""
+    http: bool = False
+    last_used: datetime | None = None  # with the entry as it now is
+    servers_with_key: tuple[str, ...] = ()  # other Perplexity servers, which Move key removes
+    has_backup: bool = False
+    http_files: tuple[Path, ...] = ()  # those that hold an HTTP entry of ours now
+    was_connected: bool = False  # by us, and not disconnected since
+
+    @property
+    def server_with_key(self) -> str | None:
+        return ", ".join(self.servers_with_key) if self.servers_with_key else None
+
+    @property
+    def is_for_taking_over(self) -> bool:
+        has_other = self.state is State.OTHER_SERVER or bool(self.servers_with_key)
+        return has_other and self.client.in_connect_all
+
+    @property
+    def is_for_connect_all(self) -> bool:
+        if self.state is State.NOT_CONNECTED:
+            return self.client.in_connect_all
+        return self.state is State.NEEDS_REPAIR
+
+
+class _Finding(NamedTuple):
+    state: State
+    detail: str = ""
+    file: ServerList | None = None
+
+
+def all_statuses() -> list[ClientStatus]:
+    return [status(client) for client in known_clients()]
+
+
+def status(client: ClientApp, computer: Computer | None = None) -> ClientStatus:
+    try:
+        return _status(client, computer or Computer())
+    except Exception as error:  # one client's trouble must not hide the others
+        detail, was_connected = str(as_tray_error(error)), bool(record_of(client.id).connected_at)
+        return ClientStatus(client, State.UNREADABLE, (), detail, was_connected=was_connected)
+
+
+def _status(client: ClientApp, computer: Computer) -> ClientStatus:
+    record, paths = record_of(client.id), tuple(files_of(client, computer))
+    findings = [_examine(client, path, record, computer) for path in paths]
+    state, detail, _ = max(findings, key=lambda found: list(State).index(found.state))
+    files = [found.file for found in findings if found.file]
+    ours = [file.entry for file in files if is_ours(file.entry)]
+    used = last_use(client.caller_name) if state is State.CONFIGURED else None
+    return ClientStatus(
+        client,
+        state,
+        paths,
+        detail,
+        http=any(map(uses_http, ours)) if ours else record.http,
+        last_used=(
+            datetime.fromtimestamp(used).astimezone()
+            if used and used >= (record.connected_at or 0)
+            else None
+        ),
+        servers_with_key=tuple(label(old.place) for old in servers_to_move(files)),
+        has_backup=any(map(backups_of, paths)),
+        http_files=tuple(file.path for file in files if uses_http(file.entry)),
+        was_connected=record.connected_at is not None,
+    )
+
+
+def _examine(client: ClientApp, path: Path, record: Record, computer: Computer) -> _Finding:
+    try:
+        file = servers_in(client, path)
+        if not path.exists() and not _is_installed(client, path, computer):
+            return _Finding(State.NOT_INSTALLED)
+    except (TrayError, OSError) as error:
+        return _Finding(State.UNREADABLE, str(as_tray_error(error)))
+    if file.entry is None and str(path) in record.written:
+        return _Finding(State.NEEDS_REPAIR, "The entry is gone from its settings.", file)
+    if file.entry is None:
+        return _Finding(State.NOT_CONNECTED, "", file)
+    if not is_ours(file.entry):
+        detail = f"It already has another server named {SERVER_NAME}."
+        return _Finding(State.OTHER_SERVER, detail, file)
+    if fault := _fault(file):
+        return _Finding(State.NEEDS_REPAIR, fault, file)
+    is_off = file.entry.get("disabled") is True or file.entry.get("enabled") is False
+    detail = f"Switched off in {client.name}." if is_off else hiding_note(file)
+    return _Finding(State.CONFIGURED, detail, file)
+
+
+def _is_installed(client: ClientApp, path: Path, computer: Computer) -> bool:
+    if path.parent != computer.home and path.parent.is_dir():
+        return True
+    return any(any(computer.home.glob(sign)) for sign in client.signs)
+
+
+def _fault(file: ServerList) -> str:
+    client, entry = file.client, as_called_by(file.client, file.entry)
+    if file.has_harmful_bom:
+        return f"Its settings were saved in a form that {client.name} cannot read."
+    if not uses_http(entry):
+        wanted = bridge_entry(client)
+        if (entry.get("command"), entry["args"]) != (wanted["command"], wanted["args"]):
+            return "Its entry points to another copy of this app, or to one that moved."
+        typed = {**client.stdio_fields, **entry}  # clients take a command for stdio unless told
+        return "" if updated(client, typed, wanted) == typed else "Its entry was altered."
+    if client.http is None:
+        return f"{client.name} cannot use an HTTP entry."
+    try:
+        address = server_address()
+    except TrayError:
+        return ""  # nothing to compare with; the app's own health tells why
+    if updated(client, entry, http_entry(client, file.path, address)) == entry:
+        return ""
+    if address.url not in entry.values():
+        return "The server's address has changed."
+    if address.token not in str(entry):
+        return "The access token has changed."
+    return "Its entry was altered."

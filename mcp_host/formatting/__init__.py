@@ -1,0 +1,1 @@
+"""Turns answers, costs and health into text for models, people and files."""

@@ -1,0 +1,48 @@
+"""The health in words, the same in the tray, the terminal and an alert."""
+
+import re
+from pathlib import Path
+
+from mcp_host import errors
+from mcp_host.models.health import Check, Status, Subject
+from mcp_host.redaction import redact
+
+NAMES = {
+    Subject.SETTINGS: "Settings",
+    Subject.KEYRING: "Keyring",
+    Subject.KEY: "API key",
+    Subject.ROUTE: "Network",
+    Subject.API: "Perplexity",
+    Subject.SERVER: "Local server",
+    Subject.CLIENTS: "AI clients",
+    Subject.HISTORY: "History",
+    Subject.BUDGET: "Budget",
+}
+_HEADLINES = {
+    Status.DEGRADED: "Working, with problems",
+    Status.UNREACHABLE: "Cannot reach Perplexity",
+    Status.BROKEN: "Needs your attention",
+}
+_HEADLINES_BY_CODE = {
+    errors.NoKey.code: "Add your API key",
+    errors.KeyRejected.code: "The API key was rejected",
+    errors.NoCredit.code: "Out of API credit",
+    errors.BudgetSpent.code: "The budget is spent",
+    errors.KeyringUnavailable.code: "The API key cannot be read",
+    errors.ListenerError.code: "The local server is down",
+    errors.ServerStopped.code: "Server stopped",
+    errors.ClientConfigError.code: "A client needs repair",
+}
+
+
+def headline(cause: Check) -> str:
+    if cause.status.is_well:
+        return "Working"
+    return _HEADLINES_BY_CODE.get(cause.code, _HEADLINES[cause.status])
+
+
+def for_others(text: str) -> str:
+    """For what may leave this computer. An API's own words can quote the question."""
+    unquoted = re.sub(r' It said: ".*"', "", redact(text))
+    home = str(Path.home())
+    return unquoted.replace(home, "~") if len(home) > 1 else unquoted

@@ -1,0 +1,94 @@
+"""An answer as the text that a model reads: whole, or in pages."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from mcp_host.models.question import Answer, Mode, Source
+
+PAGE_CHARACTERS = 30_000  # some clients cut or hide a result not far above this
+_MARKER = re.compile(r"\[[\w:, ]{1,80}\]")
+
+
+def noted(notes: Iterable[str], text: str) -> str:
+    return "".join(f"[{note}]\n\n" for note in notes) + text
+
+
+def whole(answer: Answer) -> str:
+    if answer.mode is Mode.SEARCH:
+        return "".join(_search_blocks(answer))
+    # The text is never rewritten: what looks like a citation may be code.
+    return answer.text + _citations(answer.sources)
+
+
+def paginate(answer: Answer, limit: int = PAGE_CHARACTERS) -> list[str]:
+    """All of the text and all of the sources, and on each page the sources that it cites."""
+    if len(text := whole(answer)) <= limit:
+        return [text]
+    if answer.mode is Mode.SEARCH:
+        return list(_packed(_search_blocks(answer), limit))
+    by_id = {str(source.id): source for source in answer.sources}
+    unlisted, result, start = dict(by_id), [], 0
+    while start < len(answer.text):
+        room = limit
+        while True:
+            part = _leading_part(answer.text, start, room)
+            numbers = re.findall(r"\d+", " ".join(_MARKER.findall(part)))
+            cited = {number: by_id[number] for number in numbers if number in by_id}
+            page = part + _citations(cited.values())
+            if len(page) <= limit or room < limit // 8:
+                break
+            room = room * 9 // 10
+        result.append(page)
+        start += len(part)
+        for number in cited:
+            unlisted.pop(number, None)
+    if unlisted:
+        lines = ["\n\nOther sources:\n", *map(_citation, unlisted.values())]
+        if result and len(result[-1]) + sum(map(len, lines)) <= limit:
+            result[-1] += "".join(lines)
+        else:
+            result += _packed(lines, limit)
+    return result
+
+
+def _leading_part(text: str, start: int, room: int) -> str:
+    part = text[start : start + room]
+    if start + room >= len(text):
+        return part
+    for boundary in ("\n\n", "\n", ". ", "。", " "):
+        if (cut := part.rfind(boundary, room // 2)) > 0:
+            part = part[: cut + len(boundary)]
+            break
+    opened = part.rfind("[", max(1, len(part) - 80))
+    return part[:opened] if opened > part.rfind("]") else part  # never inside a marker
+
+
+def _packed(blocks: Iterable[str], limit: int) -> Iterator[str]:
+    page = ""
+    for block in blocks:
+        if len(page) > limit // 2 and len(page) + len(block) > limit:
+            yield page
+            page = ""
+        page += block
+        while len(page) > limit:
+            yield page[:limit]
+            page = page[limit:]
+    if page:
+        yield page
+
+
+def _citations(sources: Iterable[Source]) -> str:
+    lines = "".join(map(_citation, sources))
+    return f"\n\nCitations:\n{lines}" if lines else ""
+
+
+def _citation(source: Source) -> str:
+    return f"[{source.id}] {source.url}\n"
+
+
+def _search_blocks(answer: Answer) -> Iterator[str]:
+    yield f"Found {len(answer.sources)} search results:\n\n{answer.text}"
+    for source in answer.sources:
+        details = [f"URL: {source.url}", source.snippet, source.date and f"Date: {source.date}"]
+        lines = "".join(f"   {detail}\n" for detail in details if detail)
+        yield f"{source.id}. **{source.title or source.url}**\n{lines}\n"

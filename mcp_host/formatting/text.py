@@ -1,0 +1,49 @@
+"""Money and time in words, the same in tool results, the terminal and the window."""
+
+from mcp_host.errors import shorten
+from mcp_host.models.run import CostKind, Run
+from mcp_host.models.spend import Totals
+
+
+def dollars(amount: float) -> str:
+    """Many answers cost less than a cent, and should not read as free."""
+    if amount >= 0.1:
+        return f"${amount:,.2f}"
+    return f"${amount and max(amount, 0.0001):.4f}".removesuffix("0").removesuffix("0")
+
+
+def run_cost(run: Run) -> str:
+    if run.cost_kind is CostKind.FREE:
+        return "free"
+    if run.cost_kind is CostKind.UNKNOWN:
+        return f"at least {dollars(run.cost_usd)}" if run.cost_usd else "cost unknown"
+    return "about " * (run.cost_kind is CostKind.ESTIMATED) + dollars(run.cost_usd or 0)
+
+
+def total_cost(totals: Totals) -> str:
+    known = "about " * bool(totals.estimated_usd) + dollars(totals.cost_usd)
+    if not totals.unknown_calls:
+        return known
+    unknown = f"{counted(totals.unknown_calls, 'call')} of unknown cost"
+    return f"{known} + {unknown}" if totals.cost_usd else unknown
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def duration(seconds: float) -> str:
+    for unit, length in (("day", 86_400), ("hour", 3600), ("minute", 60)):
+        if seconds >= 2 * length:
+            return counted(int(seconds // length), unit)
+    return counted(max(0, round(seconds)), "second")
+
+
+def one_line(text: str, limit: int) -> str:
+    """Without control characters, which a terminal would obey."""
+    words = "".join(c if c.isprintable() or c in "\u200c\u200d" else " " for c in text[: 4 * limit])
+    return shorten(" ".join(words.split()), limit)
+
+
+def title_of(run: Run, limit: int) -> str:
+    return "(text not kept)" if run.question is None else one_line(run.question, limit)

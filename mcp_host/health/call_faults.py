@@ -1,0 +1,73 @@
+"""What real calls have shown that a free check cannot see. It outlasts a restart."""
+
+import json
+from contextlib import suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from mcp_host import errors
+from mcp_host.models.health import Check
+from mcp_host.models.question import Mode
+from mcp_host.models.run import Run
+from mcp_host.system.files import write_atomically
+from mcp_host.upstream.gateway import Grant
+
+_FORGOTTEN_AFTER = timedelta(minutes=30)  # but an empty account does not fill by itself
+
+
+class CallRecord:
+    """With no folder, it is kept in memory."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self.fault: Check | None = None
+        self._file = folder and folder / "call-fault.json"
+        self._account = ""
+        self._is_unsaved = self._of_search = False
+
+    def recall(self, grant: Grant | None) -> None:
+        """Take up what any process has learnt about this key at this address."""
+        account = grant.account if grant else ""
+        if account != self._account or (self._file and not self._is_unsaved):
+            self._account, self.fault, self._is_unsaved = account, self._read(account), False
+        if self.fault and not self._lacks_credit:
+            age = datetime.now().astimezone() - self.fault.checked_at
+            if abs(age) > _FORGOTTEN_AFTER:
+                self.fault = None
+
+    def note(self, run: Run, grant: Grant | None, fault: Check | None) -> None:
+        """`fault` is None after a run that went well."""
+        self.recall(grant)
+        is_search = run.mode is Mode.SEARCH
+        if known := self.fault:
+            # Search is another API, which also works on sign-up credit; and a run from before
+            # the fault says nothing about now.
+            disproves = (
+                self._of_search or not is_search
+            ) and run.started_at >= known.checked_at.timestamp()
+            if (fault is None and not disproves) or (fault and self._lacks_credit):
+                return
+        elif fault is None:
+            return
+        self.fault, self._of_search = fault, is_search
+        if self._file:
+            stored = {
+                "account": self._account,
+                "search": is_search,
+                "fault": fault and fault.as_json(),
+            }
+            try:
+                write_atomically(self._file, json.dumps(stored).encode())
+                self._is_unsaved = False
+            except OSError:
+                self._is_unsaved = True
+
+    @property
+    def _lacks_credit(self) -> bool:
+        return self.fault is not None and self.fault.code == errors.NoCredit.code
+
+    def _read(self, account: str) -> Check | None:
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            if self._file and (stored := json.loads(self._file.read_bytes()))["account"] == account:
+                self._of_search = bool(stored["search"])
+                return Check.from_json(stored["fault"])
+        return None

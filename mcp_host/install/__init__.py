@@ -1,0 +1,1 @@
+"""Adds and removes what the app puts outside its folder: login item, timer and hook."""

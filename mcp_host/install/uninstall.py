@@ -1,0 +1,82 @@
+"""Takes back what the app has put elsewhere, before the program itself is deleted."""
+
+import asyncio
+import shutil
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from mcp_host.clients.changes import Change, Outcome, attempt
+from mcp_host.clients.disconnect import disconnect
+from mcp_host.clients.status import State, all_statuses
+from mcp_host.config.credentials import Secret
+from mcp_host.config.os_keyring import OsKeyring
+from mcp_host.errors import KeyringUnavailable, TrayError
+from mcp_host.install import claude_hook as hook
+from mcp_host.install import systemd_timer
+from mcp_host.install.autostart import login_item
+from mcp_host.system import paths
+
+
+def uninstall(*, delete_data: bool) -> Iterator[Outcome]:
+    """The app must have quit. One step's failure stops no other."""
+    outcomes = [attempt(step) for step in _steps()]
+    yield from (each for each in outcomes if isinstance(each, TrayError) or each.message)
+    if not delete_data:
+        yield Change(f"Your key is still in the keyring, and your history in {paths.home()}.")
+        return
+    yield attempt(_delete_secrets)
+    if any(isinstance(outcome, TrayError) for outcome in outcomes):
+        yield Change(f"{paths.home()} is kept, as it holds the backups of your clients' settings.")
+    else:
+        yield attempt(_delete_files)
+
+
+def _steps() -> Iterator[Callable[[], Change]]:
+    for found in all_statuses():
+        if found.was_connected or found.state in (State.CONFIGURED, State.NEEDS_REPAIR):
+            yield partial(disconnect, found.client)
+    yield from (_remove_hook, _remove_login_item, _remove_timer)
+
+
+def _remove_hook() -> Change:
+    # A file that does not mention us is no concern of ours, even if it is broken.
+    file = hook.settings_file()
+    if file.is_file() and b"tray" in file.read_bytes().lower() and hook.is_installed():
+        return Change(hook.set_installed(False))
+    return Change("")
+
+
+def _remove_login_item() -> Change:
+    item = login_item()
+    was_enabled = item.is_enabled()
+    item.disable()  # also one that the system has switched off
+    return Change("It no longer starts at login." * was_enabled)
+
+
+def _remove_timer() -> Change:
+    return Change("The daily check is removed." * systemd_timer.uninstall())
+
+
+def _delete_secrets() -> Change:
+    async def delete() -> None:
+        for secret in Secret:
+            await OsKeyring().delete(secret.value)
+
+    try:
+        asyncio.run(delete())
+    except KeyringUnavailable as error:
+        raise KeyringUnavailable(f"No key was deleted. {error.what}", error.remedy) from None
+    return Change("The keyring no longer holds any key or password of this app.")
+
+
+def _delete_files() -> Change:
+    folder = paths.home()
+    if folder != Path.home() / ".perplexity-tray" or folder.is_symlink():
+        return Change(
+            f"You chose {folder}, which may hold more than ours, so it is left alone. "
+            "Our files there are listed under Files in the manual's Settings page."
+        )
+    if folder.exists():
+        shutil.rmtree(folder)
+    return Change("Your history and settings are deleted.")

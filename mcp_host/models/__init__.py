@@ -1,0 +1,1 @@
+"""The plain values that all other packages share: questions, runs, spend and health."""

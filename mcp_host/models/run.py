@@ -1,0 +1,81 @@
+"""The record of one question: who asked, what came of it, and what it cost."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from mcp_host.models.question import Answer, Mode
+
+
+class Outcome(StrEnum):
+    RUNNING = "running"
+    ANSWERED = "answered"
+    INCOMPLETE = "incomplete"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+class CostKind(StrEnum):
+    REPORTED = "reported"
+    ESTIMATED = "estimated"
+    UNKNOWN = "unknown"  # of all or part; `cost_usd` holds any part that is known
+    FREE = "free"  # nothing billable was sent
+
+
+@dataclass(frozen=True)
+class Failure:
+    code: str
+    what: str
+    remedy: str
+    retry_can_help: bool
+
+
+@dataclass(frozen=True)
+class Run:
+    id: str
+    mode: Mode
+    client: str
+    question: str | None  # None once the text is erased
+    started_at: float
+    fingerprint: str | None = None  # equal for identical calls
+    expected_usd: float = 0  # what budgets assume while the cost is not known
+    private: bool = False  # its text is erased once collected
+    owner: str = ""  # the process that follows it
+    upstream_id: str = ""
+    account: str = ""  # a digest of the address and key that it was bought with
+    notes: tuple[str, ...] = ()
+    reusable: bool = True
+    outcome: Outcome = Outcome.RUNNING
+    finished_at: float | None = None
+    answer: Answer | None = None
+    failure: Failure | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = None
+    cost_kind: CostKind = CostKind.UNKNOWN
+    collected: bool = False
+    # How another process speaks to the owner.
+    awaited_elsewhere: bool = False
+    stop_requested: bool = False
+
+    @property
+    def tool(self) -> str:
+        return f"perplexity_{self.mode}"
+
+    @property
+    def seconds(self) -> float | None:
+        return None if self.finished_at is None else max(0, self.finished_at - self.started_at)
+
+    @property
+    def assumed_usd(self) -> float:
+        return self.expected_usd if self.cost_kind is CostKind.UNKNOWN else 0
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What is left empty matches everything."""
+
+    words: str = ""
+    mode: str = ""
+    client: str = ""
+    outcome: str = ""
+    answers_only: bool = False

@@ -1,0 +1,40 @@
+"""How a run ends, and what is then recorded of it."""
+
+import time
+from dataclasses import replace
+
+from mcp_host.errors import RunCancelled, RunInterrupted, ServerStopped, TrayError
+from mcp_host.models.question import Answer, Usage
+from mcp_host.models.run import CostKind, Failure, Outcome, Run
+
+
+def quitting() -> ServerStopped:
+    return ServerStopped("Perplexity Tray is quitting.", "Start it again.")
+
+
+def interrupted() -> RunInterrupted:
+    return RunInterrupted(
+        "Perplexity Tray ended during this run, before there was an id to pick it up by. "
+        "It may have been billed, and was not sent again.",
+        "Repeat the call to start a new run.",
+    )
+
+
+def ended(run: Run, outcome: Answer | TrayError, bills: list[Usage]) -> Run:
+    known = [bill.cost_usd for bill in bills if bill.cost_usd is not None]
+    kind = CostKind.ESTIMATED if any(bill.estimated for bill in bills) else CostKind.REPORTED
+    run = replace(
+        run,
+        finished_at=time.time(),
+        input_tokens=sum(bill.input_tokens for bill in bills),
+        output_tokens=sum(bill.output_tokens for bill in bills),
+        cost_usd=sum(known) if known or not bills else None,
+        cost_kind=CostKind.UNKNOWN if len(known) < len(bills) else kind if bills else CostKind.FREE,
+    )
+    if isinstance(outcome, Answer):
+        answer = replace(outcome, notes=(*run.notes, *outcome.notes))
+        state = Outcome.ANSWERED if answer.complete else Outcome.INCOMPLETE
+        return replace(run, outcome=state, answer=answer)
+    failure = Failure(outcome.code, outcome.what, outcome.remedy, outcome.retry_can_help)
+    state = Outcome.CANCELLED if isinstance(outcome, RunCancelled) else Outcome.FAILED
+    return replace(run, outcome=state, failure=failure)

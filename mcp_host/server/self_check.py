@@ -1,0 +1,81 @@
+"""Opens a session with our own listener as a bridge would, to check it or save its replies."""
+
+import http.client
+import json
+from contextlib import closing, suppress
+
+from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
+
+from mcp_host import __version__
+from mcp_host.bridge.messages import VERSION_KEY, Message, routing_headers
+from mcp_host.bridge.posting import post
+from mcp_host.bridge.saved_replies import HANDSHAKE, read_saved, saved_file, settings_digest
+from mcp_host.config.settings import Settings
+from mcp_host.config.sources import SettingsSources
+from mcp_host.errors import TrayError
+from mcp_host.system.endpoint import connect_to_app
+from mcp_host.system.files import write_atomically
+
+_REVISION = HANDSHAKE_PROTOCOL_VERSIONS[-1]
+_HELLO = {
+    "protocolVersion": _REVISION,
+    "capabilities": {},
+    "clientInfo": {"name": "perplexity-tray", "version": __version__},
+}
+_LISTINGS = ("ping", "tools/list", "prompts/list", "resources/list")
+_LIST_SETTINGS = ("disabled_tools", "list_legacy_tools")
+
+
+def shakes_hands() -> bool:
+    """Whether the server is where bridges look for it, opens a session, and lists its tools."""
+    replies = _ask({"initialize": _HELLO, "tools/list": {}})
+    return bool(replies) and all(reply.get("result") for reply in replies.values())
+
+
+def save_replies(in_use: Settings) -> None:
+    """For bridges that find the app down. Without the file they only wait longer."""
+    digest = settings_digest()
+    if not _lists_what_the_file_says(in_use):
+        return
+    replies = {HANDSHAKE: _ask({"initialize": _HELLO} | {method: {} for method in _LISTINGS})}
+    for revision in MODERN_PROTOCOL_VERSIONS:
+        meta = {VERSION_KEY: revision, "io.modelcontextprotocol/clientCapabilities": {}}
+        replies[revision] = _ask({m: {"_meta": meta} for m in ("server/discover", *_LISTINGS)})
+    saved = {
+        "version": __version__,
+        "settings": digest,
+        "handshake_versions": list(HANDSHAKE_PROTOCOL_VERSIONS),
+        "replies": replies,
+    }
+    if all(replies.values()) and saved != read_saved():
+        with suppress(OSError):
+            write_atomically(saved_file(), json.dumps(saved).encode())
+
+
+def _ask(params_by_method: dict[str, Message]) -> dict[str, Message]:
+    """Each method's reply. Empty if any is missing."""
+    if not (found := connect_to_app()):
+        return {}
+    connection, token = found
+
+    def reply_to(method: str, params: Message) -> Message:
+        request = {"jsonrpc": "2.0", "id": 0, "method": method, "params": params}
+        headers = routing_headers(request, _REVISION)
+        *_, reply = post(connection, token, json.dumps(request).encode(), headers)
+        return reply
+
+    with closing(connection), suppress(OSError, ValueError, http.client.HTTPException, TrayError):
+        return {method: reply_to(method, params) for method, params in params_by_method.items()}
+    return {}
+
+
+def _lists_what_the_file_says(in_use: Settings) -> bool:
+    """The app that a bridge starts has settings.toml, and none of this run's variables."""
+    try:
+        fresh = SettingsSources().load()
+    except TrayError:
+        return False
+    return not any(
+        name in fresh.overrides or getattr(in_use, name) != getattr(fresh.settings, name)
+        for name in _LIST_SETTINGS
+    )

@@ -1,0 +1,100 @@
+"""How another process finds the running app, and makes sure that it is ours."""
+
+import hmac
+import http.client
+import json
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from mcp_host.system import paths
+
+CHALLENGE_HEADER = "x-perplexity-tray-challenge"
+PROOF_HEADER = "x-perplexity-tray-proof"
+CLIENT_HEADER = "x-perplexity-tray-client"
+
+
+class Endpoint(NamedTuple):
+    """What the running instance says about itself. `port` is None while it is not listening."""
+
+    pid: int
+    has_window: bool
+    proof_key: str
+    host: str = "127.0.0.1"
+    port: int | None = None
+    token: str = ""
+    stopped: bool = False
+    demo: bool = False
+
+
+def endpoint_file() -> Path:
+    return paths.run_folder() / "endpoint.json"
+
+
+def quit_file() -> Path:
+    """Its content changes each time the app is quit on purpose."""
+    return paths.run_folder() / "last-quit"
+
+
+def launch_claim_file() -> Path:
+    """There while a bridge is starting the app, so that the other bridges wait."""
+    return paths.run_folder() / "launching"
+
+
+def read_endpoint() -> Endpoint | None:
+    """The last record written, which a crash may have left behind."""
+    try:
+        record = json.loads(endpoint_file().read_bytes())
+        return Endpoint(**{name: record[name] for name in Endpoint._fields if name in record})
+    except (OSError, ValueError, TypeError):
+        return None
+
+
+def proof(proof_key: str, challenge: str, port: int) -> str:
+    # With the port inside, a squatter on our old port cannot borrow a proof from the new one.
+    return hmac.new(proof_key.encode(), f"{port}:{challenge}".encode(), "sha256").hexdigest()
+
+
+def connect_to_app(timeout_seconds: float = 10) -> tuple[http.client.HTTPConnection, str] | None:
+    """An open connection to the running app, with the token to send on it.
+
+    Another program may hold the port by now, so the other end first proves that it is ours.
+    """
+    endpoint = read_endpoint()
+    if endpoint is None or endpoint.port is None:
+        return None
+    challenge = os.urandom(16).hex()
+    connection = http.client.HTTPConnection(endpoint.host, endpoint.port, timeout=timeout_seconds)
+    try:
+        connection.request("GET", "/health", headers={CHALLENGE_HEADER: challenge})
+        response = connection.getresponse()
+        given = response.getheader(PROOF_HEADER, "").encode()
+        if hmac.compare_digest(given, proof(endpoint.proof_key, challenge, endpoint.port).encode()):
+            response.read()
+            connection.auto_open = 0  # a fresh connection would be unproven
+            if connection.sock is not None:
+                return connection, endpoint.token
+    except (OSError, http.client.HTTPException):
+        pass
+    connection.close()
+    return None
+
+
+def authorization(token: str) -> dict[str, str]:
+    """The token is empty where the server asks for none."""
+    return {"Authorization": f"Bearer {token}"} if token else {}
+
+
+def tell_app_to_reload() -> bool:
+    """Have the running app read its settings and the keyring again. False if there is none."""
+    if not (found := connect_to_app()):
+        return False
+    connection, token = found
+    try:
+        connection.request("POST", "/reload", headers=authorization(token))
+        connection.getresponse().read()
+    except (OSError, http.client.HTTPException):
+        return False  # it is quitting, and its next start reads both anyway
+    finally:
+        connection.close()
+    return True

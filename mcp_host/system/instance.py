@@ -1,0 +1,115 @@
+"""One running app per home folder: its lock, and its record for other processes."""
+
+import json
+import os
+import secrets
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+import filelock
+
+from mcp_host.errors import AlreadyRunning
+from mcp_host.system import paths
+from mcp_host.system.endpoint import (
+    Endpoint,
+    endpoint_file,
+    launch_claim_file,
+    quit_file,
+    read_endpoint,
+)
+from mcp_host.system.files import make_private_folder, remove_file, write_atomically
+from mcp_host.system.quit_signal import ask_to_quit, listen_for_quit
+
+_QUIT_SECONDS = 30
+
+
+def show_request_file() -> Path:
+    """The tray app raises its window whenever this file changes."""
+    return paths.run_folder() / "show-window"
+
+
+def ask_to_show_window() -> None:
+    show_request_file().write_text(str(time.time_ns()), encoding="ascii")
+
+
+def quit_running_app() -> bool:
+    """Returns once it has saved its work and let go. False if there was none.
+
+    Raises AlreadyRunning if it stays.
+    """
+    deadline, asked, was_running = time.monotonic() + _QUIT_SECONDS, None, False
+    while is_running():
+        was_running = True
+        if time.monotonic() > deadline:
+            raise AlreadyRunning(
+                "Perplexity Tray was asked to quit, but is still running.",
+                "Quit it from its menu, or end its process, then try again.",
+            )
+        time.sleep(0.05)  # first, so that an app which has just begun replaces a crash's record
+        if (other := read_endpoint()) and other.pid != asked and ask_to_quit(other.pid):
+            asked = other.pid
+    return was_running
+
+
+def is_running() -> bool:
+    """A crash leaves the record behind, with a process id that may be another's by now."""
+    if not paths.run_folder().is_dir():
+        return False
+    try:
+        with filelock.FileLock(paths.run_folder() / "lock", blocking=False):
+            return False
+    except filelock.Timeout:
+        return True
+
+
+class Instance:
+    """The right to be the running app. Raises AlreadyRunning if another process has it."""
+
+    def __init__(self, *, has_window: bool) -> None:
+        make_private_folder(paths.run_folder())
+        self._lock = filelock.FileLock(paths.run_folder() / "lock", thread_local=False)
+        try:
+            self._lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise _already_running() from None
+        listen_for_quit()
+        self.proof_key = secrets.token_hex(32)
+        self._idle = Endpoint(os.getpid(), has_window, self.proof_key)
+        self._publish(self._idle)
+
+    def announce_listening(self, host: str, port: int, token: str, *, demo: bool = False) -> None:
+        self._idle = self._idle._replace(demo=demo)
+        self._publish(self._idle._replace(host=host, port=port, token=token))
+        remove_file(launch_claim_file())
+
+    def announce_stopped(self) -> None:
+        self._publish(self._idle._replace(stopped=True))
+        remove_file(launch_claim_file())
+
+    def _publish(self, endpoint: Endpoint) -> None:
+        write_atomically(endpoint_file(), json.dumps(endpoint._asdict()).encode())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        if failure is None:  # the bridges that are running now will not start us again
+            with suppress(OSError):
+                write_atomically(quit_file(), str(time.time_ns()).encode())
+        remove_file(endpoint_file())
+        remove_file(show_request_file())
+        self._lock.release()
+
+
+def _already_running() -> AlreadyRunning:
+    other = read_endpoint()
+    where = ""
+    if other:
+        port = f", port {other.port}" if other.port else ""
+        where = f"{'' if other.has_window else ' without a window'} (process {other.pid}{port})"
+    return AlreadyRunning(
+        f"Perplexity Tray is already running{where}.",
+        f"Use that one, quit it first, or give this one its own {paths.HOME_VARIABLE}.",
+    )

@@ -1,0 +1,59 @@
+"""Where our files are, and the command that launches this install."""
+
+import os
+import sys
+from pathlib import Path
+
+from mcp_host.system import frozen
+
+HOME_VARIABLE = "PERPLEXITY_TRAY_HOME"
+
+
+def home() -> Path:
+    """The folder that holds all our files.
+
+    It is one dot-folder on every system, because the app and its bridges must agree on it:
+    clients strip the XDG variables, and Claude Desktop on Windows redirects AppData.
+    """
+    return Path(os.environ.get(HOME_VARIABLE) or "~/.perplexity-tray").expanduser().absolute()
+
+
+def data_folder(*, demo: bool) -> Path:
+    return home() / "demo" if demo else home()
+
+
+def run_folder() -> Path:
+    """What the running instance and its bridges tell each other."""
+    return home() / "run"
+
+
+def launch_command() -> list[str]:
+    if frozen.IS_FROZEN:
+        return [str(_program(Path(sys.executable).parent, "perplexity-tray"))]
+    import sysconfig
+
+    script = _program(Path(sysconfig.get_path("scripts")), "perplexity-tray")
+    if script.is_file():
+        return [str(script)]
+    # -P, because clients launch us in project folders, whose modules must not shadow ours.
+    return [sys.executable, "-P", "-m", "tray_desktop"]
+
+
+def windowed_command() -> list[str]:
+    """Launches the tray app with no console window."""
+    folder = Path(sys.executable).parent
+    if frozen.IS_FROZEN and sys.platform != "darwin":  # there, one program does both jobs
+        return [str(_program(folder, "perplexity-tray-app"))]
+    if (python := folder / "pythonw.exe").is_file():
+        return [str(python), "-P", "-m", "tray_desktop"]
+    return launch_command()
+
+
+def _program(folder: Path, name: str) -> Path:
+    return folder / (f"{name}.exe" if sys.platform == "win32" else name)
+
+
+def app_command(*flags: str) -> list[str]:
+    """Starts this install's tray app, in this home, with no console window."""
+    option = ["--home", str(home())] if os.environ.get(HOME_VARIABLE) else []
+    return [*windowed_command(), *flags, *option]

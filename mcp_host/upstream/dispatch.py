@@ -1,0 +1,113 @@
+"""Gets one question answered: picks the API, sets the deadline, and keeps what arrived."""
+
+import asyncio
+from dataclasses import replace
+
+from mcp_host import errors
+from mcp_host.config.settings import Settings
+from mcp_host.models.question import Answer, Mode, Question
+from mcp_host.upstream import agent, sonar
+from mcp_host.upstream.client import Client
+from mcp_host.upstream.reply_errors import rate_limited
+from mcp_host.upstream.search import Search
+from mcp_host.upstream.thinking import without_thinking
+
+_CHECK_SECONDS = 15
+_LIGHTER = {Mode.RESEARCH: Mode.REASON, Mode.REASON: Mode.ASK}
+
+
+def level_for(mode: Mode, settings: Settings) -> str:
+    """The effort level or model that answers in this mode. The Search API has none."""
+    kind = "model" if settings.backend == "sonar" else "effort"
+    return str(getattr(settings, f"{mode}_{kind}", ""))
+
+
+async def check_access(client: Client, settings: Settings) -> None:
+    """Raises what would stop a question, as far as a free call can tell."""
+    check = sonar.check_health if settings.backend == "sonar" else agent.check_key
+    if (
+        pause := client.limiter.pause_seconds
+    ) > _CHECK_SECONDS / 3:  # or it would look like silence
+        raise rate_limited("", {"retry-after": f"{pause:.0f}"}, client.connection.route.name)
+    try:
+        async with asyncio.timeout(_CHECK_SECONDS):
+            await check(client)
+    except TimeoutError:
+        route = client.connection.route
+        raise errors.Unreachable(
+            f"{route.name} at {route.location} did not reply within {_CHECK_SECONDS} s.",
+            route.when_down,
+        ) from None
+
+
+async def answer(client: Client, question: Question, settings: Settings) -> Answer:
+    found = await _with_second_chances(client, question, settings)
+    if not question.strip_thinking:
+        return found
+    return replace(found, text=without_thinking(found.text, settings.backend))
+
+
+async def _with_second_chances(client: Client, question: Question, settings: Settings) -> Answer:
+    trace = client.trace
+    try:
+        return await _attempt(client, question, settings)
+    except errors.LevelUnavailable:
+        if not (settings.fallback and question.mode in _LIGHTER) or trace.run_id:
+            raise
+        lighter = _LIGHTER[question.mode]
+        trace.fell_back = True
+        trace.notes.append(
+            f"The {question.mode} level was unavailable, so this fell back to {lighter}."
+        )
+        question = replace(question, mode=lighter, reasoning_effort=None)
+        return await _with_second_chances(client, question, settings)
+    except (errors.ServerFault, errors.EmptyAnswer) as error:
+        trace.setbacks.append(error)
+        if question.mode in _LIGHTER:
+            what = f"{error.what} It may have been billed, so it was not sent again."
+            raise type(error)(what, error.remedy) from error
+        if question.mode is Mode.SEARCH and settings.backend != "sonar":
+            raise
+    # An ask costs a fifth of a cent, so it is worth the risk of paying twice.
+    trace.report("Asking again")
+    return await _attempt(client, question, settings)
+
+
+async def _attempt(client: Client, question: Question, settings: Settings) -> Answer:
+    level = level_for(question.mode, settings)
+    work: sonar.Completion | Search | agent.AgentRun
+    if settings.backend == "sonar":
+        work = sonar.Completion(client, question, level)
+    elif question.mode is Mode.SEARCH:
+        work = Search(client, question)
+    else:
+        work = agent.AgentRun(client, question, level)
+    setting = "research_timeout_seconds" if question.mode is Mode.RESEARCH else "timeout_seconds"
+    seconds, clock = getattr(settings, setting), asyncio.get_running_loop().time
+    try:
+        async with asyncio.timeout(seconds) as deadline:
+            # Time in the queue must not cut short a run that is then paid for.
+            client.trace.on_sending = lambda: deadline.reschedule(clock() + seconds)
+            return await work.finish()
+    except asyncio.CancelledError:
+        if isinstance(work, agent.AgentRun):
+            work.abandon()
+        raise
+    except TimeoutError:
+        if isinstance(work, agent.AgentRun) and (late := await work.collect_or_stop()):
+            return late
+        failure: errors.TrayError = _timed_out(client, setting, settings)
+    except (errors.ConnectionLost, errors.RunFailed) as error:
+        failure = error
+    partial = work.so_far()
+    if client.trace.run_id or not without_thinking(partial.text, settings.backend).strip():
+        raise failure
+    return partial.cut_short(str(failure))
+
+
+def _timed_out(client: Client, setting: str, settings: Settings) -> errors.TimedOut:
+    alias = ", or PERPLEXITY_TIMEOUT_MS" if setting == "timeout_seconds" else ""
+    return errors.TimedOut(
+        f"{client.connection.route.name} did not finish within {getattr(settings, setting):g} s.",
+        f"Ask again, or raise `{setting}` (on the Network page{alias}).",
+    )
