@@ -65,7 +65,7 @@ def _server(
     @asynccontextmanager
     async def open_toolbox() -> AsyncIterator[Toolbox]:
         async with Core(sources, key_provider=api_key, headers=headers) as core:
-            core.stay()
+            core.start_housekeeping()
             yield Toolbox(core)
 
     return McpServer(open_toolbox), chosen

@@ -8,7 +8,7 @@ _SECRET_SHAPES = re.compile(r"pplx-[A-Za-z0-9]{8,}|(?<=://)[^\s/@:]{0,200}:\S{1,
 _known_secrets: set[str] = set()
 
 
-def keep_secret(value: str) -> None:
+def register_secret(value: str) -> None:
     """Mask this value from now on."""
     # An ntfy topic may well be our own name, and masking that would garble every remedy.
     if len(value) >= _SHORTEST_MASKED and value.lower() not in "perplexity-tray":

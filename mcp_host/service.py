@@ -94,7 +94,7 @@ class Service:
 
     def save_key(self, pasted: str, *, this_run_only: bool = False) -> "Future[SavedKey]":
         async def save() -> "SavedKey":
-            saved = await self._core.saver.save_key(pasted, this_run_only=this_run_only)
+            saved = await self._core.settings_writer.save_key(pasted, this_run_only=this_run_only)
             self._core.recheck()
             return saved
 
@@ -102,7 +102,7 @@ class Service:
 
     def remove_key(self) -> Future[None]:
         async def remove() -> None:
-            await self._core.saver.remove_key()
+            await self._core.settings_writer.remove_key()
             self._core.monitor.check_soon()
 
         return self._submit(remove)
@@ -117,7 +117,7 @@ class Service:
         """Store and apply the changes, and give the health that they lead to."""
 
         async def save() -> Health:
-            await self._core.saver.save_settings(
+            await self._core.settings_writer.save_settings(
                 changes, secrets or {}, this_run_only=this_run_only
             )
             await self._reload()
@@ -159,12 +159,12 @@ class Service:
             self._core = Core(self.sources, self._publish)
             self._hosting = Hosting(self._core, self._instance, self._reload)
             async with self._core, supervised(self._core):
-                self._core.stay()
+                self._core.start_housekeeping()
                 self._core.monitor.check_soon()
                 self._opened.set_result(None)
                 await self._quit.wait()
                 self._subscribers.clear()
-                await self._core.roster.close()  # first, so that callers learn their runs' fate
+                await self._core.registry.close()  # first, so that callers learn their runs' fate
                 await self._hosting.stop()
         except Exception as error:
             log.exception("The core failed.")
@@ -188,7 +188,7 @@ class Service:
             url=hosting.url,
             stopped=not hosting.wanted,
             token=hosting.token,
-            today=core.bookkeeper.today,
+            today=core.housekeeping.today,
             running=tuple(
                 (live.run, live.activity)
                 for live in core.runs.live.values()

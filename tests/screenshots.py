@@ -24,7 +24,7 @@ from support import staging
 from support.upstream import KEY, FakePerplexity, configure
 from support.window import fill, press
 from tray_desktop.asking import ask
-from tray_desktop.controller import Desktop
+from tray_desktop.controller import Controller
 from tray_desktop.widgets import theme
 from tray_desktop.widgets.basics import Choice
 from tray_desktop.window.sidebar import PAGE_TITLES
@@ -45,7 +45,7 @@ class Studio:
         self.folder, self.service = folder, service
         theme.apply(QApplication.instance(), dark=False)
         self.looks = ["dark", "light"]
-        self.desktop = Desktop(service)
+        self.desktop = Controller(service)
         self.window = self.desktop.window
 
     def shoot(self, state, page="", wait=0.5):
@@ -64,7 +64,7 @@ class Studio:
         async def save(core):
             for run in runs:
                 await core.journal.finish(run)
-            await core.bookkeeper.update()
+            await core.housekeeping.update()
 
         self.service.with_core(save).result()
 
@@ -77,7 +77,7 @@ def studio(folder, demo=False):
         try:
             yield stage
         finally:
-            stage.desktop.put_away()
+            stage.desktop.hide_all()
             service.close()
             stage.window.deleteLater()
 

@@ -18,9 +18,9 @@ from mcp_host.config.sources import SettingsSources
 from mcp_host.service import Service
 from mcp_host.system.instance import Instance
 from mcp_host.system.logs import start_logging
-from tray_desktop.controller import Desktop
+from tray_desktop.controller import Controller
 from tray_desktop.startup.bundled_qt import bundled_qt
-from tray_desktop.startup.error_dialog import show_if_unwatched
+from tray_desktop.startup.error_dialog import show_startup_error
 from tray_desktop.startup.macos_reopen import when_reopened
 from tray_desktop.state.health_summary import APP_NAME
 from tray_desktop.widgets import icons, theme
@@ -49,13 +49,13 @@ def run_app(application: QApplication, instance: Instance, *, demo: bool, quietl
     start_logging(sources.log_file, to_stderr=True)
     sys.excepthook = lambda *fault: log.error("The window met a fault.", exc_info=fault)
     service = Service(sources, instance)
-    desktop = Desktop(service, quietly=quietly)
+    desktop = Controller(service, quietly=quietly)
     if sys.platform == "darwin":
         when_reopened(application, desktop.open_window)
     service.start()
 
     def shut_down() -> None:
-        desktop.put_away()
+        desktop.hide_all()
         service.close()
 
     # At a Windows logout the process ends right after this signal, before exec() returns.
@@ -69,12 +69,12 @@ def run_app(application: QApplication, instance: Instance, *, demo: bool, quietl
 
 def _run_until_quit(application: QApplication) -> None:
     # Python runs a signal's handler only once Qt hands back control; this socket makes it do so.
-    alarm, bell = socket.socketpair()
-    with alarm, bell:
-        bell.setblocking(False)
-        signal.set_wakeup_fd(bell.fileno())
-        notifier = QSocketNotifier(alarm.fileno(), QSocketNotifier.Type.Read)
-        notifier.activated.connect(lambda: alarm.recv(64))
+    wakeup_reader, wakeup_writer = socket.socketpair()
+    with wakeup_reader, wakeup_writer:
+        wakeup_writer.setblocking(False)
+        signal.set_wakeup_fd(wakeup_writer.fileno())
+        notifier = QSocketNotifier(wakeup_reader.fileno(), QSocketNotifier.Type.Read)
+        notifier.activated.connect(lambda: wakeup_reader.recv(64))
         for number in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
             signal.signal(number, lambda *_: application.exit())
         try:
@@ -93,5 +93,5 @@ def _on_qt_message(kind: QtMsgType, _: QMessageLogContext, message: str) -> None
         "Check that a desktop is running, or use `perplexity-tray serve`, which needs none."
     )
     print(text, file=sys.stderr, flush=True)
-    show_if_unwatched(text)
+    show_startup_error(text)
     os._exit(1)  # returning would let Qt abort

@@ -13,19 +13,19 @@ from mcp_host.system.instance import show_request_file
 from tray_desktop.state.clients import ClientList
 from tray_desktop.state.health_summary import page_for_remedy
 from tray_desktop.state.relay import Relay
-from tray_desktop.state.window_state import WELCOME, Memory
-from tray_desktop.tray.alerts import HealthLink
+from tray_desktop.state.window_state import WELCOME, WindowState
 from tray_desktop.tray.icon import Tray
+from tray_desktop.tray.notifications import AlertNotifications
 from tray_desktop.widgets.quit_dialog import confirm_quit
 
 if TYPE_CHECKING:
     from tray_desktop.window.main_window import Window
 
 _TRAY_WAIT_MILLISECONDS = 5000
-_TOLD_OF_CLOSING = "told_of_closing"
+_CLOSING_EXPLAINED = "told_of_closing"
 
 
-class Desktop(QObject):
+class Controller(QObject):
     """Made before the service is started."""
 
     def __init__(self, service: Service, *, quietly: bool = False) -> None:
@@ -33,22 +33,22 @@ class Desktop(QObject):
         self.relay = Relay(service)
         self.switches_demo = False  # once it has quit, it is to start again in the other mode
         self._clients = ClientList(self.relay)
-        self._memory = Memory(service.sources.folder)
+        self._window_state = WindowState(service.sources.folder)
         self._window: Window | None = None
         self._quietly = quietly
         self.tray = Tray(self.relay, self._clients)
         self.tray.open_requested.connect(self.open_window)
         self.tray.answer_requested.connect(self._open_answer)
         self.tray.show()
-        self._health_link = HealthLink(self.relay, self.tray, self._clients)
-        self.relay.changed.connect(self._greet)
+        self._alerts = AlertNotifications(self.relay, self.tray, self._clients)
+        self.relay.changed.connect(self._on_first_health)
 
         was_launched_again = show_request_file().exists()
         show_request_file().touch()
         self._second_launches = QFileSystemWatcher([str(show_request_file())], self)
         self._second_launches.fileChanged.connect(self._on_show_request)
         if service.sources.demo:
-            self.open_window("" if self._memory.has_happened(WELCOME) else WELCOME)
+            self.open_window("" if self._window_state.is_set(WELCOME) else WELCOME)
         elif was_launched_again:
             self.open_window()
         # At login the panel may come up after us.
@@ -61,15 +61,15 @@ class Desktop(QObject):
                 Window,
             )  # 5 MB that an icon alone does not need
 
-            self._window = Window(self.relay, self._clients, self._memory)
-            self._window.closed.connect(self._tell_of_closing)
+            self._window = Window(self.relay, self._clients, self._window_state)
+            self._window.closed.connect(self._explain_closing)
             self._window.switch_requested.connect(lambda: confirm_quit(self.relay, self._switch))
         return self._window
 
     def open_window(self, page: str = "") -> None:
         self.window.present(page)
 
-    def put_away(self) -> None:
+    def hide_all(self) -> None:
         self._second_launches.blockSignals(True)
         self.tray.hide()
         if self._window:
@@ -91,24 +91,24 @@ class Desktop(QObject):
         self.switches_demo = True
         QApplication.exit()
 
-    def _tell_of_closing(self) -> None:
-        if not self._memory.has_happened(_TOLD_OF_CLOSING):
-            self._memory.note(_TOLD_OF_CLOSING)
+    def _explain_closing(self) -> None:
+        if not self._window_state.is_set(_CLOSING_EXPLAINED):
+            self._window_state.set(_CLOSING_EXPLAINED)
             self.tray.notify(
                 "It is still running, so your AI clients can use it. Quit it from its menu."
             )
 
-    def _greet(self, snapshot: Snapshot) -> None:
+    def _on_first_health(self, snapshot: Snapshot) -> None:
         """Once the health is known: ask for what is missing, or else stay out of the way."""
         if snapshot.health is None:
             return
-        self.relay.changed.disconnect(self._greet)
+        self.relay.changed.disconnect(self._on_first_health)
         gc.freeze()  # all is imported by now; a collection over that would stall the window
         cause = snapshot.health.cause
         if snapshot.key_origin and not self.relay.service.sources.demo:
-            self._memory.note(WELCOME)  # a keyring that is locked one day is no first run
+            self._window_state.set(WELCOME)  # a keyring that is locked one day is no first run
         needs_key = cause.code in (NoKey.code, KeyringUnavailable.code)
-        if needs_key and not self._memory.has_happened(WELCOME):
+        if needs_key and not self._window_state.is_set(WELCOME):
             self.open_window(WELCOME)
         elif cause.status is Status.BROKEN:
             self.open_window(page_for_remedy(cause))

@@ -8,21 +8,21 @@ from contextlib import ExitStack
 from mcp_host.cli.main import main as run_command_line
 from mcp_host.cli.serve import run_headless
 from mcp_host.errors import AlreadyRunning, as_tray_error
-from mcp_host.system.frozen import require_lasting_place
+from mcp_host.system.frozen import require_installed
 
 
 def main() -> int:
-    return run_command_line(without_command=_start_tray_or_say_why)
+    return run_command_line(without_command=_start_tray_or_show_error)
 
 
-def _start_tray_or_say_why(arguments: argparse.Namespace) -> int:
+def _start_tray_or_show_error(arguments: argparse.Namespace) -> int:
     try:
         return _start_tray(arguments)
     except Exception as error:
-        from tray_desktop.startup.error_dialog import show_if_unwatched
+        from tray_desktop.startup.error_dialog import show_startup_error
 
         if not arguments.background:
-            show_if_unwatched(str(as_tray_error(error)))
+            show_startup_error(str(as_tray_error(error)))
         raise
 
 
@@ -36,7 +36,7 @@ def _start_tray(arguments: argparse.Namespace) -> int:
     from mcp_host.system.instance import Instance, ask_to_show_window
     from tray_desktop.startup.qt_libraries import require_qt_libraries
 
-    require_lasting_place()
+    require_installed()
     if not _has_display():
         print("There is no display, so Perplexity Tray runs without a window.", file=sys.stderr)
         return run_headless(arguments)

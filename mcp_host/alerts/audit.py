@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from mcp_host.formatting.health import for_others
+from mcp_host.formatting.health import redact_for_sharing
 from mcp_host.system.logs import append_to_log
 
 
@@ -12,4 +12,4 @@ def audit_file(folder: Path) -> Path:
 
 def record(folder: Path, event: str, message: str) -> None:
     """Raises OSError."""
-    append_to_log(audit_file(folder), for_others(message), event=event)
+    append_to_log(audit_file(folder), redact_for_sharing(message), event=event)

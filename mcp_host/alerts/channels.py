@@ -11,7 +11,7 @@ from mcp_host.alerts.messages import Alert
 from mcp_host.config.alert_settings import IN_KEYRING, SECRET_SETTINGS
 from mcp_host.config.credentials import Credentials
 from mcp_host.errors import AlertFailed, KeyringUnavailable
-from mcp_host.upstream.gateway import Engine
+from mcp_host.upstream.gateway import Gateway
 
 
 class Channel(StrEnum):
@@ -22,7 +22,7 @@ class Channel(StrEnum):
 
 
 class Channels:
-    def __init__(self, engine: Engine, credentials: Credentials) -> None:
+    def __init__(self, engine: Gateway, credentials: Credentials) -> None:
         self._show: Callable[[Alert], None] | None = None
         self._engine, self._credentials = engine, credentials
 
@@ -40,7 +40,7 @@ class Channels:
         }
         return [channel for channel, is_wanted in wanted.items() if is_wanted]
 
-    def set_up(self) -> str:
+    def address_digest(self) -> str:
         """Changes whenever an address may have, without asking the keyring."""
         facts = [getattr(self._engine.settings, name) for name in SECRET_SETTINGS]
         with suppress(OSError):

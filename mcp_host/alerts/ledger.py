@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from mcp_host.system.files import make_private_folder, write_atomically
 
 
-class Notes(BaseModel):
+class LedgerState(BaseModel):
     # By channel: the state that it was last told of, and the day of its last summary.
     told: dict[str, str] = {}
     summed_up: dict[str, str] = {}
@@ -29,11 +29,11 @@ class Ledger:
     def __init__(self, folder: Path) -> None:
         self.is_saved = True
         self._file = folder / "alerts.json"
-        self._notes = Notes()
+        self._state = LedgerState()
         self._turn = asyncio.Lock()
 
     @asynccontextmanager
-    async def opened(self, *, read_only: bool = False) -> AsyncIterator[Notes]:
+    async def opened(self, *, read_only: bool = False) -> AsyncIterator[LedgerState]:
         """No other process has the notes meanwhile. Changes to them are kept."""
         async with self._turn, AsyncExitStack() as held:
             if not read_only:
@@ -43,16 +43,16 @@ class Ledger:
                     await held.enter_async_context(lock)
             if self.is_saved:
                 with suppress(OSError, ValueError):
-                    self._notes = Notes.model_validate_json(self._file.read_bytes())
-            notes = self._notes.model_copy(deep=True)
+                    self._state = LedgerState.model_validate_json(self._file.read_bytes())
+            state = self._state.model_copy(deep=True)
             try:
-                yield notes
+                yield state
             finally:
-                if not read_only and notes != self._notes:
-                    self._keep(notes)
+                if not read_only and state != self._state:
+                    self._keep(state)
 
-    def _keep(self, notes: Notes) -> None:
-        self._notes, self.is_saved = notes, False
+    def _keep(self, state: LedgerState) -> None:
+        self._state, self.is_saved = state, False
         with suppress(OSError):
-            write_atomically(self._file, notes.model_dump_json().encode())
+            write_atomically(self._file, state.model_dump_json().encode())
             self.is_saved = True

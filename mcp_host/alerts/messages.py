@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from mcp_host.alerts.watchdog_rules import Finding
-from mcp_host.formatting.health import for_others, headline
+from mcp_host.formatting.health import headline, redact_for_sharing
 from mcp_host.formatting.text import counted, total_cost
 from mcp_host.models.health import Check, Health, Status
 from mcp_host.models.spend import Totals
@@ -29,7 +29,7 @@ class Alert:
     def desktop_text(self) -> str:
         """Shorter and plainer: the window, a click away, has the rest."""
         text = self.cause.detail if self.cause else self.text.removeprefix("WORKING: ")
-        return for_others(text).replace("`", "")
+        return redact_for_sharing(text).replace("`", "")
 
 
 TEST = Alert("test", Level.NOTICE, "Test alert", "Alerts from Perplexity Tray will arrive here.")
@@ -37,12 +37,12 @@ TEST = Alert("test", Level.NOTICE, "Test alert", "Alerts from Perplexity Tray wi
 
 def state_of(health: Health) -> str:
     """Equal for as long as there is nothing new to tell."""
-    return Status.WORKING if health.status.is_well else f"{health.status} {health.cause.code}"
+    return Status.WORKING if health.status.is_healthy else f"{health.status} {health.cause.code}"
 
 
 def change(health: Health) -> Alert:
     cause = health.cause
-    if cause.status.is_well:
+    if cause.status.is_healthy:
         return Alert("change", Level.GOOD, "Working again", _state_in_words(health))
     level = Level.URGENT if cause.status.stops_answers else Level.WARNING
     return Alert("change", level, headline(cause), _state_in_words(health), cause)
@@ -54,7 +54,7 @@ def daily_summary(health: Health, yesterday: Totals, problems: int) -> Alert:
         f"Yesterday: {counted(yesterday.calls, 'paid call')}, {total_cost(yesterday)}.",
         f"In the last 24 hours: {counted(problems, 'problem')}.",
     ]
-    level = Level.NOTICE if health.status.is_well else Level.WARNING
+    level = Level.NOTICE if health.status.is_healthy else Level.WARNING
     return Alert("summary", level, f"Daily summary: {headline(health.cause)}", "\n".join(lines))
 
 
@@ -67,6 +67,6 @@ def watchdog(finding: Finding) -> Alert:
 
 def _state_in_words(health: Health) -> str:
     cause = health.cause
-    if cause.status.is_well:
+    if cause.status.is_healthy:
         return "WORKING: All checks pass."
     return f"{cause.status}: {cause.detail}\n{cause.remedy}"

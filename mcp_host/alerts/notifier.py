@@ -10,7 +10,7 @@ from datetime import date, datetime
 
 from mcp_host.alerts import audit, messages
 from mcp_host.alerts.channels import Channel, Channels
-from mcp_host.alerts.ledger import Ledger, Notes
+from mcp_host.alerts.ledger import Ledger, LedgerState
 from mcp_host.alerts.messages import Alert
 from mcp_host.alerts.watchdog_rules import Finding
 from mcp_host.config.credentials import Credentials
@@ -18,7 +18,7 @@ from mcp_host.errors import AlertFailed, HistoryUnavailable, ServerStopped, Tray
 from mcp_host.models.health import Health, Status
 from mcp_host.models.spend import Totals
 from mcp_host.store.history import DAY_SECONDS, History
-from mcp_host.upstream.gateway import Engine
+from mcp_host.upstream.gateway import Gateway
 
 log = logging.getLogger(__name__)
 
@@ -27,65 +27,67 @@ _USUAL_PAUSE_SECONDS = 900
 
 
 @dataclass(frozen=True)
-class Sending:
+class AlertResult:
     channel: Channel
     alert: Alert
     failure: TrayError | None = None
 
 
 class Notifier:
-    def __init__(self, engine: Engine, credentials: Credentials, history: History) -> None:
+    def __init__(self, engine: Gateway, credentials: Credentials, history: History) -> None:
         self.channels = Channels(engine, credentials)
         self.ledger = Ledger(engine.sources.folder)
         self._engine, self._history = engine, history
 
-    async def report(self, health: Health, *, dry_run: bool = False) -> list[Sending]:
+    async def report(self, health: Health, *, dry_run: bool = False) -> list[AlertResult]:
         """Tell each channel what it has not yet heard. One that fails is owed it still."""
         if health.cause.code == ServerStopped.code:  # the person did that themselves
             return []
         state, today, now = messages.state_of(health), date.today().isoformat(), time.time()
-        async with self.ledger.opened(read_only=dry_run) as notes:
-            if state != notes.state:
-                recent = [at for at in notes.problems_at if now - at < DAY_SECONDS]
-                notes.state, notes.problems_at = state, recent + [now] * (state != Status.WORKING)
-            owed = [c for c in self._ready(notes) if notes.told.get(c, Status.WORKING) != state]
-            changes = await self._send(messages.change(health), owed, notes, dry_run)
-            notes.told.update({sent.channel: state for sent in changes if not sent.failure})
+        async with self.ledger.opened(read_only=dry_run) as ledger:
+            if state != ledger.state:
+                recent = [at for at in ledger.problems_at if now - at < DAY_SECONDS]
+                ledger.state, ledger.problems_at = state, recent + [now] * (state != Status.WORKING)
+            owed = [c for c in self._ready(ledger) if ledger.told.get(c, Status.WORKING) != state]
+            changes = await self._send(messages.change(health), owed, ledger, dry_run)
+            ledger.told.update({sent.channel: state for sent in changes if not sent.failure})
             owed = [
                 channel
-                for channel in self._ready(notes)
-                if channel is not Channel.DESKTOP and notes.summed_up.get(channel) != today
+                for channel in self._ready(ledger)
+                if channel is not Channel.DESKTOP and ledger.summed_up.get(channel) != today
             ]
             if not owed or not self._is_time_for_summary():
                 return changes
-            problems = sum(now - at < DAY_SECONDS for at in notes.problems_at)
+            problems = sum(now - at < DAY_SECONDS for at in ledger.problems_at)
             summary = messages.daily_summary(health, await self._yesterday(), problems)
-            summaries = await self._send(summary, owed, notes, dry_run)
-            notes.summed_up.update({sent.channel: today for sent in summaries if not sent.failure})
+            summaries = await self._send(summary, owed, ledger, dry_run)
+            ledger.summed_up.update({sent.channel: today for sent in summaries if not sent.failure})
             return changes + summaries
 
-    async def send_test(self, *, dry_run: bool = False) -> list[Sending]:
+    async def send_test(self, *, dry_run: bool = False) -> list[AlertResult]:
         """Also to a channel that is paused, since its address may just have been mended."""
-        async with self.ledger.opened(read_only=dry_run) as notes:
-            return await self._send(messages.TEST, self.channels.in_use(), notes, dry_run)
+        async with self.ledger.opened(read_only=dry_run) as ledger:
+            return await self._send(messages.TEST, self.channels.in_use(), ledger, dry_run)
 
-    async def tell(self, alert: Alert) -> None:
-        async with self.ledger.opened() as notes:
-            await self._send(alert, self._ready(notes), notes)
+    async def send(self, alert: Alert) -> None:
+        async with self.ledger.opened() as ledger:
+            await self._send(alert, self._ready(ledger), ledger)
 
     async def report_finding(self, finding: Finding) -> None:
         """The hook has logged it. A run of bad answers makes one alert."""
-        async with self.ledger.opened() as notes:
-            if abs(time.time() - notes.watchdog_at) > _WATCHDOG_QUIET_SECONDS:
-                notes.watchdog_at = time.time()
-                channels = [channel for channel in self._ready(notes) if channel is not Channel.LOG]
-                await self._send(messages.watchdog(finding), channels, notes)
+        async with self.ledger.opened() as ledger:
+            if abs(time.time() - ledger.watchdog_at) > _WATCHDOG_QUIET_SECONDS:
+                ledger.watchdog_at = time.time()
+                channels = [
+                    channel for channel in self._ready(ledger) if channel is not Channel.LOG
+                ]
+                await self._send(messages.watchdog(finding), channels, ledger)
 
-    def _ready(self, notes: Notes) -> list[Channel]:
-        if notes.paused_until and notes.paused_with != self.channels.set_up():
-            notes.paused_until.clear()
+    def _ready(self, ledger: LedgerState) -> list[Channel]:
+        if ledger.paused_until and ledger.paused_with != self.channels.address_digest():
+            ledger.paused_until.clear()
         now = time.time()
-        return [c for c in self.channels.in_use() if notes.paused_until.get(c, 0) <= now]
+        return [c for c in self.channels.in_use() if ledger.paused_until.get(c, 0) <= now]
 
     def _is_time_for_summary(self) -> bool:
         due = self._engine.settings.daily_summary_time
@@ -99,24 +101,24 @@ class Notifier:
         return Totals()
 
     async def _send(
-        self, alert: Alert, channels: Iterable[Channel], notes: Notes, dry_run: bool = False
-    ) -> list[Sending]:
+        self, alert: Alert, channels: Iterable[Channel], ledger: LedgerState, dry_run: bool = False
+    ) -> list[AlertResult]:
         if dry_run:
-            return [Sending(channel, alert) for channel in channels]
-        return await asyncio.gather(*(self._send_to(c, alert, notes) for c in channels))
+            return [AlertResult(channel, alert) for channel in channels]
+        return await asyncio.gather(*(self._send_to(c, alert, ledger) for c in channels))
 
-    async def _send_to(self, channel: Channel, alert: Alert, notes: Notes) -> Sending:
+    async def _send_to(self, channel: Channel, alert: Alert, ledger: LedgerState) -> AlertResult:
         try:
             await self.channels.send(channel, alert)
         except Exception as error:
             failure = as_tray_error(error)
             pause = failure.pause_seconds if isinstance(failure, AlertFailed) else 0
-            notes.paused_until[channel] = time.time() + (pause or _USUAL_PAUSE_SECONDS)
-            notes.paused_with = self.channels.set_up()
+            ledger.paused_until[channel] = time.time() + (pause or _USUAL_PAUSE_SECONDS)
+            ledger.paused_with = self.channels.address_digest()
             problem = f"An alert did not reach {channel}. {failure}"
             log.warning("%s", problem)
             with suppress(OSError):
                 await asyncio.to_thread(audit.record, self._engine.sources.folder, "lost", problem)
-            return Sending(channel, alert, failure)
-        notes.paused_until.pop(channel, None)
-        return Sending(channel, alert)
+            return AlertResult(channel, alert, failure)
+        ledger.paused_until.pop(channel, None)
+        return AlertResult(channel, alert)

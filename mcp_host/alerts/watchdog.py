@@ -6,7 +6,7 @@ import subprocess
 from contextlib import closing, suppress
 from urllib.parse import urlencode
 
-from mcp_host.alerts.watchdog_rules import Finding, judge
+from mcp_host.alerts.watchdog_rules import Finding, find_fault
 from mcp_host.system import paths
 from mcp_host.system.endpoint import authorization, connect_to_app
 
@@ -15,7 +15,7 @@ _APP_SECONDS = 2
 
 def watch(event: bytes) -> str:
     """What to print for Claude Code. It adds a note, and never a decision."""
-    if not (finding := judge(json.loads(event))):
+    if not (finding := find_fault(json.loads(event))):
         return ""
     from mcp_host.alerts import audit
 

@@ -44,7 +44,7 @@ class Finding(NamedTuple):
         )
 
 
-def judge(event: object) -> Finding | None:
+def find_fault(event: object) -> Finding | None:
     if not isinstance(event, dict) or "tool_response" not in event:
         return None
     if not (ours := _OUR_TOOL.fullmatch(str(event.get("tool_name")))):

@@ -13,9 +13,9 @@ from mcp_host.config.alert_settings import TOPIC
 from mcp_host.config.credentials import Credentials
 from mcp_host.config.sources import Configuration
 from mcp_host.errors import AlertFailed, shorten
-from mcp_host.formatting.health import for_others
+from mcp_host.formatting.health import redact_for_sharing
 from mcp_host.upstream.network_errors import NETWORK_FAILURES
-from mcp_host.upstream.sessions import Account
+from mcp_host.upstream.sessions import Sessions
 from mcp_host.upstream.trace import Trace
 from mcp_host.upstream.wire import Json, parse_object
 
@@ -45,7 +45,9 @@ class Post:
 
 
 def for_discord(alert: Alert, url: str) -> Post:
-    title, text = (_without_markdown(for_others(part)) for part in (alert.title, alert.text))
+    title, text = (
+        _without_markdown(redact_for_sharing(part)) for part in (alert.title, alert.text)
+    )
     content = f"**Perplexity Tray: {title}**\n{text}"
     body = {
         "content": _cut(content, "utf-16-le", 2 * _DISCORD_CHARACTERS),
@@ -69,8 +71,8 @@ def for_ntfy(alert: Alert, url: str, topic: str) -> Post:
     priority, tag = _NTFY_LOOKS[alert.level]
     body = {
         "topic": topic,
-        "title": shorten(f"Perplexity Tray: {for_others(alert.title)}", 200),
-        "message": _cut(for_others(alert.text), "utf-8", _NTFY_BYTES - 1),
+        "title": shorten(f"Perplexity Tray: {redact_for_sharing(alert.title)}", 200),
+        "message": _cut(redact_for_sharing(alert.text), "utf-8", _NTFY_BYTES - 1),
         "priority": priority,
         "tags": [tag],
     }
@@ -81,7 +83,7 @@ async def send(post: Post, configuration: Configuration, credentials: Credential
     """Through the same proxy, and with the same certificates, as questions. Raises TrayError."""
     origin = f"{post.url.scheme}://{post.url.netloc.decode()}"
     settings = configuration.settings.model_copy(update={"base_url": origin})
-    account = Account(credentials, {})
+    account = Sessions(credentials, {})
     try:
         async with account.client(replace(configuration, settings=settings), "", Trace()) as client:
             await _send_with_retries(client.connection.http, post)

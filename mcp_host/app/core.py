@@ -6,27 +6,27 @@ from collections.abc import Callable, Mapping
 from typing import Self
 
 from mcp_host.alerts.notifier import Notifier
-from mcp_host.app.housekeeping import Bookkeeper
-from mcp_host.app.settings_writer import Saver
+from mcp_host.app.housekeeping import Housekeeping
+from mcp_host.app.settings_writer import SettingsWriter
 from mcp_host.config.credentials import Credentials, Origin
 from mcp_host.config.os_keyring import OsKeyring
 from mcp_host.config.sources import SettingsSources
-from mcp_host.health.call_faults import CallRecord
-from mcp_host.health.checks import check_way_to_answers
+from mcp_host.health.call_faults import CallFaults
+from mcp_host.health.checks import check_settings_key_and_api
 from mcp_host.health.monitor import Monitor
 from mcp_host.models.health import Check
 from mcp_host.models.question import Mode
 from mcp_host.models.run import Run
 from mcp_host.runs.live_run import LiveRun
 from mcp_host.runs.manager import Runs
-from mcp_host.runs.owner_lock import Owner
-from mcp_host.runs.registry import Roster
+from mcp_host.runs.owner_lock import OwnerLock
+from mcp_host.runs.registry import Registry
 from mcp_host.store.database import Database
 from mcp_host.store.history import History
 from mcp_host.store.journal import Journal
 from mcp_host.system.logs import set_log_level
 from mcp_host.system.processes import allow_enough_sockets
-from mcp_host.upstream.gateway import Engine, KeyProvider
+from mcp_host.upstream.gateway import Gateway, KeyProvider
 
 _BURST_SECONDS = 0.05  # runs change far more often than a front end can show
 
@@ -47,18 +47,18 @@ class Core:
         keyring = None if sources.embedded else OsKeyring(on_late_reply=self._keyring_unlocked)
         self._credentials = Credentials(keyring)
         self.database = Database(None if sources.embedded else sources.folder / "history.db")
-        self.engine = Engine(sources, self._credentials, key_provider, headers)
-        self.saver = Saver(self.engine, self._credentials)
+        self.engine = Gateway(sources, self._credentials, key_provider, headers)
+        self.settings_writer = SettingsWriter(self.engine, self._credentials)
         self.journal = Journal(self.database)
         self.history = History(self.database)
-        owner = Owner(None if sources.embedded else sources.folder / "owners")
-        self.roster = Roster(self.engine, self.journal, owner, self._run_changed)
-        self.runs = Runs(self.engine, self.journal, self.roster)
-        self._calls = CallRecord(None if sources.embedded else sources.folder)
+        owner = OwnerLock(None if sources.embedded else sources.folder / "owners")
+        self.registry = Registry(self.engine, self.journal, owner, self._run_changed)
+        self.runs = Runs(self.engine, self.journal, self.registry)
+        self._calls = CallFaults(None if sources.embedded else sources.folder)
         self.monitor = Monitor(self._run_checks, self._calls, on_change)
         self.notifier = Notifier(self.engine, self._credentials, self.history)
-        self.bookkeeper = Bookkeeper(
-            self.engine, self.database, self.journal, self.roster, self.monitor
+        self.housekeeping = Housekeeping(
+            self.engine, self.database, self.journal, self.registry, self.monitor
         )
         self._change_is_due = False
         self._following = asyncio.Lock()
@@ -74,20 +74,20 @@ class Core:
     async def __aexit__(self, *_: object) -> None:
         if self._bookkeeping:
             self._bookkeeping.cancel()
-        await self.roster.close()
+        await self.registry.close()
         self.monitor.stop()
         await self.journal.save_backlog()
         await self.engine.close()
         await self.database.close()
 
-    def stay(self) -> None:
+    def start_housekeeping(self) -> None:
         """For a process that lives on: pick up the runs that others left, and keep the books."""
-        self._bookkeeping = asyncio.create_task(self.bookkeeper.run())
+        self._bookkeeping = asyncio.create_task(self.housekeeping.run())
 
     async def reload(self) -> None:
         await self.engine.load_settings()
         self._apply_log_level()
-        await self.bookkeeper.update()
+        await self.housekeeping.update()
         self.recheck()
 
     async def follow_settings_file(self) -> None:
@@ -96,12 +96,12 @@ class Core:
             if self.engine.settings_file_changed:
                 await self.engine.load_settings()
                 self._apply_log_level()
-                self.bookkeeper.update_soon(tidy=True)
+                self.housekeeping.update_soon(tidy=True)
                 if self.monitor.health:
                     self.monitor.check_soon()
 
     def recheck(self) -> None:
-        self.bookkeeper.update_soon(tidy=True)
+        self.housekeeping.update_soon(tidy=True)
         self.monitor.check_soon()
 
     def _apply_log_level(self) -> None:
@@ -109,15 +109,15 @@ class Core:
             set_log_level(self.engine.settings.log_level)
 
     def _keyring_unlocked(self) -> None:
-        self._credentials.forget_what_was_read()
+        self._credentials.clear_cache()
         self.recheck()
 
     async def _run_checks(self) -> list[Check]:
         if self.engine.settings_error and self.engine.settings_file_changed:
             await self.engine.load_settings()  # it may have been mended
-        checks, grant = await check_way_to_answers(self.engine)
+        checks, grant = await check_settings_key_and_api(self.engine)
         self.key_origin = grant.origin if grant else None
-        self._calls.recall(grant)
+        self._calls.load(grant)
         return checks
 
     def _run_changed(self, live: LiveRun) -> None:
@@ -126,7 +126,7 @@ class Core:
         if live.is_over:
             self.last_finished = live.run
             self.monitor.call_ended(live)
-            self.bookkeeper.update_soon()
+            self.housekeeping.update_soon()
         if not self._change_is_due:
             self._change_is_due = True
             asyncio.get_running_loop().call_later(_BURST_SECONDS, self._tell_of_change)

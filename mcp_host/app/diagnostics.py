@@ -16,7 +16,7 @@ from mcp_host.app.core import Core
 from mcp_host.config.alert_settings import SECRET_SETTINGS
 from mcp_host.config.settings import Settings
 from mcp_host.config.sources import Configuration
-from mcp_host.formatting.health import for_others
+from mcp_host.formatting.health import redact_for_sharing
 from mcp_host.models.health import Health
 
 _PACKAGES = ("mcp", "httpx", "keyring", "uvicorn", "PySide6-Essentials")
@@ -40,12 +40,14 @@ async def diagnostics(core: Core, health: Health) -> str:
     }
     title = f"Perplexity Tray {__version__}{' (demo)' * core.sources.demo}"
     parts = ["\n".join([f"## {name}", *(lines or ["None."])]) for name, lines in sections.items()]
-    return for_others("\n\n".join([title, *parts])) + "\n"
+    return redact_for_sharing("\n\n".join([title, *parts])) + "\n"
 
 
 def shareable_health(health: Health) -> dict[str, object]:
     checks = (
-        replace(check, detail=for_others(check.detail), remedy=for_others(check.remedy))
+        replace(
+            check, detail=redact_for_sharing(check.detail), remedy=redact_for_sharing(check.remedy)
+        )
         for check in health.checks
     )
     return {"version": __version__, "system": platform.system(), **Health(tuple(checks)).as_json()}
@@ -75,12 +77,12 @@ def _settings(configuration: Configuration) -> list[str]:
 def _recent(file: Path) -> list[str]:
     try:
         with file.open(encoding="utf-8", errors="replace") as log:
-            return [told for line in deque(log, _LOG_LINES) if (told := _retold(line))]
+            return [told for line in deque(log, _LOG_LINES) if (told := _redacted_entry(line))]
     except OSError:
         return []
 
 
-def _retold(line: str) -> str:
+def _redacted_entry(line: str) -> str:
     """A library's message, or any exception's, can hold a question, so neither is kept."""
     try:
         entry = json.loads(line)
@@ -89,5 +91,5 @@ def _retold(line: str) -> str:
             entry["message"] = "(left out)"
     except (ValueError, LookupError, TypeError, AttributeError):
         return ""
-    words = " ".join(for_others(str(value)) for value in entry.values() if value)
+    words = " ".join(redact_for_sharing(str(value)) for value in entry.values() if value)
     return "\n    ".join([words, *_FRAME.findall(trace), *_EXCEPTION.findall(trace)[:1]])

@@ -13,7 +13,7 @@ from mcp_host.app.core import Core
 from mcp_host.formatting.text import duration, run_cost
 from mcp_host.health.checks import check_budget
 from mcp_host.health.monitor import TEST_CLIENT
-from mcp_host.health.server_fault import word_left
+from mcp_host.health.server_fault import load_server_fault
 from mcp_host.models.health import Check, Health, Status, Subject
 from mcp_host.models.question import Mode
 from mcp_host.runs.budget import budgets
@@ -28,7 +28,7 @@ _START_SECONDS = 15
 _TEST_QUESTION = "In one sentence, what causes the tides?"
 
 
-async def examine(core: Core) -> Health:
+async def check_health_from_outside(core: Core) -> Health:
     """A running app is asked, since its key, variables and listener are the ones that count."""
     found = await asyncio.to_thread(_ask_the_app, core.sources.demo)
     if isinstance(found, Health):
@@ -37,7 +37,7 @@ async def examine(core: Core) -> Health:
     if (core.sources.folder / "history.db").exists():
         with suppress(errors.HistoryUnavailable):  # the check reports it
             await core.database.write(lambda _: None)
-        await core.bookkeeper.update()
+        await core.housekeeping.update()
     else:
         empty = Database(None)  # even a read of the real one would create its file
         budget = check_budget(await budgets(Journal(empty), core.engine.settings))
@@ -56,7 +56,7 @@ def _ask_the_app(demo: bool) -> Health | Check:
     """The app's health after a fresh round, or else just the check of its server."""
     deadline = time.monotonic() + _START_SECONDS
     while (endpoint := read_endpoint()) and is_running():
-        if endpoint.stopped and (fault := word_left()):
+        if endpoint.stopped and (fault := load_server_fault()):
             return fault
         if status := _fresh_status():
             if status["demo"] == demo:

@@ -10,23 +10,28 @@ from mcp_host.health.checks import check_budget, check_history
 from mcp_host.health.monitor import Monitor
 from mcp_host.models.spend import Totals
 from mcp_host.runs.budget import budgets
-from mcp_host.runs.registry import Roster
+from mcp_host.runs.registry import Registry
 from mcp_host.store.database import Database
 from mcp_host.store.history import History
 from mcp_host.store.journal import Journal
-from mcp_host.upstream.gateway import Engine
+from mcp_host.upstream.gateway import Gateway
 
 _TIDY_SECONDS = 15 * 60
 _BURST_SECONDS = 0.25  # calls that end close together are counted together
 
 
-class Bookkeeper:
+class Housekeeping:
     def __init__(
-        self, engine: Engine, database: Database, journal: Journal, roster: Roster, monitor: Monitor
+        self,
+        engine: Gateway,
+        database: Database,
+        journal: Journal,
+        registry: Registry,
+        monitor: Monitor,
     ) -> None:
         self.today = Totals()
         self._engine, self._database, self._journal = engine, database, journal
-        self._roster, self._monitor = roster, monitor
+        self._registry, self._monitor = registry, monitor
         self._wake = asyncio.Event()
         self._tidy_at = 0.0
 
@@ -57,7 +62,7 @@ class Bookkeeper:
     async def _tidy(self) -> None:
         await self._journal.save_backlog()
         if not self._engine.sources.embedded:  # there, only a caller has the run's key
-            await self._roster.pick_up_orphans()
+            await self._registry.pick_up_orphans()
         await self.expire()
 
     async def expire(self) -> None:

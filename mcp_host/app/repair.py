@@ -41,13 +41,13 @@ async def repair_if_due(core: Core, health: Health, *, dry_run: bool = False) ->
         return "Auto-repair never runs in the demo."
     settings, folder = core.engine.settings, core.sources.folder / "repair"
     command = split_command(settings.auto_repair_command)
-    async with core.notifier.ledger.opened(read_only=dry_run) as notes:
-        age = abs(time.time() - notes.repaired_at)
+    async with core.notifier.ledger.opened(read_only=dry_run) as ledger:
+        age = abs(time.time() - ledger.repaired_at)
         if (left := settings.auto_repair_flap_protection_hours * 3600 - age) > 0:
             return f"Auto-repair ran {duration(age)} ago, and waits another {duration(left)}."
         if dry_run:
             return f"Auto-repair would run {command[0] if command else 'claude in tmux'}."
-        notes.repaired_at = time.time()  # a try that fails counts too
+        ledger.repaired_at = time.time()  # a try that fails counts too
     try:
         if not core.notifier.ledger.is_saved:
             raise errors.RepairFailed(
@@ -59,7 +59,7 @@ async def repair_if_due(core: Core, health: Health, *, dry_run: bool = False) ->
     except (errors.TrayError, OSError) as error:
         outcome = str(errors.as_tray_error(error))
         alert = Alert("repair", Level.WARNING, "Auto-repair could not start", outcome)
-    await core.notifier.tell(alert)
+    await core.notifier.send(alert)
     return outcome
 
 

@@ -8,7 +8,7 @@ from mcp_host.config.api_key import clean_api_key, looks_like_perplexity_key
 from mcp_host.config.changes import save_changes
 from mcp_host.config.credentials import VARIABLES, Credentials, Secret
 from mcp_host.errors import KeyRejected, SettingsError, TrayError
-from mcp_host.upstream.gateway import Engine, Grant
+from mcp_host.upstream.gateway import Gateway, Grant
 
 
 @dataclass(frozen=True)
@@ -19,8 +19,8 @@ class SavedKey:
     verified: bool
 
 
-class Saver:
-    def __init__(self, engine: Engine, credentials: Credentials) -> None:
+class SettingsWriter:
+    def __init__(self, engine: Gateway, credentials: Credentials) -> None:
         self._engine, self._credentials = engine, credentials
 
     async def save_settings(
@@ -40,19 +40,19 @@ class Saver:
         """A key that Perplexity rejects is not saved, so a slip cannot replace a good one."""
         self._refuse_in_demo()
         key = clean_api_key(pasted)
-        doubt = await self._doubt_about(key)
+        warning = await self._check_key(key)
         await self._credentials.store(Secret.API_KEY, key, this_run_only=this_run_only)
         if VARIABLES[Secret.API_KEY] in self._engine.configuration.environment:
-            doubt += f" {VARIABLES[Secret.API_KEY]} is set, and is used instead while it is."
+            warning += f" {VARIABLES[Secret.API_KEY]} is set, and is used instead while it is."
         place = "kept for this run only" if this_run_only else "saved in the system keyring"
-        message = f"The key is {place}.{doubt}" if doubt else f"The key works, and is {place}."
-        return SavedKey(message, verified=not doubt)
+        message = f"The key is {place}.{warning}" if warning else f"The key works, and is {place}."
+        return SavedKey(message, verified=not warning)
 
     async def remove_key(self, secret: Secret = Secret.API_KEY) -> None:
         self._refuse_in_demo()
         await self._credentials.remove(secret)
 
-    async def _doubt_about(self, key: str) -> str:
+    async def _check_key(self, key: str) -> str:
         if self._engine.settings.backend == "sonar":
             return " It is neither checked nor used while answers come from a Sonar proxy."
         try:

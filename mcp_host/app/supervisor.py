@@ -10,7 +10,7 @@ from mcp_host.alerts.messages import state_of
 from mcp_host.app.core import Core
 from mcp_host.app.repair import repair_if_due
 from mcp_host.clients.records import all_records
-from mcp_host.system.wake_events import upheavals
+from mcp_host.system.wake_events import watch_wake_and_network
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +21,9 @@ _MOST_DOUBLINGS = 4
 
 @asynccontextmanager
 async def supervised(core: Core) -> AsyncIterator[None]:
-    tasks = [asyncio.create_task(job) for job in (_follow_surroundings(core), _Sentry(core).run())]
+    tasks = [
+        asyncio.create_task(job) for job in (_reconnect_after_wake(core), _AlertLoop(core).run())
+    ]
     try:
         yield
     finally:
@@ -30,24 +32,24 @@ async def supervised(core: Core) -> AsyncIterator[None]:
         await asyncio.wait(tasks)
 
 
-def patience(delay_seconds: float, recent_changes: int) -> float:
+def alert_delay(delay_seconds: float, recent_changes: int) -> float:
     """How long a state must last to be announced. A line that keeps dropping soon goes quiet."""
     return delay_seconds * (1 << min(max(recent_changes - 1, 0), _MOST_DOUBLINGS))
 
 
-async def _follow_surroundings(core: Core) -> None:
-    async for event in upheavals():
+async def _reconnect_after_wake(core: Core) -> None:
+    async for event in watch_wake_and_network():
         log.info("%s Connecting and checking afresh.", event)
         core.engine.drop_connections()
         core.recheck()
 
 
-class _Sentry:
+class _AlertLoop:
     def __init__(self, core: Core) -> None:
         self._core = core
         self._state = self._announced = ""
         self._since = 0.0
-        self._is_untold_outage = False
+        self._is_unannounced_outage = False
         self._changes: list[float] = []
         self._records: object = None
         self._wake = asyncio.Event()
@@ -57,9 +59,9 @@ class _Sentry:
         health = self._core.monitor.health
         if health and (state := state_of(health)) != self._state:
             # An outage whose cause keeps changing is still one outage, and must be told.
-            if health.status.is_well or not self._is_untold_outage:
+            if health.status.is_healthy or not self._is_unannounced_outage:
                 self._since = time.monotonic()
-            self._state, self._is_untold_outage = state, not health.status.is_well
+            self._state, self._is_unannounced_outage = state, not health.status.is_healthy
             self._wake.set()
 
     async def run(self) -> None:
@@ -69,7 +71,7 @@ class _Sentry:
             try:
                 await self._follow_clients()
                 if self._state:
-                    pause = await self._act_once_steady()
+                    pause = await self._alert_if_stable()
             except Exception:
                 log.exception("Alerts failed unexpectedly.")
             with suppress(TimeoutError):
@@ -80,9 +82,9 @@ class _Sentry:
         """`connect` in a terminal may have mended an entry."""
         earlier, self._records = self._records, await asyncio.to_thread(all_records)
         if earlier not in (None, self._records):
-            await self._core.monitor.look_at_clients()
+            await self._core.monitor.check_clients()
 
-    async def _act_once_steady(self) -> float:
+    async def _alert_if_stable(self) -> float:
         """Seconds until it is worth calling again."""
         core, state = self._core, self._state
         health = await core.monitor.settled()
@@ -91,13 +93,13 @@ class _Sentry:
             return 0
         if state != self._announced:
             self._changes = [at for at in self._changes if now - at < _FLAP_MEMORY_SECONDS]
-            wait = patience(core.engine.settings.alert_delay_seconds, len(self._changes))
+            wait = alert_delay(core.engine.settings.alert_delay_seconds, len(self._changes))
             if now < self._since + wait:
                 return self._since + wait - now
-            if self._announced or not health.status.is_well:
+            if self._announced or not health.status.is_healthy:
                 self._changes.append(now)
             self._announced = state
-        self._is_untold_outage = False
+        self._is_unannounced_outage = False
         await core.notifier.report(health)
         if core.engine.settings.auto_repair_enabled:
             await repair_if_due(core, health)

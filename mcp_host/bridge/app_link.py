@@ -45,23 +45,23 @@ class AppLink:
 
     def connect(self) -> Link:
         """Raises ServerStopped."""
-        from mcp_host.bridge.launch import names_a_display
+        from mcp_host.bridge.launch import has_display_variable
 
         started, launched, with_display = time.monotonic(), None, True
         while not (found := self.find()):
             waited = time.monotonic() - started
             if self._was_quit():
                 if waited > _RESTART_SECONDS:
-                    raise _silence_of_a_running_app() or ServerStopped(
+                    raise _running_app_error() or ServerStopped(
                         "Perplexity Tray was quit.",
                         "Open it again (or run `perplexity-tray`), then repeat the call.",
                     )
             elif launched and launched.poll():
-                if not (with_display and names_a_display()):
+                if not (with_display and has_display_variable()):
                     raise _failure_to_start()
                 launched, with_display = None, False  # that display may be long gone
             elif waited > _START_SECONDS:
-                raise _silence_of_a_running_app() or _failure_to_start()
+                raise _running_app_error() or _failure_to_start()
             elif launched is None:
                 # An app stops its server on its way out, so give that one time to say it quit.
                 if waited > _RESTART_SECONDS or not _is_stopped():
@@ -141,7 +141,7 @@ def _last_quit() -> bytes | None:
         return None
 
 
-def _silence_of_a_running_app() -> ServerStopped | None:
+def _running_app_error() -> ServerStopped | None:
     endpoint = read_endpoint()
     if endpoint is None or not is_alive(endpoint.pid):
         return None

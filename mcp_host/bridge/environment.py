@@ -51,12 +51,12 @@ def _key_and_address(given: Mapping[str, str]) -> dict[str, str]:
     # The app reads names in any case, and takes a value of only quotes and spaces for none.
     filled = {name: value for name, value in given.items() if re.search(r"""[^\s"']""", value)}
     addresses = {name: value for name, value in filled.items() if name.upper() in _BASE_URLS}
-    if _KEY in filled and all(map(_stays_here, addresses.values())):
+    if _KEY in filled and all(map(_is_loopback_url, addresses.values())):
         return {_KEY: filled[_KEY], **addresses}
     return {}
 
 
-def _stays_here(url: str) -> bool:
+def _is_loopback_url(url: str) -> bool:
     try:
         return is_loopback(urlsplit(url.strip("\"' ")).hostname or "")
     except ValueError:

@@ -25,7 +25,7 @@ _THROUGH_WMI = (
 
 
 def launch_app(*, with_display: bool) -> "subprocess.Popen[bytes]":
-    command, environment = launch_recipe(sys.platform)
+    command, environment = launch_command_and_environment(sys.platform)
     if not with_display:
         environment = {k: v for k, v in environment.items() if k not in DISPLAY_VARIABLES}
     if sys.platform == "win32":
@@ -71,7 +71,7 @@ def _app_command() -> list[str]:
     return [*paths.windowed_command(), "--background"]
 
 
-def launch_recipe(system: str) -> tuple[list[str], dict[str, str]]:
+def launch_command_and_environment(system: str) -> tuple[list[str], dict[str, str]]:
     command = _app_command()
     if system != "win32":
         return command, app_environment()
@@ -81,5 +81,5 @@ def launch_recipe(system: str) -> tuple[list[str], dict[str, str]]:
     return [shell, "-NoProfile", "-NonInteractive", "-Command", _THROUGH_WMI], environment
 
 
-def names_a_display() -> bool:
+def has_display_variable() -> bool:
     return any(name in DISPLAY_VARIABLES for name in app_environment())

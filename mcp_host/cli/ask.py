@@ -5,8 +5,7 @@ import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from mcp_host.cli.common import printable, with_core
-from mcp_host.cli.options import Commands, add_demo, add_json, print_json
+from mcp_host.cli.common import Commands, add_demo, add_json, print_json, printable, with_core
 
 if TYPE_CHECKING:
     from mcp_host.app.core import Core
@@ -42,7 +41,7 @@ def run_ask(arguments: argparse.Namespace) -> int:
 
 async def _ask(core: "Core", text: str, arguments: argparse.Namespace) -> None:
     from mcp_host.formatting.export import as_record
-    from mcp_host.formatting.pages import noted, whole
+    from mcp_host.formatting.pages import answer_text, with_notes
     from mcp_host.formatting.text import duration, one_line, run_cost
     from mcp_host.tools.arguments import BatchItem
     from mcp_host.tools.replies import answer_of, from_history, low_budgets
@@ -51,7 +50,7 @@ async def _ask(core: "Core", text: str, arguments: argparse.Namespace) -> None:
         with suppress(OSError):  # a closed pipe must not end a run that is paid for
             print(f"… {one_line(activity, 200)}", file=sys.stderr, flush=True)
 
-    await core.bookkeeper.expire()
+    await core.housekeeping.expire()
     question = BatchItem.read({"query": text, "mode": arguments.mode}).question()
     delivery = await core.runs.ask(
         question, "terminal", report, fresh=arguments.fresh, wait_seconds=0
@@ -60,7 +59,7 @@ async def _ask(core: "Core", text: str, arguments: argparse.Namespace) -> None:
     if arguments.json:
         print_json(as_record(run))
     else:
-        print(printable(noted(answer.notes, whole(answer))).rstrip(), flush=True)
+        print(printable(with_notes(answer.notes, answer_text(answer))).rstrip(), flush=True)
     await core.runs.collected(run)
     summary = f"{duration(run.seconds or 0)}, {run_cost(run)}."
     if delivery.from_history:

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from mcp_host.cli.options import Commands
+from mcp_host.cli.common import Commands
 from mcp_host.system import paths
 
 
@@ -20,7 +20,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def run_bridge(arguments: argparse.Namespace) -> int:
-    _go_without_openssl()
+    _avoid_loading_openssl()
     from mcp_host.bridge.relay import Relay
     from mcp_host.system.processes import allow_enough_sockets
 
@@ -29,7 +29,7 @@ def run_bridge(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _go_without_openssl() -> None:
+def _avoid_loading_openssl() -> None:
     """It would be a quarter of a bridge's memory, and `http.client` and `hmac` do without it."""
     from importlib.util import find_spec
 

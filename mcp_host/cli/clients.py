@@ -7,13 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mcp_host.cli.options import Commands, add_json, print_json
+from mcp_host.cli.common import Commands, add_json, print_json
 from mcp_host.errors import InvalidInput, TrayError
 
 if TYPE_CHECKING:
     from mcp_host.clients.catalog import ClientApp
-    from mcp_host.clients.connections import Change, ClientStatus, Outcome
-    from mcp_host.clients.key_import import Stored
+    from mcp_host.clients.changes import Change, Outcome
+    from mcp_host.clients.key_import import KeyImport
+    from mcp_host.clients.status import ClientStatus
 
 
 def add_commands(commands: Commands) -> None:
@@ -51,7 +52,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def run_list(arguments: argparse.Namespace) -> int:
-    from mcp_host.clients.connections import all_statuses
+    from mcp_host.clients.status import all_statuses
 
     statuses = all_statuses()
     if arguments.json:
@@ -83,8 +84,9 @@ def _as_json(found: "ClientStatus") -> dict[str, object]:
 
 
 def run_connect(arguments: argparse.Namespace) -> int:
-    from mcp_host.clients.connections import Change, connect, connect_all
-    from mcp_host.clients.key_import import move_in, with_key_moved
+    from mcp_host.clients.changes import Change
+    from mcp_host.clients.connections import connect, connect_all
+    from mcp_host.clients.key_import import import_key_and_connect, with_key_moved
     from mcp_host.clients.plan import Plan, can_take_http
 
     if arguments.all == bool(arguments.clients):
@@ -102,7 +104,9 @@ def run_connect(arguments: argparse.Namespace) -> int:
             plan = Plan.make(client, **options)
             return Change((with_key_moved(plan) if move_key else plan).preview())
         if move_key:
-            return move_in(Plan.make(client, **options), partial(_save_key, arguments))
+            return import_key_and_connect(
+                Plan.make(client, **options), partial(_save_key, arguments)
+            )
         return connect(client, **options)
 
     def act_where_it_fits(found: "ClientStatus") -> Change:
@@ -113,30 +117,30 @@ def run_connect(arguments: argparse.Namespace) -> int:
 
     if not arguments.all:
         return _for_each(arguments, partial(act, http=arguments.http, move_key=arguments.move_key))
-    outcomes = connect_all(act_where_it_fits, taking_over=arguments.replace or arguments.move_key)
+    outcomes = connect_all(act_where_it_fits, replacing=arguments.replace or arguments.move_key)
     if not outcomes:
         print("No client is left to connect. `clients` shows the state of each.")
     return _report(outcomes.values())
 
 
-def _save_key(arguments: argparse.Namespace, key: str) -> "Stored":
-    from mcp_host.app.key_import import store_moved_key
+def _save_key(arguments: argparse.Namespace, key: str) -> "KeyImport":
+    from mcp_host.app.key_import import import_key
     from mcp_host.cli.common import with_core
     from mcp_host.system.endpoint import tell_app_to_reload
 
-    saved = with_core(arguments, lambda core: store_moved_key(core, key))
+    saved = with_core(arguments, lambda core: import_key(core, key))
     tell_app_to_reload()
     return saved
 
 
 def run_disconnect(arguments: argparse.Namespace) -> int:
-    from mcp_host.clients.connections import disconnect
+    from mcp_host.clients.disconnect import disconnect
 
     return _for_each(arguments, disconnect)
 
 
 def run_restore(arguments: argparse.Namespace) -> int:
-    from mcp_host.clients.connections import restore_backup
+    from mcp_host.clients.disconnect import restore_backup
 
     return _for_each(arguments, restore_backup)
 
@@ -166,7 +170,7 @@ def run_rotate_token(_: argparse.Namespace) -> int:
 
 
 def _for_each(arguments: argparse.Namespace, action: Callable[["ClientApp"], "Change"]) -> int:
-    from mcp_host.clients.connections import attempt
+    from mcp_host.clients.changes import attempt
     from mcp_host.clients.discovery import PROJECT_CLIENT, find_client, project_client
 
     def act(name: str) -> "Change":

@@ -2,12 +2,30 @@
 
 import argparse
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 if TYPE_CHECKING:
     from mcp_host.app.core import Core
 
 T = TypeVar("T")
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_demo(parser: argparse.ArgumentParser) -> None:
+    # No default, which would undo a --demo given before the command.
+    parser.add_argument(
+        "--demo", action="store_true", default=argparse.SUPPRESS, help="use the simulator"
+    )
+
+
+def print_json(value: object) -> None:
+    import json
+
+    print(json.dumps(value, indent=2, default=str))
 
 
 def with_core(arguments: argparse.Namespace, action: Callable[["Core"], Awaitable[T]]) -> T:

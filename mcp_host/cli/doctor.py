@@ -4,12 +4,11 @@ import argparse
 import sys
 from typing import TYPE_CHECKING
 
-from mcp_host.cli.common import printable, with_core
-from mcp_host.cli.options import Commands, add_demo, add_json, print_json
+from mcp_host.cli.common import Commands, add_demo, add_json, print_json, printable, with_core
 from mcp_host.errors import TrayError
 
 if TYPE_CHECKING:
-    from mcp_host.alerts.notifier import Sending
+    from mcp_host.alerts.notifier import AlertResult
     from mcp_host.app.core import Core
     from mcp_host.models.health import Health
 
@@ -47,31 +46,31 @@ def run_doctor(arguments: argparse.Namespace) -> int:
 
 async def _doctor(core: "Core", arguments: argparse.Namespace) -> int:
     from mcp_host.app.diagnostics import diagnostics
-    from mcp_host.app.doctor import examine
+    from mcp_host.app.doctor import check_health_from_outside
     from mcp_host.app.repair import repair_if_due
 
     dry_run = arguments.dry_run
     test = await _test_question(core, dry_run) if arguments.test_question else ""
-    health = await examine(core)
+    health = await check_health_from_outside(core)
     if arguments.diagnostics:
         print(printable(await diagnostics(core, health)), end="")
         return 0
-    sendings = await core.notifier.send_test(dry_run=dry_run) if arguments.test_alert else []
+    results = await core.notifier.send_test(dry_run=dry_run) if arguments.test_alert else []
     notify = arguments.notify or (dry_run and not arguments.test_alert)
     if notify:
-        sendings += await core.notifier.report(health, dry_run=dry_run)
+        results += await core.notifier.report(health, dry_run=dry_run)
     repair = ""
     if arguments.auto_repair or core.engine.settings.auto_repair_enabled:
         repair = await repair_if_due(core, health, dry_run=dry_run)
     if arguments.json:
-        alerts = [_as_json(sending, dry_run) for sending in sendings]
+        alerts = [_as_json(result, dry_run) for result in results]
         extras = {"alerts": alerts, "repair": repair, "test_question": test}
         print_json(health.as_json() | {name: value for name, value in extras.items() if value})
     else:
-        alerts_told = _alerts_in_words(sendings, dry_run) or ("No alert is due." if notify else "")
+        alerts_told = _alerts_in_words(results, dry_run) or ("No alert is due." if notify else "")
         parts = (_health_in_words(health), test, alerts_told, repair)
         print(printable("\n\n".join(filter(None, parts))))
-    failures = [sending.failure for sending in sendings if sending.failure]
+    failures = [result.failure for result in results if result.failure]
     for failure in failures:
         print(failure, file=sys.stderr)
     return health.status.exit_code or int(
@@ -96,7 +95,7 @@ def _health_in_words(health: "Health") -> str:
 
     lines = [f"{health.status}: {headline(health.cause)}", ""]
     for check in health.findings:
-        mark = "ok" if check.status.is_well else "FAIL" if check.status.stops_answers else "warn"
+        mark = "ok" if check.status.is_healthy else "FAIL" if check.status.stops_answers else "warn"
         mark = "--" if check.code == NOT_RUNNING else mark
         lines.append(f"{mark:5} {check.checked_at:%H:%M}  {NAMES[check.name]:13} {check.detail}")
         if check.remedy:
@@ -104,30 +103,30 @@ def _health_in_words(health: "Health") -> str:
     return "\n".join(lines)
 
 
-def _alerts_in_words(sendings: "list[Sending]", dry_run: bool) -> str:
+def _alerts_in_words(results: "list[AlertResult]", dry_run: bool) -> str:
     import textwrap
 
-    from mcp_host.formatting.health import for_others
+    from mcp_host.formatting.health import redact_for_sharing
 
-    went = [sending for sending in sendings if not sending.failure]
+    went = [result for result in results if not result.failure]
     lines = []
-    for alert in dict.fromkeys(sending.alert for sending in went):
-        channels = ", ".join(sending.channel for sending in went if sending.alert == alert)
+    for alert in dict.fromkeys(result.alert for result in went):
+        channels = ", ".join(result.channel for result in went if result.alert == alert)
         lines.append(f"{'Would send' if dry_run else 'Sent'} to {channels}: {alert.title}")
         if dry_run:
-            lines.append(textwrap.indent(for_others(alert.text), "    "))
-    lines += [f"Not sent to {s.channel}: {s.alert.title}" for s in sendings if s.failure]
+            lines.append(textwrap.indent(redact_for_sharing(alert.text), "    "))
+    lines += [f"Not sent to {s.channel}: {s.alert.title}" for s in results if s.failure]
     return "\n".join(lines)
 
 
-def _as_json(sending: "Sending", dry_run: bool) -> dict[str, object]:
-    from mcp_host.formatting.health import for_others
+def _as_json(result: "AlertResult", dry_run: bool) -> dict[str, object]:
+    from mcp_host.formatting.health import redact_for_sharing
 
     return {
-        "channel": sending.channel,
-        "kind": sending.alert.kind,
-        "title": sending.alert.title,
-        "text": for_others(sending.alert.text),
-        "sent": not (dry_run or sending.failure),
-        "error": str(sending.failure or ""),
+        "channel": result.channel,
+        "kind": result.alert.kind,
+        "title": result.alert.title,
+        "text": redact_for_sharing(result.alert.text),
+        "sent": not (dry_run or result.failure),
+        "error": str(result.failure or ""),
     }

@@ -5,8 +5,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mcp_host.cli.common import printable, with_core
-from mcp_host.cli.options import Commands, add_demo, add_json, print_json
+from mcp_host.cli.common import Commands, add_demo, add_json, print_json, printable, with_core
 from mcp_host.errors import InvalidInput, UnknownRun
 
 if TYPE_CHECKING:
@@ -52,7 +51,7 @@ async def _history(core: "Core", arguments: argparse.Namespace) -> int:
     from mcp_host.formatting.text import counted
     from mcp_host.models.run import Selection
 
-    await core.bookkeeper.expire()
+    await core.housekeeping.expire()
     query = " ".join(arguments.words)
     if query and arguments.delete_all:
         raise InvalidInput("--delete-all takes no search words.", "Nothing was deleted.")

@@ -4,8 +4,7 @@ import argparse
 import sys
 from contextlib import suppress
 
-from mcp_host.cli.common import with_core
-from mcp_host.cli.options import Commands
+from mcp_host.cli.common import Commands, with_core
 from mcp_host.system import paths
 
 

@@ -4,8 +4,7 @@ import argparse
 import sys
 from typing import TYPE_CHECKING
 
-from mcp_host.cli.common import with_core
-from mcp_host.cli.options import Commands, add_json, print_json
+from mcp_host.cli.common import Commands, add_json, print_json, with_core
 from mcp_host.errors import KeyringUnavailable
 
 if TYPE_CHECKING:
@@ -41,8 +40,10 @@ def run_set(arguments: argparse.Namespace) -> int:
 
     async def save(core: "Core") -> str:
         if not arguments.sonar:
-            return (await core.saver.save_key(pasted)).message
-        await core.saver.save_settings({}, {secret: clean_api_key(pasted)}, this_run_only=False)
+            return (await core.settings_writer.save_key(pasted)).message
+        await core.settings_writer.save_settings(
+            {}, {secret: clean_api_key(pasted)}, this_run_only=False
+        )
         return "The Sonar proxy's key is saved in the system keyring."
 
     secret = Secret.SONAR_KEY if arguments.sonar else Secret.API_KEY
@@ -87,7 +88,7 @@ def run_clear(arguments: argparse.Namespace) -> int:
     from mcp_host.system.endpoint import tell_app_to_reload
 
     secret = Secret.SONAR_KEY if arguments.sonar else Secret.API_KEY
-    with_core(arguments, lambda core: core.saver.remove_key(secret))
+    with_core(arguments, lambda core: core.settings_writer.remove_key(secret))
     tell_app_to_reload()
     print("The system keyring no longer holds that key.")
     return 0

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mcp_host.cli.options import Commands, add_demo
+from mcp_host.cli.common import Commands, add_demo
 from mcp_host.errors import AlreadyRunning
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ def _serve_stdio(sources: "SettingsSources") -> int:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(ended.set))
         async with Core(sources) as core:
-            core.stay()
+            core.start_housekeeping()
             await serve_stdio(core, ended)
             leaves_runs = bool(core.runs.live)
         if leaves_runs:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from mcp_host.cli.options import Commands
+from mcp_host.cli.common import Commands
 
 
 def add_commands(commands: Commands) -> None:

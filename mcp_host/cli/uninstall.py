@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from mcp_host.cli.options import Commands
+from mcp_host.cli.common import Commands
 from mcp_host.errors import TrayError
 
 

@@ -39,7 +39,7 @@ class ClientApp:
     stdio_only: tuple[str, ...] = ()
     http_only: tuple[str, ...] = ()
     # Patterns under the home folder that show an install whose config folder is not there yet.
-    signs: tuple[str, ...] = ()
+    install_markers: tuple[str, ...] = ()
     has_profiles: bool = False
     projects_key: str = ""  # where the same file has a list of servers for each project
     common: bool = True  # offered in the tray menu even where it was not found
@@ -84,7 +84,7 @@ CLIENTS = {
             locations.claude_desktop,
             "Quit Claude Desktop fully, from its tray or menu bar icon, and open it again.",
             http=None,  # a URL in its file can cost the person all their servers
-            signs=("AppData/Local/Packages/Claude_*",),
+            install_markers=("AppData/Local/Packages/Claude_*",),
         ),
         ClientApp(
             "cursor",
@@ -102,7 +102,7 @@ CLIENTS = {
             accepts_bom=True,
             stdio_fields=_STDIO,
             http=_TYPED_HTTP,
-            signs=(".claude",),
+            install_markers=(".claude",),
             projects_key="projects",
         ),
         ClientApp(
@@ -140,7 +140,7 @@ CLIENTS = {
             lambda computer: [computer.home / ".kiro/settings/mcp.json"],
             "If Kiro does not list it, start Kiro again.",
             JSONC,
-            signs=(".kiro",),
+            install_markers=(".kiro",),
         ),
         _vscode("vscode-insiders", "VS Code Insiders", "Code - Insiders"),
         _vscode("vscodium", "VSCodium", "VSCodium"),
@@ -161,7 +161,7 @@ CLIENTS = {
             locations.cline,
             "Start Cline again.",
             http=HttpForm({"type": "streamableHttp"}),
-            signs=(".cline",),
+            install_markers=(".cline",),
             common=False,
         ),
         ClientApp(

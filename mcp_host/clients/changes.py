@@ -27,7 +27,7 @@ class Change:
     def adding(self, sentence: str) -> Self:
         return type(self)(f"{self.message} {sentence}", self.backups)
 
-    def owning_up_to_keys(self) -> Self:
+    def with_backup_key_warning(self) -> Self:
         if any(holds_key(backup.read_bytes()) for backup in self.backups):
             return self.adding("The Perplexity key that the file held is in the backup too.")
         return self

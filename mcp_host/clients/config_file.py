@@ -3,14 +3,29 @@
 import codecs
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from mcp_host.clients.catalog import SERVER_NAME, ClientApp
 from mcp_host.clients.entry import Entry, is_ours, updated
-from mcp_host.clients.formats.dialects import Mistake
-from mcp_host.clients.server_list import Place, ServerList
+from mcp_host.clients.formats.dialects import FormatError
 from mcp_host.errors import ClientConfigError
+
+Place = tuple[str, ...]  # the keys that lead to a server
+
+
+@dataclass(eq=False)
+class ServerList:
+    client: ClientApp
+    path: Path
+    # With those of single projects, where `claude mcp add` puts them by default.
+    by_place: dict[Place, Any] = field(repr=False)
+    has_harmful_bom: bool
+
+    @property
+    def entry(self) -> Any:
+        return self.by_place.get((self.client.servers_key, SERVER_NAME))
 
 
 class ConfigFile(ServerList):
@@ -24,7 +39,7 @@ class ConfigFile(ServerList):
             self._data = self._format.read(self._text)
         except UnicodeDecodeError:
             raise self._unreadable("is not UTF-8 text") from None
-        except Mistake as mistake:
+        except FormatError as mistake:
             raise self._unreadable(str(mistake)) from None
         if not isinstance(self._data, dict):
             raise self._unreadable("does not hold a JSON object")

@@ -7,23 +7,19 @@ from functools import partial
 from pathlib import Path
 
 from mcp_host.clients.catalog import ClientApp
-from mcp_host.clients.changes import Change as Change
-from mcp_host.clients.changes import Outcome as Outcome
-from mcp_host.clients.changes import attempt as attempt
+from mcp_host.clients.changes import Change, Outcome, attempt
 from mcp_host.clients.config_file import ConfigFile
-from mcp_host.clients.disconnect import disconnect as disconnect
-from mcp_host.clients.disconnect import remove_empty_folders, remove_entry
-from mcp_host.clients.disconnect import restore_backup as restore_backup
+from mcp_host.clients.disconnect import (
+    remove_empty_folders,
+    remove_entry,
+)
 from mcp_host.clients.entry import is_ours
 from mcp_host.clients.file_edit import Edited, edit_file
 from mcp_host.clients.locations import Computer
 from mcp_host.clients.plan import Plan
-from mcp_host.clients.records import one_at_a_time, record_of, remember
-from mcp_host.clients.shadowing import hiding_note
-from mcp_host.clients.status import ClientStatus as ClientStatus
-from mcp_host.clients.status import State as State
-from mcp_host.clients.status import all_statuses as all_statuses
-from mcp_host.clients.status import status as status
+from mcp_host.clients.records import record_of, records_lock, update_record
+from mcp_host.clients.shadowing import shadowing_note
+from mcp_host.clients.status import ClientStatus, State, all_statuses
 from mcp_host.errors import ClientConfigError
 
 Action = Callable[[ClientStatus], Change]
@@ -38,17 +34,17 @@ def connect(
     computer: Computer | None = None,
 ) -> Change:
     """Also repairs. Raises EntryConflict rather than replace another server unasked."""
-    change = carry_out(Plan.make(client, http=http, replace=replace, file=file, computer=computer))
+    change = apply_plan(Plan.make(client, http=http, replace=replace, file=file, computer=computer))
     for backup in change.backups if replace else ():
         earlier = ConfigFile(client, backup, backup.read_bytes()).entry
         if earlier is not None and not is_ours(earlier):
             return change.adding("The old entry, with any key in it, is in the backup.")
-    return change.owning_up_to_keys()
+    return change.with_backup_key_warning()
 
 
-def carry_out(plan: Plan) -> Change:
+def apply_plan(plan: Plan) -> Change:
     client = plan.client
-    with one_at_a_time():
+    with records_lock():
         plan.check()
         record = record_of(client.id)
         folders = [folder for path in plan.files for folder in path.resolve().parents]
@@ -58,7 +54,7 @@ def carry_out(plan: Plan) -> Change:
             for path in plan.files
         ]
         changed = any(edit.changed for edit in edits)
-        remember(
+        update_record(
             client.id,
             file=plan.chosen_file,
             connected_at=(None if changed else record.connected_at) or time.time(),
@@ -66,7 +62,7 @@ def carry_out(plan: Plan) -> Change:
             written=list(map(str, plan.files)),
             made_folders=[*record.made_folders, *missing],
         )
-        left = [_leave(client, path) for path in plan.former_files]
+        left = [_remove_from_former_file(client, path) for path in plan.former_files]
         remove_empty_folders(client)
     message = f"{client.name} was already connected."
     if changed:
@@ -77,11 +73,11 @@ def carry_out(plan: Plan) -> Change:
         [*edits, *(edit for edit, _ in left)],
         message,
         *(note for _, note in left),
-        *(hiding_note(file) for file in plan.read_files() if client.projects_key),
+        *(shadowing_note(file) for file in plan.read_files() if client.projects_key),
     )
 
 
-def connect_all(action: Action | None = None, *, taking_over: bool = False) -> dict[str, Outcome]:
+def connect_all(action: Action | None = None, *, replacing: bool = False) -> dict[str, Outcome]:
     """Every client that was found and is free to connect, and every one that needs repair.
 
     With `taking_over`, also those that have another Perplexity server.
@@ -89,7 +85,7 @@ def connect_all(action: Action | None = None, *, taking_over: bool = False) -> d
     chosen = (
         found
         for found in all_statuses()
-        if found.is_for_connect_all or (taking_over and found.is_for_taking_over)
+        if found.is_for_connect_all or (replacing and found.has_replaceable_server)
     )
     return _for_each(chosen, action or _connect)
 
@@ -126,10 +122,10 @@ def _renew_token(found: ClientStatus) -> Change:
             f"{found.client.name} did not get the new token.", f"{found.detail} Then repair it."
         )
     plan = dataclasses.replace(Plan.make(found.client), files=found.http_files)
-    return carry_out(plan).owning_up_to_keys()
+    return apply_plan(plan).with_backup_key_warning()
 
 
-def _leave(client: ClientApp, path: Path) -> tuple[Edited, str]:
+def _remove_from_former_file(client: ClientApp, path: Path) -> tuple[Edited, str]:
     """A fault in the former file is no failure: it may be why another was chosen."""
     try:
         edit = remove_entry(client, path)

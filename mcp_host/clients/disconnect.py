@@ -10,29 +10,28 @@ from mcp_host.clients.backups import ERASED_KEY, backups_of, read_backup
 from mcp_host.clients.catalog import ClientApp
 from mcp_host.clients.changes import Change
 from mcp_host.clients.config_file import ConfigFile
-from mcp_host.clients.discovery import files_of
+from mcp_host.clients.discovery import files_of, other_readers
 from mcp_host.clients.entry import is_ours, uses_http
 from mcp_host.clients.file_edit import Content, Edited, edit_file, read_content
 from mcp_host.clients.locations import Computer
-from mcp_host.clients.records import one_at_a_time, record_of, remember
-from mcp_host.clients.shared_files import other_readers
+from mcp_host.clients.records import record_of, records_lock, update_record
 from mcp_host.errors import ClientConfigError
 
 
 def disconnect(client: ClientApp, *, computer: Computer | None = None) -> Change:
-    with one_at_a_time():
+    with records_lock():
         files = files_of(client, computer)
         edits = [remove_entry(client, path) for path in files]
         others = _forget(client, files)
     if not any(edit.changed for edit in edits):
         return Change(f"{client.name} was not connected.")
     also = (f"So is {other.name}, which reads the same file." for other in others)
-    return Change.of(edits, f"{client.name} is disconnected.", *also).owning_up_to_keys()
+    return Change.of(edits, f"{client.name} is disconnected.", *also).with_backup_key_warning()
 
 
 def restore_backup(client: ClientApp) -> Change:
     """Put back the file from before our last edit. What it replaces is backed up in turn."""
-    with one_at_a_time():
+    with records_lock():
         files = files_of(client)
         edits = {path: edit for path in files if (edit := _restore(client, path)).changed}
         if not edits:
@@ -42,7 +41,7 @@ def restore_backup(client: ClientApp) -> Change:
             )
         _forget(client, files)
     done = f"{client.name}'s settings are back as they were."
-    return Change.of(edits.values(), done, *map(_warning_about, edits)).owning_up_to_keys()
+    return Change.of(edits.values(), done, *map(_warning_about, edits)).with_backup_key_warning()
 
 
 def remove_entry(client: ClientApp, path: Path) -> Edited:
@@ -55,7 +54,7 @@ def remove_empty_folders(client: ClientApp) -> None:
     for folder in sorted(made, reverse=True):
         with suppress(OSError):
             Path(folder).rmdir()
-    remember(client.id, made_folders=[folder for folder in made if Path(folder).is_dir()])
+    update_record(client.id, made_folders=[folder for folder in made if Path(folder).is_dir()])
 
 
 def _forget(client: ClientApp, files: Iterable[Path]) -> list[ClientApp]:
@@ -63,7 +62,7 @@ def _forget(client: ClientApp, files: Iterable[Path]) -> list[ClientApp]:
     others = {other.id: other for path in files for other in other_readers(client, path)}
     for each in (client, *others.values()):
         remove_empty_folders(each)
-        remember(each.id, connected_at=None, http=False, written=[], made_folders=[])
+        update_record(each.id, connected_at=None, http=False, written=[], made_folders=[])
     return list(others.values())
 
 

@@ -1,6 +1,7 @@
 """The catalog's clients, with the editor profiles and projects that this computer adds."""
 
 import json
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -54,7 +55,7 @@ def project_client(folder: Path) -> ClientApp:
         next_step="Start Claude Code in that folder, and approve the server when it asks.",
         accepts_bom=False,
         http=None,
-        signs=(),
+        install_markers=(),
         in_connect_all=False,
         caller=_PROJECT_PREFIX + quote(folder.name, errors="replace"),
     )
@@ -89,3 +90,23 @@ def _profile(editor: ClientApp, name: str, folder: Path) -> ClientApp:
 
 def _plain(name: str) -> str:
     return name.strip(", ").casefold().replace(" ", "").replace("-", "")
+
+
+def same_file(one: Path, other: Path) -> bool:
+    return os.path.realpath(one) == os.path.realpath(other)
+
+
+def other_readers(client: ClientApp, path: Path) -> list[ClientApp]:
+    return [
+        other
+        for other in known_clients()
+        if other.id != client.id
+        and other.servers_key == client.servers_key
+        and any(same_file(path, file) for file in files_of(other))
+    ]
+
+
+def reader_without_http(client: ClientApp, path: Path) -> ClientApp | None:
+    """Another client with that file, which could not use this one's HTTP entry."""
+    form = client.http_form(path)
+    return next((o for o in other_readers(client, path) if o.http_form(path) != form), None)

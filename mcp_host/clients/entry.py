@@ -12,7 +12,7 @@ from mcp_host.clients.catalog import SERVER_NAME, ClientApp
 from mcp_host.errors import ClientConfigError
 from mcp_host.system import paths
 from mcp_host.system.endpoint import CLIENT_HEADER, connect_to_app
-from mcp_host.system.frozen import require_lasting_place
+from mcp_host.system.frozen import require_installed
 
 Entry = dict[str, Any]
 
@@ -52,7 +52,7 @@ def server_address() -> Address:
 
 def bridge_entry(client: ClientApp | None) -> Entry:
     """With no client, the form that most others take."""
-    require_lasting_place()
+    require_installed()
     prefix = client.command_prefix if client else ()
     command, *arguments = [*prefix, *paths.launch_command(), "bridge"]
     if client:
@@ -95,7 +95,7 @@ def is_ours(entry: object) -> bool:
     return uses_http(entry) or ("bridge" in arguments and any(map(_PROGRAM.search, words)))
 
 
-def as_called_by(client: ClientApp, entry: Entry) -> Entry:
+def with_client_name(client: ClientApp, entry: Entry) -> Entry:
     """Our entry with this client's name in it. It works with any name, or with none."""
     named = dict(entry)
     for key in _HEADERS_KEYS:

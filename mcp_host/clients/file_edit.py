@@ -23,7 +23,7 @@ class Edited:
     backup: Path | None = None
 
 
-class _Overtaken(Exception):
+class _ChangedMeanwhile(Exception):
     """The client wrote the file after we had read it."""
 
 
@@ -67,7 +67,7 @@ def edit_file(
         backup = back_up(path, before)
         try:
             _replace(path, before, after, private)
-        except _Overtaken:
+        except _ChangedMeanwhile:
             backup.unlink()
         except OSError as error:
             backup.unlink()
@@ -85,7 +85,7 @@ def edit_file(
 def _replace(path: Path, before: Content, after: Content, private: bool) -> None:
     def require_unchanged() -> None:
         if read_content(path) != before:
-            raise _Overtaken
+            raise _ChangedMeanwhile
 
     if after is None:
         require_unchanged()

@@ -5,14 +5,16 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from mcp_host.clients.backups import erase_from_backups
-from mcp_host.clients.connections import Change, State, carry_out, status
+from mcp_host.clients.changes import Change
+from mcp_host.clients.connections import apply_plan
 from mcp_host.clients.file_edit import read_content
 from mcp_host.clients.old_servers import holds_key, servers_to_move
 from mcp_host.clients.plan import Plan
+from mcp_host.clients.status import State, status
 from mcp_host.errors import ClientConfigError, EntryConflict, KeyRejected
 
 
-class Stored(NamedTuple):
+class KeyImport(NamedTuple):
     message: str
     in_keyring: bool
 
@@ -27,7 +29,7 @@ def with_key_moved(plan: Plan) -> Plan:
     return replace(plan, moved_key=found[0].key)
 
 
-def move_in(plan: Plan, save_key: Callable[[str], Stored]) -> Change:
+def import_key_and_connect(plan: Plan, save_key: Callable[[str], KeyImport]) -> Change:
     """`save_key` stores the key and says how that went. The file changes only after it has."""
     plan = with_key_moved(plan)
     plan.check()
@@ -42,7 +44,7 @@ def move_in(plan: Plan, save_key: Callable[[str], Stored]) -> Change:
             raise EntryConflict(what, remedy) from None
         remedy = f"Nothing was changed. Remove the old server in {plan.client.name} itself."
         raise KeyRejected(what, remedy) from None
-    change = carry_out(plan)
+    change = apply_plan(plan)
     if not saved.in_keyring:
         left = f"The key from {plan.client.name}'s settings was not stored. It is in the backup."
     elif any(key.encode() in (read_content(path) or b"") for path in plan.files):

@@ -17,7 +17,7 @@ def last_use(caller: str) -> float | None:
         return None
 
 
-def note_use(caller: bytes) -> None:
+def record_use(caller: bytes) -> None:
     file, now = _file(caller), time.time()
     with suppress(OSError):  # a full disk must not fail the call
         if not file.exists():

@@ -1,16 +1,26 @@
 """Finds another Perplexity server whose key is written in a client's file."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from mcp_host.clients.catalog import SERVER_NAME
+from mcp_host.clients.config_file import Place, ServerList
 from mcp_host.clients.entry import is_ours
-from mcp_host.clients.entry_package import package_of
-from mcp_host.clients.server_list import Place, ServerList
-from mcp_host.redaction import keep_secret
+from mcp_host.redaction import register_secret
 
 _KEY = re.compile(r"pplx-[A-Za-z0-9]{32,}")
+_URL_KEYS = ("url", "serverUrl", "httpUrl")
+_RUNNER = re.compile(
+    r"(npx|npm|pnpm|pnpx|yarn|bunx?|deno|node|tsx|uvx?|pipx|python[\d.]*|py|docker|podman"
+    r"|cmd|env|wsl|run|exec|dlx|tool|mcp-remote(@.*)?)(\.exe|\.cmd)?",
+    re.IGNORECASE,
+)
+_OPTIONS_WITH_A_VALUE = (
+    *("-e", "--env", "--env-file", "-v", "--volume", "--mount", "--name", "--network", "-w"),
+    *("--directory", "--project", "--with", "--python", "--header"),
+)
+_NAMELESS = re.compile(r"(index|main|server|cli)(\.\w+)?|dist|build|src|bin|", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -34,7 +44,7 @@ def old_servers(file: ServerList) -> list[OldServer]:
             continue
         # Other servers take a Perplexity key too, or name it in an option. Those are not ours.
         if "perplexity" in f"{place[-1]} {package_of(entry)}".lower():
-            keep_secret(key[0])
+            register_secret(key[0])
             found.append(OldServer(place, key[0]))
     return found
 
@@ -49,3 +59,26 @@ def servers_to_move(files: Iterable[ServerList]) -> list[OldServer]:
 def label(place: Place) -> str:
     """A server's name, with its project if it has one."""
     return f"{place[-1]} (in {place[1]})" if len(place) > 2 else place[-1]
+
+
+def package_of(entry: Mapping[str, object]) -> str:
+    """A package, image, program or URL. Empty if the entry names none."""
+    arguments = entry.get("args")
+    listed = [*map(entry.get, _URL_KEYS), entry.get("command")]
+    listed += arguments if isinstance(arguments, list) else []
+    words = (word for word in listed if isinstance(word, str))
+    for word in words:
+        if word in _OPTIONS_WITH_A_VALUE:
+            next(words, None)
+        elif url := re.match(r"https?://[^?#]*", word):
+            return url[0]
+        elif not (word.startswith("-") or word.lower() == "/c" or "=" in word):
+            parts = re.split(r"[/\\]", word)
+            if not _RUNNER.fullmatch(parts[-1]):
+                return word if word.startswith("@") else _last_name(parts)
+    return ""
+
+
+def _last_name(parts: list[str]) -> str:
+    """`…/some-server/dist/index.js` is some-server."""
+    return next((part for part in reversed(parts) if not _NAMELESS.fullmatch(part)), "")

@@ -9,7 +9,7 @@ from typing import Self
 
 from mcp_host.clients.catalog import SERVER_NAME, ClientApp
 from mcp_host.clients.config_file import ConfigFile
-from mcp_host.clients.discovery import files_of
+from mcp_host.clients.discovery import files_of, other_readers, reader_without_http, same_file
 from mcp_host.clients.entry import (
     Address,
     Entry,
@@ -23,7 +23,6 @@ from mcp_host.clients.file_edit import Content, read_content, require_writable
 from mcp_host.clients.locations import Computer
 from mcp_host.clients.old_servers import label, old_servers
 from mcp_host.clients.records import record_of
-from mcp_host.clients.shared_files import other_readers, reader_against_http, same_file
 from mcp_host.errors import ClientConfigError, EntryConflict
 from mcp_host.redaction import redact
 
@@ -73,7 +72,7 @@ class Plan:
     def check(self) -> None:
         """Raises what carrying it out would, so that of two files neither is changed alone."""
         for path in self.files:
-            if self.http and self.client.http and (other := reader_against_http(self.client, path)):
+            if self.http and self.client.http and (other := reader_without_http(self.client, path)):
                 raise ClientConfigError(
                     f"{other.name} reads {path} too, and cannot use this HTTP entry.",
                     "Nothing was changed. Connect it the usual way, without HTTP.",
@@ -142,7 +141,7 @@ class Plan:
 
 
 def can_take_http(client: ClientApp, files: Iterable[Path]) -> bool:
-    return client.http is not None and not any(reader_against_http(client, path) for path in files)
+    return client.http is not None and not any(reader_without_http(client, path) for path in files)
 
 
 def _is_left_behind(client: ClientApp, path: Path, chosen: Path) -> bool:

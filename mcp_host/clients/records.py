@@ -39,15 +39,15 @@ def record_of(client_id: str) -> Record:
     return all_records().get(client_id, Record())
 
 
-def remember(client_id: str, **changes: Any) -> None:
-    with one_at_a_time():
+def update_record(client_id: str, **changes: Any) -> None:
+    with records_lock():
         records = all_records()
         records[client_id] = replace(records.get(client_id, Record()), **changes)
         kept = {name: asdict(record) for name, record in records.items() if record != Record()}
         write_atomically(_file(), json.dumps(kept, indent=2).encode())
 
 
-def one_at_a_time() -> "BaseFileLock":
+def records_lock() -> "BaseFileLock":
     """Held around each change, since the window and a terminal may both be making one."""
     make_private_folder(_file().parent)
     return _lock(_file().with_suffix(".lock"))

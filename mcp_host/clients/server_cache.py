@@ -7,9 +7,8 @@ import hashlib
 from pathlib import Path
 
 from mcp_host.clients.catalog import ClientApp
-from mcp_host.clients.config_file import ConfigFile
+from mcp_host.clients.config_file import ConfigFile, ServerList
 from mcp_host.clients.file_edit import read_content
-from mcp_host.clients.server_list import ServerList
 
 _last_seen: dict[tuple[str, Path], tuple[bytes, ServerList]] = {}
 

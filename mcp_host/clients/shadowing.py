@@ -4,16 +4,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from mcp_host.clients.catalog import CLIENTS, SERVER_NAME, ClientApp
+from mcp_host.clients.config_file import ServerList
 from mcp_host.clients.discovery import PROJECT_CLIENT, files_of
 from mcp_host.clients.entry import is_ours
 from mcp_host.clients.server_cache import servers_in
-from mcp_host.clients.server_list import ServerList
 from mcp_host.errors import ClientConfigError
 
 _FOLDERS_NAMED = 3
 
 
-def hiding_note(file: ServerList) -> str:
+def shadowing_note(file: ServerList) -> str:
     """Empty if nothing hides the entry in this file."""
     if file.client.id == PROJECT_CLIENT:
         folders = _folders(file)

@@ -8,23 +8,23 @@ from typing import NamedTuple
 
 from mcp_host.clients.backups import backups_of
 from mcp_host.clients.catalog import SERVER_NAME, ClientApp
+from mcp_host.clients.config_file import ServerList
 from mcp_host.clients.discovery import files_of, known_clients
 from mcp_host.clients.entry import (
-    as_called_by,
     bridge_entry,
     http_entry,
     is_ours,
     server_address,
     updated,
     uses_http,
+    with_client_name,
 )
 from mcp_host.clients.last_use import last_use
 from mcp_host.clients.locations import Computer
 from mcp_host.clients.old_servers import label, servers_to_move
 from mcp_host.clients.records import Record, record_of
 from mcp_host.clients.server_cache import servers_in
-from mcp_host.clients.server_list import ServerList
-from mcp_host.clients.shadowing import hiding_note
+from mcp_host.clients.shadowing import shadowing_note
 from mcp_host.errors import TrayError, as_tray_error
 
 
@@ -57,7 +57,7 @@ class ClientStatus:
         return ", ".join(self.servers_with_key) if self.servers_with_key else None
 
     @property
-    def is_for_taking_over(self) -> bool:
+    def has_replaceable_server(self) -> bool:
         has_other = self.state is State.OTHER_SERVER or bool(self.servers_with_key)
         return has_other and self.client.in_connect_all
 
@@ -128,18 +128,18 @@ def _examine(client: ClientApp, path: Path, record: Record, computer: Computer) 
     if fault := _fault(file):
         return _Finding(State.NEEDS_REPAIR, fault, file)
     is_off = file.entry.get("disabled") is True or file.entry.get("enabled") is False
-    detail = f"Switched off in {client.name}." if is_off else hiding_note(file)
+    detail = f"Switched off in {client.name}." if is_off else shadowing_note(file)
     return _Finding(State.CONFIGURED, detail, file)
 
 
 def _is_installed(client: ClientApp, path: Path, computer: Computer) -> bool:
     if path.parent != computer.home and path.parent.is_dir():
         return True
-    return any(any(computer.home.glob(sign)) for sign in client.signs)
+    return any(any(computer.home.glob(sign)) for sign in client.install_markers)
 
 
 def _fault(file: ServerList) -> str:
-    client, entry = file.client, as_called_by(file.client, file.entry)
+    client, entry = file.client, with_client_name(file.client, file.entry)
     if file.has_harmful_bom:
         return f"Its settings were saved in a form that {client.name} cannot read."
     if not uses_http(entry):

@@ -13,7 +13,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from mcp_host.config.credentials import Credentials, Secret
 from mcp_host.errors import KeyringUnavailable
-from mcp_host.redaction import keep_secret
+from mcp_host.redaction import register_secret
 
 # What settings.toml says in place of an address. Without it the keyring is never asked for one.
 IN_KEYRING = "keyring"
@@ -48,7 +48,7 @@ def _secret(rule: Callable[[str], None]) -> AfterValidator:
     def validate(text: str) -> str:
         if text not in ("", IN_KEYRING):
             rule(text)
-            keep_secret(text)
+            register_secret(text)
         return text
 
     return AfterValidator(validate)
@@ -70,7 +70,7 @@ def _discord_url(text: str) -> None:
 
 
 def _ntfy_url(text: str) -> None:
-    keep_secret(_web_address(text, "https://ntfy.sh").password or "")
+    register_secret(_web_address(text, "https://ntfy.sh").password or "")
 
 
 def _topic(text: str) -> None:

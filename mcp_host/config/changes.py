@@ -12,7 +12,7 @@ from mcp_host.config.api_key import clean_api_key
 from mcp_host.config.credentials import Credentials, Secret
 from mcp_host.config.proxy_address import ProxyAddress
 from mcp_host.config.settings import Settings
-from mcp_host.config.validators import complaint
+from mcp_host.config.validators import refusal_reason
 from mcp_host.errors import SettingsError
 
 
@@ -23,7 +23,9 @@ def validate_changes(changes: Mapping[str, object]) -> dict[str, object]:
     except ValidationError as error:
         detail = error.errors()[0]
         name = str(detail["loc"][0]).removesuffix("_seconds").removesuffix("_usd").replace("_", " ")
-        raise SettingsError(f"The {name} {complaint(detail)}.", "Nothing was changed.") from None
+        raise SettingsError(
+            f"The {name} {refusal_reason(detail)}.", "Nothing was changed."
+        ) from None
     return {
         name: int(value) if isinstance(value, float) and value.is_integer() else value
         for name, value in stored.items()

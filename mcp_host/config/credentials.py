@@ -6,7 +6,7 @@ from enum import Enum, StrEnum
 
 from mcp_host.config.api_key import clean_api_key
 from mcp_host.config.os_keyring import OsKeyring
-from mcp_host.redaction import keep_secret
+from mcp_host.redaction import register_secret
 
 
 class Secret(Enum):
@@ -35,7 +35,7 @@ class Credential:
     origin: Origin
 
     def __post_init__(self) -> None:
-        keep_secret(self.value)
+        register_secret(self.value)
 
 
 class Credentials:
@@ -59,7 +59,7 @@ class Credentials:
         return Credential(stored, Origin.KEYRING) if stored else None
 
     async def store(self, secret: Secret, value: str, *, this_run_only: bool = False) -> None:
-        keep_secret(value)
+        register_secret(value)
         if this_run_only or not self._keyring:
             self._for_this_run[secret] = value
             return
@@ -73,5 +73,5 @@ class Credentials:
             await self._keyring.delete(secret.value)
             self._read[secret] = None
 
-    def forget_what_was_read(self) -> None:
+    def clear_cache(self) -> None:
         self._read.clear()

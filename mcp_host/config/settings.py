@@ -10,7 +10,7 @@ from mcp_host.config.alert_settings import DiscordUrl, NtfyTopic, NtfyUrl, Repai
 from mcp_host.config.proxy_address import ProxyAddress
 from mcp_host.config.validators import ANY_CASE, LIST_OR_TEXT, NUMBER
 from mcp_host.errors import ToolDisabled
-from mcp_host.redaction import keep_secret
+from mcp_host.redaction import register_secret
 
 PERPLEXITY_URL = "https://api.perplexity.ai"
 SONAR_PROXY_URL = "http://127.0.0.1:8765"
@@ -53,7 +53,7 @@ def _proxy(text: str) -> str:
         return "system"
     if text.lower() in ("none", "off", "direct"):
         return "none"
-    keep_secret(ProxyAddress.parse(text).password)
+    register_secret(ProxyAddress.parse(text).password)
     return text
 
 

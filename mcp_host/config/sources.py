@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from mcp_host.config import settings_file
 from mcp_host.config.env_file import read_env_file
 from mcp_host.config.settings import SONAR_PROXY_URL, Settings
-from mcp_host.config.validators import complaint
+from mcp_host.config.validators import refusal_reason
 from mcp_host.errors import SettingsError
 from mcp_host.system import paths
 
@@ -78,27 +78,27 @@ class SettingsSources:
         return self.folder / "app.log"
 
     def environment(self) -> dict[str, str]:
-        return _tidied(os.environ)
+        return _normalised(os.environ)
 
     def load(self) -> Configuration:
         """Raises SettingsError, naming the flag, variable or line at fault."""
         environment = self.environment()
-        from_env_file = _tidied(read_env_file(self.env_file)) if self.env_file else {}
+        from_env_file = _normalised(read_env_file(self.env_file)) if self.env_file else {}
         if paths.HOME_VARIABLE in from_env_file.keys() - environment.keys():
             raise SettingsError(
                 f"{paths.HOME_VARIABLE} cannot come from {self.env_file}, which is read too late.",
                 "Set it in the environment, or put --home FOLDER before the command.",
             )
-        chosen = _settle([*self._choices(environment, from_env_file)])
+        chosen = _choose_strongest([*self._choices(environment, from_env_file)])
         try:
             settings = Settings.model_validate({name: c.value for name, c in chosen.items()})
         except ValidationError as error:
             detail = error.errors()[0]
-            raise self._refusal(chosen[str(detail["loc"][0])], complaint(detail)) from None
+            raise self._refusal(chosen[str(detail["loc"][0])], refusal_reason(detail)) from None
         overrides = {name: choice.source for name, choice in chosen.items() if not choice.in_file}
         return Configuration(settings, overrides, from_env_file | environment)
 
-    def salvage(self) -> Configuration:
+    def load_valid_parts(self) -> Configuration:
         """What is sound in faulty settings, so that the port stays and alerts still go out."""
         environment, choices = self.environment(), []
         with suppress(SettingsError):
@@ -106,7 +106,7 @@ class SettingsSources:
                 with suppress(ValidationError):
                     Settings.model_validate({choice.setting: choice.value})
                     choices.append(choice)
-        chosen = _settle(choices)
+        chosen = _choose_strongest(choices)
         settings = Settings.model_validate({name: c.value for name, c in chosen.items()})
         return Configuration(settings, environment=environment)
 
@@ -123,9 +123,9 @@ class SettingsSources:
                     "base_url" if name == "proxy_url" else name, value, name, in_file=True
                 )
             else:
-                self._judge_unknown(name, value)
+                self._check_unknown_name(name, value)
 
-    def _judge_unknown(self, name: str, value: object) -> None:
+    def _check_unknown_name(self, name: str, value: object) -> None:
         """Ignoring a misspelt budget would do harm. Other names may be a later release's."""
         unknown = _Choice(name, value, name, in_file=True)
         if re.search("api_?key", name):
@@ -161,7 +161,7 @@ class SettingsSources:
         )
 
 
-def _settle(choices: list[_Choice]) -> dict[str, _Choice]:
+def _choose_strongest(choices: list[_Choice]) -> dict[str, _Choice]:
     """The strongest choice for each setting. A Sonar proxy never gets Agent calls, or their key."""
     chosen: dict[str, _Choice] = {}
     for choice in choices:
@@ -183,7 +183,7 @@ def _is_sonar(backend: _Choice) -> bool:
     return str(backend.value).strip().lower() == "sonar"
 
 
-def _tidied(variables: Mapping[str, str]) -> dict[str, str]:
+def _normalised(variables: Mapping[str, str]) -> dict[str, str]:
     # Sorted, so that upper case wins where a name is set in both.
     ordered = sorted(variables.items(), reverse=True)
     return {name.upper(): _unquoted(value) for name, value in ordered if _unquoted(value)}

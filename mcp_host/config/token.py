@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from mcp_host.errors import SettingsError
-from mcp_host.redaction import keep_secret
+from mcp_host.redaction import register_secret
 from mcp_host.system import paths
 from mcp_host.system.endpoint import read_endpoint, tell_app_to_reload
 from mcp_host.system.files import write_atomically
@@ -23,7 +23,7 @@ def local_token(environment: Mapping[str, str]) -> str:
         token = file.read_text(encoding="utf-8-sig", errors="replace").strip()
     if not token:
         token = _store_new_token()
-    keep_secret(token)
+    register_secret(token)
     if not re.fullmatch(r"[!-~]+", token) or token.startswith("${"):
         raise SettingsError(
             f"{source} is not usable as an access token.",

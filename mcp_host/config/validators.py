@@ -11,7 +11,7 @@ def _lowered(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-def _listed(value: object) -> object:
+def _as_list(value: object) -> object:
     if not isinstance(value, str):
         return value
     if value.lstrip().startswith("["):
@@ -23,27 +23,27 @@ def _listed(value: object) -> object:
     return re.findall(r"[^\s,;]+", value)
 
 
-def _listed_whole(value: object) -> object:
+def _as_list_of_one(value: object) -> object:
     if isinstance(value, str) and value.lstrip().startswith("["):
-        return _listed(value)
+        return _as_list(value)
     return [value] if isinstance(value, str | dict) else value
 
 
-def _not_a_switch(value: object) -> object:
+def _not_a_boolean(value: object) -> object:
     if isinstance(value, bool):  # pydantic would read it as 0 or 1
         raise ValueError("should be a number, not true or false")
     return value
 
 
-NUMBER = BeforeValidator(_not_a_switch)
+NUMBER = BeforeValidator(_not_a_boolean)
 ANY_CASE = BeforeValidator(_lowered)
 # A list may also come as JSON text, or as words between commas.
-LIST_OR_TEXT = BeforeValidator(_listed)
+LIST_OR_TEXT = BeforeValidator(_as_list)
 # For items that are sentences, which must not be split.
-LIST_OR_ONE = BeforeValidator(_listed_whole)
+LIST_OR_ONE = BeforeValidator(_as_list_of_one)
 
 
-def complaint(detail: ErrorDetails) -> str:
+def refusal_reason(detail: ErrorDetails) -> str:
     """Why pydantic refused a value, worded to follow the value's name. Never quotes the value."""
     if detail["type"] == "missing":
         return "is required"

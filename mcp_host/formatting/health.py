@@ -36,12 +36,12 @@ _HEADLINES_BY_CODE = {
 
 
 def headline(cause: Check) -> str:
-    if cause.status.is_well:
+    if cause.status.is_healthy:
         return "Working"
     return _HEADLINES_BY_CODE.get(cause.code, _HEADLINES[cause.status])
 
 
-def for_others(text: str) -> str:
+def redact_for_sharing(text: str) -> str:
     """For what may leave this computer. An API's own words can quote the question."""
     unquoted = re.sub(r' It said: ".*"', "", redact(text))
     home = str(Path.home())

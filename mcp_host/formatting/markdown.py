@@ -12,28 +12,34 @@ from mcp_host.models.run import Run
 def as_markdown(run: Run) -> str:
     asked = datetime.fromtimestamp(run.started_at)
     facts = f"{asked:%Y-%m-%d %H:%M}, {run.tool} from {run.client}, {run.outcome}, {run_cost(run)}"
-    return f"## {plain(title_of(run, 100))}\n\n{plain(facts)}\n\n{markdown_body(run, 100)}\n"
+    title, facts = escape_markdown(title_of(run, 100)), escape_markdown(facts)
+    return f"## {title}\n\n{facts}\n\n{markdown_body(run, 100)}\n"
 
 
 def markdown_body(run: Run, title_length: int) -> str:
     """All that goes under the title, the question included if the title cannot hold it."""
     blocks = []
     if run.failure:
-        blocks.append(plain(f"{run.failure.what} {run.failure.remedy}"))
+        blocks.append(escape_markdown(f"{run.failure.what} {run.failure.remedy}"))
     if answer := run.answer:
-        blocks += [*(f"*{plain(note)}*" for note in answer.notes), answer.text]
+        blocks += [*(f"*{escape_markdown(note)}*" for note in answer.notes), answer.text]
         items = [_source_item(source, with_snippet=not answer.text) for source in answer.sources]
         blocks += ["**Sources**" * bool(items and answer.text), "\n".join(items)]
     if run.question and " ".join(run.question.split()) != title_of(run, title_length):
-        blocks += ["**The whole question**", "  \n".join(map(plain, run.question.splitlines()))]
+        blocks += [
+            "**The whole question**",
+            "  \n".join(map(escape_markdown, run.question.splitlines())),
+        ]
     return "\n\n".join(filter(None, blocks))
 
 
 def _source_item(source: Source, *, with_snippet: bool) -> str:
-    label = plain(one_line(source.title or source.url, 300))
+    label = escape_markdown(one_line(source.title or source.url, 300))
     if is_web_address(source.url):
         label = f"[{label}]({quote(source.url, safe='%/:?#@!$&*+,;=~')})"
-    snippet = f": {plain(' '.join(source.snippet.split()))}" * bool(with_snippet and source.snippet)
+    snippet = f": {escape_markdown(' '.join(source.snippet.split()))}" * bool(
+        with_snippet and source.snippet
+    )
     return f"- \\[{source.id}\\] {label}{snippet}"
 
 
@@ -41,6 +47,6 @@ def is_web_address(url: str) -> bool:
     return url.lower().startswith(("http://", "https://"))
 
 
-def plain(text: str) -> str:
+def escape_markdown(text: str) -> str:
     """Text that Markdown will show as it is."""
     return re.sub(r"[\\`*\[\]<>&#~|]|(?<!\w)_|_(?!\w)", r"\\\g<0>", text)

@@ -9,11 +9,11 @@ PAGE_CHARACTERS = 30_000  # some clients cut or hide a result not far above this
 _MARKER = re.compile(r"\[[\w:, ]{1,80}\]")
 
 
-def noted(notes: Iterable[str], text: str) -> str:
+def with_notes(notes: Iterable[str], text: str) -> str:
     return "".join(f"[{note}]\n\n" for note in notes) + text
 
 
-def whole(answer: Answer) -> str:
+def answer_text(answer: Answer) -> str:
     if answer.mode is Mode.SEARCH:
         return "".join(_search_blocks(answer))
     # The text is never rewritten: what looks like a citation may be code.
@@ -22,7 +22,7 @@ def whole(answer: Answer) -> str:
 
 def paginate(answer: Answer, limit: int = PAGE_CHARACTERS) -> list[str]:
     """All of the text and all of the sources, and on each page the sources that it cites."""
-    if len(text := whole(answer)) <= limit:
+    if len(text := answer_text(answer)) <= limit:
         return [text]
     if answer.mode is Mode.SEARCH:
         return list(_packed(_search_blocks(answer), limit))

@@ -15,7 +15,7 @@ from mcp_host.upstream.gateway import Grant
 _FORGOTTEN_AFTER = timedelta(minutes=30)  # but an empty account does not fill by itself
 
 
-class CallRecord:
+class CallFaults:
     """With no folder, it is kept in memory."""
 
     def __init__(self, folder: Path | None) -> None:
@@ -24,7 +24,7 @@ class CallRecord:
         self._account = ""
         self._is_unsaved = self._of_search = False
 
-    def recall(self, grant: Grant | None) -> None:
+    def load(self, grant: Grant | None) -> None:
         """Take up what any process has learnt about this key at this address."""
         account = grant.account if grant else ""
         if account != self._account or (self._file and not self._is_unsaved):
@@ -34,9 +34,9 @@ class CallRecord:
             if abs(age) > _FORGOTTEN_AFTER:
                 self.fault = None
 
-    def note(self, run: Run, grant: Grant | None, fault: Check | None) -> None:
+    def record(self, run: Run, grant: Grant | None, fault: Check | None) -> None:
         """`fault` is None after a run that went well."""
-        self.recall(grant)
+        self.load(grant)
         is_search = run.mode is Mode.SEARCH
         if known := self.fault:
             # Search is another API, which also works on sign-up credit; and a run from before

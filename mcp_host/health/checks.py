@@ -11,12 +11,12 @@ from mcp_host.errors import HistoryUnavailable, TrayError, as_tray_error
 from mcp_host.models.health import Check, Status, Subject
 from mcp_host.runs.budget import Budget
 from mcp_host.store.database import Database
-from mcp_host.upstream.gateway import Engine, Grant
+from mcp_host.upstream.gateway import Gateway, Grant
 from mcp_host.upstream.trace import Trace
 
 log = logging.getLogger(__name__)
 
-RATE_LIMITS_IN_A_STORM = 3
+REPEATED_RATE_LIMITS = 3
 _RETRY_SECONDS = 0.5
 _LONGEST_RETRY_AFTER_SECONDS = 3
 _KEY_PLACES = {
@@ -27,7 +27,7 @@ _KEY_PLACES = {
 }
 
 
-async def check_way_to_answers(engine: Engine) -> tuple[list[Check], Grant | None]:
+async def check_settings_key_and_api(engine: Gateway) -> tuple[list[Check], Grant | None]:
     """Each check needs the one before it, so the first failure ends the round."""
     if engine.settings_error:
         return [Check.failed(Subject.SETTINGS, engine.settings_error)], None
@@ -62,7 +62,7 @@ def _keyring_check(origin: Origin | None) -> Check:
     return Check.passed(Subject.KEYRING, "Unlocked." if is_used else "Not needed for the key.")
 
 
-async def _check_access(engine: Engine, grant: Grant) -> list[Check]:
+async def _check_access(engine: Gateway, grant: Grant) -> list[Check]:
     """One free request shows both that the route is open and what the API says."""
     faults: list[TrayError] = []
     while fault := await _try_access(engine, grant):
@@ -78,20 +78,22 @@ async def _check_access(engine: Engine, grant: Grant) -> list[Check]:
     return [open_route(), Check.passed(Subject.API, reached)]
 
 
-async def _try_access(engine: Engine, grant: Grant) -> TrayError | None:
+async def _try_access(engine: Gateway, grant: Grant) -> TrayError | None:
     trace = Trace()
     try:
         await engine.check_access(grant, trace)
     except Exception as error:
         return _as_fault(error)
     # A 429 shows that the key is good, so it is not raised.
-    return next((fault for fault in trace.setbacks if isinstance(fault, errors.RateLimited)), None)
+    return next(
+        (fault for fault in trace.attempt_errors if isinstance(fault, errors.RateLimited)), None
+    )
 
 
 def _deserves_retry(fault: TrayError, attempts: int) -> bool:
     if isinstance(fault, errors.RateLimited):
         is_brief = fault.retry_after_seconds <= _LONGEST_RETRY_AFTER_SECONDS
-        return is_brief and attempts < RATE_LIMITS_IN_A_STORM
+        return is_brief and attempts < REPEATED_RATE_LIMITS
     return fault.retry_can_help and attempts < 2
 
 

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 
 from mcp_host import errors
-from mcp_host.health.call_faults import CallRecord
-from mcp_host.health.checks import RATE_LIMITS_IN_A_STORM, check_clients, failed_access, open_route
+from mcp_host.health.call_faults import CallFaults
+from mcp_host.health.checks import REPEATED_RATE_LIMITS, check_clients, failed_access, open_route
 from mcp_host.models.health import Check, Health, Status, Subject
 from mcp_host.models.question import Mode
 from mcp_host.runs.live_run import LiveRun
@@ -17,7 +17,7 @@ _USUAL_RECHECK_SECONDS = 15 * 60
 # What a failed call says about the next one. Other failures may be about that question alone.
 _SEEN_BY_FREE_CHECKS = (errors.Unreachable, errors.UnexpectedReply, errors.KeyRejected)
 _SEEN_BY_CALLS_ONLY = (errors.NoCredit, errors.RateLimited, errors.LevelUnavailable)
-_TELLING_WHEN_REPEATED = (errors.Forbidden, errors.Unanswered)
+_SIGNIFICANT_WHEN_REPEATED = (errors.Forbidden, errors.Unanswered)
 TEST_CLIENT = "health test"
 
 
@@ -25,18 +25,18 @@ class Monitor:
     def __init__(
         self,
         run_checks: Callable[[], Awaitable[list[Check]]],
-        calls: CallRecord,
+        calls: CallFaults,
         on_change: Callable[[], None],
     ) -> None:
         # Each runs in every round, and gives its result to `report`.
-        self.probes: list[Callable[[], Awaitable[None]]] = [self.look_at_clients]
+        self.probes: list[Callable[[], Awaitable[None]]] = [self.check_clients]
         self.listeners = [on_change]
         self._run_checks = run_checks
         self._calls = calls
         self._failures_in_a_row: Counter[bool] = Counter()  # of search, and of the rest
         self._checked: dict[Subject, Check] = {}
         self._reported: dict[Subject, Check] = {}
-        self._looking = asyncio.Lock()
+        self._checking_clients = asyncio.Lock()
         self._checking: asyncio.Task[None] | None = None
         self._next_check: asyncio.TimerHandle | None = None
 
@@ -82,8 +82,8 @@ class Monitor:
         self._reported |= {check.name: check for check in checks}
         self._changed()
 
-    async def look_at_clients(self) -> None:
-        async with self._looking:  # a slow look must not undo a later one
+    async def check_clients(self) -> None:
+        async with self._checking_clients:  # a slow look must not undo a later one
             self.report(await check_clients())
 
     def call_ended(self, live: LiveRun) -> None:
@@ -99,28 +99,28 @@ class Monitor:
             self._record_call(*failed_access(error))
         elif isinstance(error, _SEEN_BY_FREE_CHECKS + _SEEN_BY_CALLS_ONLY):
             self._call_failed(live, error)
-        elif isinstance(error, _TELLING_WHEN_REPEATED):
+        elif isinstance(error, _SIGNIFICANT_WHEN_REPEATED):
             self._failures_in_a_row[is_search] += 1
             was_resent = live.run.mode is Mode.ASK and any(
-                isinstance(fault, errors.Unanswered) for fault in live.setbacks
+                isinstance(fault, errors.Unanswered) for fault in live.attempt_errors
             )
             is_repeated = self._failures_in_a_row[is_search] > 1 or was_resent
             if is_repeated or live.run.client == TEST_CLIENT:
                 self._call_failed(live, error)
 
     def _call_failed(self, live: LiveRun, error: errors.TrayError) -> None:
-        self._calls.note(live.run, live.grant, Check.failed(Subject.API, error))
+        self._calls.record(live.run, live.grant, Check.failed(Subject.API, error))
         self._record_call(open_route(), Check.passed(Subject.API, "Reached."))
 
     def _call_succeeded(self, live: LiveRun) -> None:
-        setbacks = [fault for fault in live.setbacks if fault.retry_can_help]
-        limits = [fault for fault in setbacks if isinstance(fault, errors.RateLimited)]
-        is_storm = len(limits) >= RATE_LIMITS_IN_A_STORM
-        storm = Check.failed(Subject.API, limits[-1]) if is_storm else None
-        self._calls.note(live.run, live.grant, storm)
+        attempt_errors = [fault for fault in live.attempt_errors if fault.retry_can_help]
+        limits = [fault for fault in attempt_errors if isinstance(fault, errors.RateLimited)]
+        is_throttled = len(limits) >= REPEATED_RATE_LIMITS
+        throttling = Check.failed(Subject.API, limits[-1]) if is_throttled else None
+        self._calls.record(live.run, live.grant, throttling)
         api = Check.passed(Subject.API, "The last question was answered.")
         self._record_call(
-            open_route(), Check.recovered(Subject.API, setbacks[0]) if setbacks else api
+            open_route(), Check.recovered(Subject.API, attempt_errors[0]) if attempt_errors else api
         )
 
     def _record_call(self, *checks: Check) -> None:
@@ -158,7 +158,7 @@ class Monitor:
             self._next_check.cancel()
         # Without a key there is nothing to watch, and a locked keyring would prompt each time.
         loop = asyncio.get_running_loop()
-        if not self._checked[Subject.SETTINGS].status.is_well:
+        if not self._checked[Subject.SETTINGS].status.is_healthy:
             self._next_check = loop.call_later(_SETTINGS_RECHECK_SECONDS, self.check_soon)
         elif Subject.API in self._checked:
             self._next_check = loop.call_later(self._recheck_seconds, self.check_soon)

@@ -9,12 +9,12 @@ from mcp_host.system import paths
 from mcp_host.system.files import write_atomically
 
 
-def leave_word(fault: Check) -> None:
+def save_server_fault(fault: Check) -> None:
     with suppress(OSError):
         write_atomically(_file(), json.dumps(fault.as_json()).encode())
 
 
-def word_left() -> Check | None:
+def load_server_fault() -> Check | None:
     with suppress(OSError, ValueError, LookupError, TypeError):
         return Check.from_json(json.loads(_file().read_bytes()))
     return None

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from mcp_host.clients.locations import Computer
 from mcp_host.system.files import write_atomically
-from mcp_host.system.frozen import require_lasting_place
+from mcp_host.system.frozen import require_installed
 from mcp_host.system.paths import app_command
 
 _NAME = "Perplexity Tray"
@@ -113,7 +113,7 @@ def login_item(computer: Computer | None = None) -> LoginItem:
 def set_start_at_login(enabled: bool, computer: Computer | None = None) -> None:
     item = login_item(computer)
     if enabled:
-        require_lasting_place()
+        require_installed()
         item.enable(app_command("--background"))
     else:
         item.disable()

@@ -8,11 +8,11 @@ from typing import Any
 
 from mcp_host.clients.catalog import CLIENTS, SERVER_NAME
 from mcp_host.clients.file_edit import Content, edit_file, read_content
-from mcp_host.clients.formats.dialects import JSON, Mistake
+from mcp_host.clients.formats.dialects import JSON, FormatError
 from mcp_host.clients.locations import Computer
 from mcp_host.errors import ClientConfigError
 from mcp_host.system import paths
-from mcp_host.system.frozen import require_lasting_place
+from mcp_host.system.frozen import require_installed
 
 _PLACE = ("hooks", "PostToolUse")
 _OUR_COMMAND = re.compile(r"(perplexity-tray(\.exe)?|tray_desktop)\W* hook run\b", re.IGNORECASE)
@@ -31,7 +31,7 @@ def is_installed() -> bool:
 def set_installed(wanted: bool) -> str:
     """What to tell the person. Installing again also mends an entry for a copy that has moved."""
     if wanted:
-        require_lasting_place()
+        require_installed()
     edited = edit_file(CLIENTS["claude-code"], settings_file(), lambda old: _edited(old, wanted))
     if not edited.changed:
         return f"The watchdog was {'already' if wanted else 'not'} installed."
@@ -75,7 +75,7 @@ def _groups(text: str) -> list[Any]:
         if isinstance(groups, list):
             return groups
         reason = "has a `PostToolUse` that is not a list"
-    except Mistake as mistake:
+    except FormatError as mistake:
         reason = str(mistake)
     except AttributeError:
         reason = "is not laid out as Claude Code's settings are"

@@ -18,7 +18,7 @@ class Status(StrEnum):
     BROKEN = "BROKEN"
 
     @property
-    def is_well(self) -> bool:
+    def is_healthy(self) -> bool:
         return self in (Status.WORKING, Status.TRANSIENT)
 
     @property
@@ -27,7 +27,7 @@ class Status(StrEnum):
 
     @property
     def exit_code(self) -> int:
-        return 0 if self.is_well else 3 if self.stops_answers else 2
+        return 0 if self.is_healthy else 3 if self.stops_answers else 2
 
 
 class Subject(StrEnum):

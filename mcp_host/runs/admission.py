@@ -12,10 +12,10 @@ from mcp_host.models.run import Outcome, Run
 from mcp_host.runs import reuse
 from mcp_host.runs.budget import EXPECTED_USD, has_budget, require_budget
 from mcp_host.runs.outcomes import quitting
-from mcp_host.runs.registry import Roster
+from mcp_host.runs.registry import Registry
 from mcp_host.store.journal import Journal
-from mcp_host.upstream.gateway import Engine, Grant
-from mcp_host.upstream.wire import whole_characters
+from mcp_host.upstream.gateway import Gateway, Grant
+from mcp_host.upstream.wire import valid_unicode
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +28,8 @@ class Call:
 
 
 class Admission:
-    def __init__(self, engine: Engine, journal: Journal, roster: Roster) -> None:
-        self._engine, self._journal, self._roster = engine, journal, roster
+    def __init__(self, engine: Gateway, journal: Journal, registry: Registry) -> None:
+        self._engine, self._journal, self._registry = engine, journal, registry
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._beginning = 0
 
@@ -38,7 +38,7 @@ class Admission:
         # Identical calls take turns. Under a budget all do, as each new run counts against it.
         rivals = "" if has_budget(self._engine.settings) else call.fingerprint
         async with self._turns.setdefault(rivals, asyncio.Lock()):
-            while not self._roster.is_closing:
+            while not self._registry.is_closing:
                 if earlier := await self._join_earlier(call):
                     return earlier, False
                 if run := await self._start(call):
@@ -47,39 +47,39 @@ class Admission:
 
     async def _join_earlier(self, call: Call) -> Run | None:
         run, settings = await self._latest(call.fingerprint), call.grant.configuration.settings
-        if not run or not reuse.serves(run, call.question, settings, fresh=call.fresh):
+        if not run or not reuse.can_reuse(run, call.question, settings, fresh=call.fresh):
             return None
-        await self._roster.join(run, call)
+        await self._registry.join(run, call)
         if run.stop_requested:  # by a process that then ended; now it is wanted
             await self._journal.signal(run.id, "stop_requested", on=False)
         return run
 
     async def _latest(self, fingerprint: str) -> Run | None:
-        if live := self._roster.identical(fingerprint):
+        if live := self._registry.identical(fingerprint):
             return live.run
         run = await self._journal.latest(fingerprint)
-        if run and run.outcome is Outcome.RUNNING and not await self._roster.follower(run):
+        if run and run.outcome is Outcome.RUNNING and not await self._registry.follower(run):
             return await self._journal.get(run.id)  # it may just have been found interrupted
         return run
 
     async def _start(self, call: Call) -> Run | None:
         """None if another process has just begun an identical run."""
-        roster, question = self._roster, call.question
-        followed = [live.run for live in roster.live.values()]
+        registry, question = self._registry, call.question
+        followed = [live.run for live in registry.live.values()]
         await require_budget(self._journal, self._engine.settings, followed)
-        if len(roster.live) + self._beginning >= MAX_RUNS:
+        if len(registry.live) + self._beginning >= MAX_RUNS:
             raise too_busy(f"{MAX_RUNS} questions")
-        roster.owner.announce()
+        registry.owner.announce()
         run = Run(
             id=f"run_{secrets.token_hex(6)}",
             mode=question.mode,
             client=call.client,
-            question=whole_characters(question.text),
+            question=valid_unicode(question.text),
             started_at=time.time(),
             fingerprint=call.fingerprint,
             expected_usd=EXPECTED_USD[question.mode],
             private=not call.grant.configuration.settings.keep_text,
-            owner=roster.owner.name,
+            owner=registry.owner.name,
             account=call.grant.account,
         )
         self._beginning += 1
@@ -88,5 +88,5 @@ class Admission:
                 return None
         finally:
             self._beginning -= 1
-        roster.follow(run, question, call.grant, call)
+        registry.follow(run, question, call.grant, call)
         return run

@@ -12,7 +12,7 @@ from mcp_host.models.question import Answer, Question, Report, Usage
 from mcp_host.models.run import Run
 from mcp_host.runs.outcomes import ended, interrupted, quitting
 from mcp_host.store.journal import Journal
-from mcp_host.upstream.gateway import Engine, Grant
+from mcp_host.upstream.gateway import Gateway, Grant
 from mcp_host.upstream.trace import Trace
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ class LiveRun:
         run: Run,
         question: Question,
         grant: Grant | None,
-        engine: Engine,
+        engine: Gateway,
         journal: Journal,
         on_change: Callable[["LiveRun"], None],
     ) -> None:
@@ -57,8 +57,8 @@ class LiveRun:
         self.task = asyncio.create_task(self._see_through())
 
     @property
-    def setbacks(self) -> list[TrayError]:
-        return self._trace.setbacks
+    def attempt_errors(self) -> list[TrayError]:
+        return self._trace.attempt_errors
 
     def stop(self) -> None:
         """Stop it at Perplexity too. If it turns out to have finished, its answer is kept."""

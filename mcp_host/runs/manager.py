@@ -11,9 +11,9 @@ from mcp_host.models.run import Outcome, Run
 from mcp_host.runs import reuse
 from mcp_host.runs.admission import Admission, Call
 from mcp_host.runs.live_run import LiveRun
-from mcp_host.runs.registry import FOR_GOOD, Roster
+from mcp_host.runs.registry import PERMANENT_CALLER, Registry
 from mcp_host.store.journal import Journal
-from mcp_host.upstream.gateway import Engine
+from mcp_host.upstream.gateway import Gateway
 
 _FOREIGN_POLL_SECONDS = 0.25
 _STOP_WAIT_SECONDS = 20
@@ -27,10 +27,10 @@ class Delivery:
 
 
 class Runs:
-    def __init__(self, engine: Engine, journal: Journal, roster: Roster) -> None:
-        self.live = roster.live
-        self._engine, self._journal, self._roster = engine, journal, roster
-        self._admission = Admission(engine, journal, roster)
+    def __init__(self, engine: Gateway, journal: Journal, registry: Registry) -> None:
+        self.live = registry.live
+        self._engine, self._journal, self._registry = engine, journal, registry
+        self._admission = Admission(engine, journal, registry)
 
     async def ask(
         self, question: Question, client: str, report: Report, *, fresh: bool, wait_seconds: float
@@ -42,34 +42,34 @@ class Runs:
         fingerprint = reuse.fingerprint(question, grant.configuration.settings, tenant)
         call = Call(question, fingerprint, grant, client, fresh)
         # Joining a run that is being stopped would get this caller cancelled too.
-        if (live := self._roster.identical(fingerprint)) and live.is_stopping:
+        if (live := self._registry.identical(fingerprint)) and live.is_stopping:
             await asyncio.wait(
                 [live.task], timeout=min(wait_seconds or math.inf, _STOP_WAIT_SECONDS)
             )
-        finding = self._roster.chore(self._admission.find_or_start(call))
+        finding = self._registry.chore(self._admission.find_or_start(call))
         try:
             run, is_new = await asyncio.shield(finding)
             delivery = await self._wait(run, report, deadline)
         except asyncio.CancelledError:
-            if not self._roster.keeps_all:
-                self._roster.chore(self._hang_up(finding, call))
+            if not self._registry.is_server_stopping:
+                self._registry.chore(self._hang_up(finding, call))
             raise
         if not is_new and delivery.run.answer:
             await self._journal.count_reuse(delivery.run, client)
         return replace(delivery, from_history=run.outcome is not Outcome.RUNNING)
 
     async def result(self, run_id: str, report: Report, wait_seconds: float) -> Delivery:
-        run = await self._roster.get(run_id)
-        await self._roster.join(run, FOR_GOOD)
+        run = await self._registry.get(run_id)
+        await self._registry.join(run, PERMANENT_CALLER)
         return await self._wait(run, report, _deadline(wait_seconds))
 
     async def cancel(self, run_id: str) -> Run:
         """The run as it then stands, which may be with its answer."""
-        run = await self._roster.get(run_id)
+        run = await self._registry.get(run_id)
         if run.outcome is not Outcome.RUNNING:
             return run
         await self._journal.signal(run.id, "stop_requested")  # heard by whoever follows it
-        if live := await self._roster.follower(run):
+        if live := await self._registry.follower(run):
             live.stop()
         return (await self._wait(run, lambda _: None, _deadline(_STOP_WAIT_SECONDS))).run
 
@@ -93,9 +93,9 @@ class Runs:
         with suppress(TimeoutError):
             async with asyncio.timeout_at(deadline):
                 while run.outcome is Outcome.RUNNING:
-                    if live := await self._roster.follower(run):
+                    if live := await self._registry.follower(run):
                         return Delivery(await _listen(live, report))
-                    if (run := await self._roster.get(run.id)).outcome is Outcome.RUNNING:
+                    if (run := await self._registry.get(run.id)).outcome is Outcome.RUNNING:
                         await asyncio.sleep(_FOREIGN_POLL_SECONDS)
         live = self.live.get(run.id)
         return Delivery(run, live.activity if live else "")

@@ -9,7 +9,7 @@ import filelock
 from mcp_host.system.files import make_private_folder
 
 
-class Owner:
+class OwnerLock:
     def __init__(self, folder: Path | None) -> None:
         """With no folder, no other process can see our runs."""
         self.name = secrets.token_hex(8)

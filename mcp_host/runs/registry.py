@@ -10,24 +10,28 @@ from mcp_host.models.question import Message, Question, Usage
 from mcp_host.models.run import Outcome, Run
 from mcp_host.runs.live_run import LiveRun
 from mcp_host.runs.outcomes import ended, interrupted
-from mcp_host.runs.owner_lock import Owner
+from mcp_host.runs.owner_lock import OwnerLock
 from mcp_host.store.journal import Journal
-from mcp_host.upstream.gateway import Engine, Grant
+from mcp_host.upstream.gateway import Gateway, Grant
 
 T = TypeVar("T")
 
-FOR_GOOD = object()  # a caller who never hangs up
+PERMANENT_CALLER = object()  # a caller who never hangs up
 _CLOSE_SECONDS = 4
 
 
-class Roster:
+class Registry:
     def __init__(
-        self, engine: Engine, journal: Journal, owner: Owner, on_change: Callable[[LiveRun], None]
+        self,
+        engine: Gateway,
+        journal: Journal,
+        owner: OwnerLock,
+        on_change: Callable[[LiveRun], None],
     ) -> None:
         self.live: dict[str, LiveRun] = {}
         self.owner = owner
         self.is_closing = False
-        self.keeps_all = False  # while callers are being cut off through no wish of theirs
+        self.is_server_stopping = False  # while callers are being cut off through no wish of theirs
         self._engine, self._journal = engine, journal
         self._on_change = on_change
         self._chores: set[asyncio.Task[Any]] = set()
@@ -96,7 +100,7 @@ class Roster:
         run = replace(run, owner=self.owner.name)
         if run.upstream_id:
             question = Question(run.mode, (Message("user", run.question or ""),))
-            self.follow(run, question, None, FOR_GOOD)
+            self.follow(run, question, None, PERMANENT_CALLER)
         else:
             await self._journal.finish(ended(run, interrupted(), [Usage()]))
 

@@ -22,7 +22,7 @@ def fingerprint(question: Question, settings: Settings, tenant: str) -> str:
     return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()
 
 
-def serves(run: Run, question: Question, settings: Settings, *, fresh: bool) -> bool:
+def can_reuse(run: Run, question: Question, settings: Settings, *, fresh: bool) -> bool:
     """For the latest run with the question's fingerprint."""
     if run.finished_at is None:
         return True

@@ -10,11 +10,11 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from mcp_host.clients.last_use import note_use
+from mcp_host.clients.last_use import record_use
 from mcp_host.limits import MAX_MESSAGE_BYTES
 from mcp_host.server.cancel import LabelClients
 from mcp_host.server.guard import Access, Guard
-from mcp_host.server.parse_errors import ExplainUnreadable
+from mcp_host.server.parse_errors import ExplainParseErrors
 from mcp_host.server.protocol import McpServer
 from mcp_host.system.endpoint import CHALLENGE_HEADER, CLIENT_HEADER, PROOF_HEADER, proof
 
@@ -45,21 +45,21 @@ def build_app(server: McpServer, host: Host) -> Starlette:
         transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
     )
     app.routes.extend([Route("/health", health), *host.routes])
-    app.add_middleware(ExplainUnreadable)
+    app.add_middleware(ExplainParseErrors)
     app.add_middleware(LabelClients)
     if host.proof_key:  # the app itself; an embedded server writes no files
-        app.add_middleware(_noting_callers)
+        app.add_middleware(_record_last_use)
     app.add_middleware(Guard, access=host.access)
     return app
 
 
-def _noting_callers(app: ASGIApp) -> ASGIApp:
+def _record_last_use(app: ASGIApp) -> ASGIApp:
     """It belongs behind the guard, so that a refused request does not count."""
 
-    async def note_then_serve(scope: Scope, receive: Receive, send: Send) -> None:
+    async def record_then_serve(scope: Scope, receive: Receive, send: Send) -> None:
         is_mcp = scope["type"] == "http" and scope["path"] == "/mcp"
         if is_mcp and (caller := dict(scope["headers"]).get(CLIENT_HEADER.encode())):
-            note_use(caller)
+            record_use(caller)
         await app(scope, receive, send)
 
-    return note_then_serve
+    return record_then_serve

@@ -14,8 +14,8 @@ from mcp_host.app.core import Core
 
 def control_routes(core: Core, reload: Callable[[], Awaitable[None]]) -> list[Route]:
     async def status(_: Request) -> Response:
-        await core.bookkeeper.update()
-        await core.monitor.look_at_clients()
+        await core.housekeeping.update()
+        await core.monitor.check_clients()
         health = await core.monitor.settled()
         return JSONResponse(health.as_json() | {"version": __version__, "demo": core.sources.demo})
 
@@ -27,8 +27,8 @@ def control_routes(core: Core, reload: Callable[[], Awaitable[None]]) -> list[Ro
         finding = Finding.read(*(request.query_params.get(part, "") for part in Finding._fields))
         if finding is None:
             return Response(status_code=400)
-        sending = BackgroundTask(core.notifier.report_finding, finding)
-        return Response(status_code=202, background=sending)
+        result = BackgroundTask(core.notifier.report_finding, finding)
+        return Response(status_code=202, background=result)
 
     return [
         Route("/status", status),

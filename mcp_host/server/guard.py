@@ -10,6 +10,11 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from mcp_host.config.settings import Settings
+from mcp_host.config.token import TOKEN_VARIABLE
+from mcp_host.errors import SettingsError
+from mcp_host.system.loopback import is_loopback
+
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
 # Clients look for OAuth after a 401; a plain 404 tells them that there is none.
 _OPEN_PATHS = re.compile(r"/health|/register|/\.well-known/.*")
@@ -71,3 +76,24 @@ def _has_token(headers: Headers, token: str | None) -> bool:
     scheme, _, given = headers.get("authorization", "").partition(" ")
     matches = hmac.compare_digest(given.strip().encode("latin-1"), token.encode())
     return scheme.lower() == "bearer" and matches
+
+
+def access_without_token(settings: Settings) -> Access:
+    """A later edit of the settings must not open it to all."""
+    hosts, origins = (
+        {*names} - {"*"} for names in (settings.allowed_hosts, settings.allowed_origins)
+    )
+    return Access(None, tuple(hosts), tuple(origins))
+
+
+def require_safe_without_token(settings: Settings) -> None:
+    if not is_loopback(settings.host):
+        raise SettingsError(
+            f"--no-token would let anyone who can reach {settings.host} spend your credit.",
+            f"Listen on 127.0.0.1, or drop --no-token and set {TOKEN_VARIABLE}.",
+        )
+    if "*" in settings.allowed_origins + settings.allowed_hosts:
+        raise SettingsError(
+            "--no-token with * for the allowed origins or hosts would let any web page in.",
+            "Name each one, or drop --no-token.",
+        )

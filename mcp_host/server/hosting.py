@@ -9,14 +9,13 @@ from dataclasses import dataclass
 from mcp_host.app.core import Core
 from mcp_host.config.token import local_token
 from mcp_host.errors import ListenerError, ServerStopped, SettingsError, TrayError, as_tray_error
-from mcp_host.health.server_fault import leave_word
+from mcp_host.health.server_fault import save_server_fault
 from mcp_host.models.health import Check, Status, Subject
 from mcp_host.server.app import Host, build_app
 from mcp_host.server.control import control_routes
-from mcp_host.server.guard import Access
+from mcp_host.server.guard import Access, access_without_token, require_safe_without_token
 from mcp_host.server.protocol import McpServer
-from mcp_host.server.self_check import save_replies, shakes_hands
-from mcp_host.server.tokenless import access_without_token, require_safe_without_token
+from mcp_host.server.self_check import passes_handshake, save_replies
 from mcp_host.system.instance import Instance
 from mcp_host.system.listener import Listener, bind
 from mcp_host.tools.toolbox import Toolbox
@@ -80,14 +79,14 @@ class Hosting:
             self._instance.announce_stopped()
             self._retire()
             servings, self._draining = self._draining, []
-            self._core.roster.keeps_all = True
+            self._core.registry.is_server_stopping = True
             for serving in servings:
                 serving.server.interrupt_calls()
             self._report_fault(ServerStopped("The server is stopped.", "Choose Start server."))
             try:
                 await asyncio.gather(*(serving.listener.stop() for serving in servings))
             finally:
-                self._core.roster.keeps_all = False
+                self._core.registry.is_server_stopping = False
 
     async def _listen(self) -> None:
         configuration = self._core.engine.configuration
@@ -103,7 +102,7 @@ class Hosting:
             listening = bind(host, port, or_nearby=not exact)
             server = McpServer(lambda: nullcontext(Toolbox(self._core)))
             listener = await Listener.start(build_app(server, self._host), listening)
-            listener.when_dead(self._died)
+            listener.on_unexpected_exit(self._died)
             self._current = _Serving(listener, server, wanted)
         listener = self._current.listener
         self._instance.announce_listening(
@@ -121,7 +120,7 @@ class Hosting:
                 self._restart_seconds = _FIRST_RESTART_SECONDS  # it has lasted until a check
 
     async def _verify(self, serving: _Serving) -> bool:
-        if not await asyncio.to_thread(shakes_hands):
+        if not await asyncio.to_thread(passes_handshake):
             self._died()
             return False
         detail, remedy = f"Listening at {self.url}", ""
@@ -141,7 +140,7 @@ class Hosting:
 
     def _report_fault(self, fault: TrayError) -> None:
         check = Check.failed(Subject.SERVER, fault)
-        leave_word(check)
+        save_server_fault(check)
         self._core.monitor.report(check)
 
     def _restart_soon(self) -> None:

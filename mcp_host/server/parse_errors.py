@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from mcp_host.limits import TOO_DEEP, TOO_LARGE
 
 
-class ExplainUnreadable:
+class ExplainParseErrors:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 

@@ -1,8 +1,10 @@
 """The MCP server itself, the same over HTTP and stdio."""
 
 import asyncio
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
+import itertools
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, suppress
 
 import anyio
 from mcp.server.context import ServerRequestContext
@@ -20,10 +22,31 @@ from mcp_host.formatting.text import one_line
 from mcp_host.server.cancel import CancelByLabel
 from mcp_host.system.endpoint import CLIENT_HEADER
 from mcp_host.tools.catalog import INSTRUCTIONS
-from mcp_host.tools.progress import Progress
 from mcp_host.tools.toolbox import Toolbox, error_result
 
 Context = ServerRequestContext[Toolbox]
+_HEARTBEAT_SECONDS = 4
+
+
+class Progress:
+    def __init__(self) -> None:
+        self._activity = "Waiting for Perplexity"
+        self._changed = asyncio.Event()
+
+    def report(self, activity: str) -> None:
+        if activity != self._activity:
+            self._activity = activity
+            self._changed.set()
+
+    async def relay(self, send: Callable[[int, str], Awaitable[None]]) -> None:
+        """Send each change, or the same again when there is none, until cancelled."""
+        started = time.monotonic()
+        for step in itertools.count(1):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_HEARTBEAT_SECONDS):
+                    await self._changed.wait()
+            self._changed.clear()
+            await send(step, f"{self._activity} ({time.monotonic() - started:.0f} s)")
 
 
 class McpServer(Server[Toolbox]):

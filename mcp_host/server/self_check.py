@@ -26,7 +26,7 @@ _LISTINGS = ("ping", "tools/list", "prompts/list", "resources/list")
 _LIST_SETTINGS = ("disabled_tools", "list_legacy_tools")
 
 
-def shakes_hands() -> bool:
+def passes_handshake() -> bool:
     """Whether the server is where bridges look for it, opens a session, and lists its tools."""
     replies = _ask({"initialize": _HELLO, "tools/list": {}})
     return bool(replies) and all(reply.get("result") for reply in replies.values())

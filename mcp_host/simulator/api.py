@@ -82,7 +82,7 @@ class Simulator:
             del self.runs[next(iter(self.runs))]
         run.start(self.run_seconds.get(run.effort, 0))
         if body.get("stream"):
-            return _event_stream(_attended(run))
+            return _event_stream(_cancel_on_disconnect(run))
         if not run.background:
             async for _ in run.events():
                 pass
@@ -142,7 +142,7 @@ async def _body(request: Request) -> Json:
     return body
 
 
-async def _attended(run: Run) -> AsyncIterator[Json]:
+async def _cancel_on_disconnect(run: Run) -> AsyncIterator[Json]:
     try:
         async for event in run.events():
             yield event

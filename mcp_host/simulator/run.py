@@ -28,8 +28,8 @@ class Run:
         ]
         self._output: list[Json] = []
         self._events: list[Json] = []
-        self._news = asyncio.Event()
-        self._hurried = asyncio.Event()
+        self._new_event = asyncio.Event()
+        self._finish_early = asyncio.Event()
 
     @property
     def finished(self) -> bool:
@@ -37,14 +37,14 @@ class Run:
 
     def start(self, seconds: float) -> None:
         self._emit("created", response=self.snapshot())
-        self._playing = asyncio.create_task(self._play(seconds))
+        self._task = asyncio.create_task(self._simulate(seconds))
 
-    def hurry(self) -> None:
-        self._hurried.set()
+    def finish_early(self) -> None:
+        self._finish_early.set()
 
     def cancel(self) -> None:
         if not self.finished:
-            self._playing.cancel()
+            self._task.cancel()
             self._finish("cancelled")
 
     def snapshot(self) -> Json:
@@ -67,14 +67,14 @@ class Run:
         position = 0
         while position < len(self._events) or not self.finished:
             if position == len(self._events):
-                await self._news.wait()
+                await self._new_event.wait()
                 continue
             event = self._events[position]
             position += 1
             if event["sequence_number"] > after:
                 yield event
 
-    async def _play(self, seconds: float) -> None:
+    async def _simulate(self, seconds: float) -> None:
         await asyncio.sleep(0)
         self.status = "in_progress"
         self._emit("in_progress", response=self.snapshot())
@@ -84,7 +84,7 @@ class Run:
             queries = [self.query[:80]]
             self._emit("reasoning.search_queries", queries=queries)
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._hurried.wait(), seconds / searches)
+                await asyncio.wait_for(self._finish_early.wait(), seconds / searches)
             # Real ids run on across searches with gaps, so an id is not a position.
             results = [
                 {"id": 15 * index + n + 1, "source": "web", **found[2 * index + n]} for n in (0, 1)
@@ -118,8 +118,8 @@ class Run:
         count = len(self._events)
         sequence = count + (count >= 2)  # real sequence numbers have gaps
         self._events.append({"type": f"response.{kind}", "sequence_number": sequence, **fields})
-        self._news.set()
-        self._news = asyncio.Event()
+        self._new_event.set()
+        self._new_event = asyncio.Event()
 
     def _usage(self) -> Json:
         total = _COST_USD[self.effort]

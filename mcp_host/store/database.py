@@ -73,7 +73,7 @@ class Database:
             except sqlite3.DatabaseError as error:
                 if getattr(error, "sqlite_errorcode", 0) & 0xFF not in _DAMAGED:
                     raise
-                self._set_aside()
+                self._rename_damaged_file()
                 return work(self._connect())
         except (sqlite3.Error, OSError) as error:
             fault = HistoryUnavailable(
@@ -124,7 +124,7 @@ class Database:
             self._connection.close()
             self._connection = None
 
-    def _set_aside(self) -> None:
+    def _rename_damaged_file(self) -> None:
         self._disconnect()
         # Unless another process has done so, and this is already its new file.
         if self._path and self._path.exists() and self._path.stat().st_ino == self._inode:

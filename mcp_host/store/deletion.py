@@ -24,6 +24,6 @@ def erase_uncollected(connection: sqlite3.Connection, finished_before: float) ->
     ).rowcount
 
 
-def empty_log(connection: sqlite3.Connection) -> None:
+def truncate_write_ahead_log(connection: sqlite3.Connection) -> None:
     """The write-ahead log holds earlier versions of each page."""
     connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")

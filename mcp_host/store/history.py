@@ -83,5 +83,5 @@ class History:
 
     async def _erase(self, work: Work[int]) -> int:
         if count := await self._database.write(work):
-            await self._database.read(deletion.empty_log)
+            await self._database.read(deletion.truncate_write_ahead_log)
         return count

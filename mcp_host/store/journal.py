@@ -11,7 +11,7 @@ from mcp_host.models.run import Run
 from mcp_host.models.spend import Totals
 from mcp_host.store import run_rows, spend, text_index
 from mcp_host.store.database import Database
-from mcp_host.store.deletion import ERASE_TEXT, empty_log
+from mcp_host.store.deletion import ERASE_TEXT, truncate_write_ahead_log
 
 _UNSAVED_TEXTS_KEPT = 200
 
@@ -86,7 +86,7 @@ class Journal:
             f"UPDATE runs SET collected = 1, {ERASE_TEXT} WHERE id = ?", run.id
         ):
             with suppress(HistoryUnavailable):
-                await self._database.read(empty_log)
+                await self._database.read(truncate_write_ahead_log)
 
     async def count_reuse(self, run: Run, client: str) -> None:
         saved = Totals(reused=1, saved_usd=run.cost_usd or 0)

@@ -46,7 +46,7 @@ def write_atomically(
                 owner = target.stat()
                 os.chown(draft, owner.st_uid, owner.st_gid)
         draft.chmod(mode)
-        _patiently(put_in_place)
+        _retry_while_locked(put_in_place)
     except BaseException:
         with suppress(OSError):
             draft.unlink()
@@ -54,10 +54,10 @@ def write_atomically(
 
 
 def remove_file(path: Path) -> None:
-    _patiently(lambda: path.unlink(missing_ok=True))
+    _retry_while_locked(lambda: path.unlink(missing_ok=True))
 
 
-def _patiently(change: Callable[[], None]) -> None:
+def _retry_while_locked(change: Callable[[], None]) -> None:
     """Windows refuses to replace or remove a file while another process is reading it."""
     for _ in range(_RETRIES):
         with suppress(PermissionError):

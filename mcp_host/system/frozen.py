@@ -23,9 +23,9 @@ def restore_environment() -> None:
         ctypes.windll.kernel32.SetDllDirectoryW(None)
 
 
-def require_lasting_place() -> None:
+def require_installed() -> None:
     """For whatever writes our path down. Raises NotInstalled."""
-    if IS_FROZEN and sys.platform == "darwin" and _will_vanish(Path(sys.executable)):
+    if IS_FROZEN and sys.platform == "darwin" and _is_temporary_location(Path(sys.executable)):
         from mcp_host.errors import NotInstalled
 
         raise NotInstalled(
@@ -34,7 +34,7 @@ def require_lasting_place() -> None:
         )
 
 
-def _will_vanish(program: Path) -> bool:
+def _is_temporary_location(program: Path) -> bool:
     """macOS runs a download that was never moved from a random place. A disk image is ejected."""
     if "AppTranslocation" in program.parts:
         return True

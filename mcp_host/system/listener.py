@@ -109,7 +109,7 @@ class Listener:
     def finished(self) -> bool:
         return self._serving.done()
 
-    def when_dead(self, callback: Callable[[], None]) -> None:
+    def on_unexpected_exit(self, callback: Callable[[], None]) -> None:
         """Call back if it ends without having been retired."""
         retired = self._server.retired
         self._serving.add_done_callback(lambda _: None if retired.is_set() else callback())

@@ -12,7 +12,7 @@ _LOOK_SECONDS = 15.0
 _SLEPT_SECONDS = 30
 
 
-async def upheavals() -> AsyncIterator[str]:
+async def watch_wake_and_network() -> AsyncIterator[str]:
     """Yields what happened, each time that open connections may have gone stale."""
     network = await asyncio.to_thread(_network)
     while True:

@@ -16,7 +16,7 @@ from pydantic import (
 from pydantic.json_schema import SkipJsonSchema, WithJsonSchema
 from pydantic_core import ErrorDetails
 
-from mcp_host.config.validators import ANY_CASE, LIST_OR_ONE, complaint
+from mcp_host.config.validators import ANY_CASE, LIST_OR_ONE, refusal_reason
 from mcp_host.errors import InvalidInput, shorten
 from mcp_host.limits import (
     MAX_ARGUMENTS,
@@ -71,7 +71,7 @@ class Arguments(BaseModel):
         if detail["type"] == "extra_forbidden":
             similar = difflib.get_close_matches(name, cls.model_fields, n=1)
             return f"Unknown argument `{name}`." + "".join(f" Did you mean `{s}`?" for s in similar)
-        return f"`{name}` {complaint(detail)}." if name else f"{complaint(detail)}."
+        return f"`{name}` {refusal_reason(detail)}." if name else f"{refusal_reason(detail)}."
 
 
 class Turn(BaseModel):

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from mcp_host.app.core import Core
 from mcp_host.errors import TrayError, UnknownRun, error_text
-from mcp_host.formatting.pages import PAGE_CHARACTERS, noted, whole
+from mcp_host.formatting.pages import PAGE_CHARACTERS, answer_text, with_notes
 from mcp_host.formatting.text import one_line, title_of
 from mcp_host.limits import MAX_BATCH_ITEMS
 from mcp_host.models.question import Report
@@ -108,13 +108,13 @@ async def _reply(core: Core, items: list[Item], headings: list[str]) -> Reply:
         )
         progress = f"{len(items) - running} of {len(items)} items are done"
         sections.insert(0, still_running(PREFIX + "_".join(parts), progress) + "\n")
-    return Reply(noted(await low_budgets(core), "\n".join(sections)))
+    return Reply(with_notes(await low_budgets(core), "\n".join(sections)))
 
 
 def _shares(items: list[Item]) -> list[int]:
     """Each item's room in the reply. What a short one leaves goes to the longer ones."""
     answers = [item.run.answer if isinstance(item, Delivery) else None for item in items]
-    lengths = [len(whole(answer)) if answer else 0 for answer in answers]
+    lengths = [len(answer_text(answer)) if answer else 0 for answer in answers]
     shares, left = [0] * len(items), _ROOM
     for done, index in enumerate(sorted(range(len(items)), key=lengths.__getitem__)):
         shares[index] = left // (len(items) - done)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from mcp_host.app.core import Core
 from mcp_host.errors import InvalidInput, UnknownRun, restored
-from mcp_host.formatting.pages import PAGE_CHARACTERS, noted, paginate
+from mcp_host.formatting.pages import PAGE_CHARACTERS, paginate, with_notes
 from mcp_host.formatting.text import counted, duration
 from mcp_host.models.question import Answer, Source
 from mcp_host.models.run import Outcome, Run
@@ -78,7 +78,7 @@ async def reply_to(
     notes = [*answer.notes, *warnings]
     if delivery.from_history:
         notes.append(f"{from_history(run)} Pass fresh=true for a new answer.")
-    text = noted(notes, pages[page - 1])
+    text = with_notes(notes, pages[page - 1])
     is_last = len(pages) == (1 if room else page)
     if collect and (is_last or not run.private):  # collecting erases a private run's text
         await core.runs.collected(run)
@@ -92,4 +92,4 @@ async def reply_to(
         )
     if len(pages) > 1:
         return Reply(f"{text}\n\n[Page {page} of {page}.]")
-    return Reply(text, answer.sources, noted(notes, answer.text))
+    return Reply(text, answer.sources, with_notes(notes, answer.text))

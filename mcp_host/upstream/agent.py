@@ -31,12 +31,12 @@ log = logging.getLogger(__name__)
 # A background run is free to rejoin, so a long silence may as well be taken for a dead link.
 _SILENCE_SECONDS = 60
 _LONGEST_POLL_SECONDS = 10
-_LAST_LOOK_SECONDS = 15
+_FINAL_POLL_SECONDS = 15
 _FOREGROUND_NOTE = (
     "This account does not allow background runs, so a quit, a crash or a lost connection "
     "during a run loses it."
 )
-_PASSING_FAULTS = (ConnectionLost, Unreachable, ServerFault, RateLimited, UnexpectedReply)
+_TEMPORARY_FAULTS = (ConnectionLost, Unreachable, ServerFault, RateLimited, UnexpectedReply)
 
 
 def request_body(question: Question, effort: str) -> Json:
@@ -73,7 +73,7 @@ async def cancel_run(client: Client, run_id: str) -> bool:
     """False if the run had already ended."""
     path = f"{_run_path(run_id)}/cancel"
     request = Request(
-        "POST", path, {}, paced=True, faults_are_free=True, silence_seconds=_LAST_LOOK_SECONDS
+        "POST", path, {}, paced=True, faults_are_free=True, silence_seconds=_FINAL_POLL_SECONDS
     )
     try:
         await client.fetch(request)
@@ -125,14 +125,14 @@ class AgentRun:
     def abandon(self) -> None:
         """A background run is left going: whoever has the trace decides what becomes of it."""
         if self._transcript.run_id and self._transcript.final is None and not self._trace.run_id:
-            self._client.connection.run_errand(self._cancel())
+            self._client.connection.run_in_background(self._cancel())
 
     async def collect_or_stop(self) -> Answer | None:
         """Time is up. But after a laptop's sleep, the answer may long have been waiting."""
         if self._trace.run_id and self._transcript.final is None:
             try:
                 await self._take_snapshot_if_answered()
-            except _PASSING_FAULTS:
+            except _TEMPORARY_FAULTS:
                 return None  # out of reach, not overdue: it can be picked up later
             except Refused:
                 pass
@@ -144,7 +144,7 @@ class AgentRun:
 
     def _outcome(self) -> Answer:
         self._trace.run_id = ""
-        self._trace.settle(read_usage(as_object((self._transcript.final or {}).get("usage"))))
+        self._trace.record_usage(read_usage(as_object((self._transcript.final or {}).get("usage"))))
         return self._transcript.outcome()
 
     async def _create(self) -> None:
@@ -191,8 +191,8 @@ class AgentRun:
             reached = self._transcript.sequence
             query = f"?stream=true&starting_after={reached}" if can_resume else ""
             try:
-                await self._follow(self._look(query))
-            except _PASSING_FAULTS as fault:
+                await self._follow(self._poll_request(query))
+            except _TEMPORARY_FAULTS as fault:
                 self._trace.report(f"{fault.what} The run goes on; reconnecting")
             except (BadRequest, NotFound):
                 if not can_resume:
@@ -204,11 +204,11 @@ class AgentRun:
                 delay = min(delay * 2, _LONGEST_POLL_SECONDS)
 
     async def _take_snapshot_if_answered(self) -> None:
-        snapshot = await self._client.fetch(self._look(silence_seconds=_LAST_LOOK_SECONDS))
+        snapshot = await self._client.fetch(self._poll_request(silence_seconds=_FINAL_POLL_SECONDS))
         if snapshot.get("status") in ("completed", "incomplete"):
             self._transcript.add(snapshot)
 
-    def _look(self, query: str = "", silence_seconds: float = _SILENCE_SECONDS) -> Request:
+    def _poll_request(self, query: str = "", silence_seconds: float = _SILENCE_SECONDS) -> Request:
         path = _run_path(self._transcript.run_id) + query
         return Request("GET", path, paced=True, retried=False, silence_seconds=silence_seconds)
 

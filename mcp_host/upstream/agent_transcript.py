@@ -10,7 +10,7 @@ from mcp_host.upstream.wire import (
     as_objects,
     as_text,
     read_source,
-    whole_characters,
+    valid_unicode,
 )
 
 _FINAL_STATUSES = ("completed", "incomplete", "failed", "cancelled")
@@ -51,7 +51,7 @@ class Transcript:
             return f"Reading {len(results)} results"
         elif kind == "reasoning.search_queries":
             queries = "; ".join(map(as_text, as_list(event.get("queries"))))
-            return shorten(whole_characters(f"Searching: {queries}"), 200)
+            return shorten(valid_unicode(f"Searching: {queries}"), 200)
         elif kind == "reasoning.fetch_url_queries":
             return "Reading pages"
         elif kind == "paused" or snapshot.get("paused"):
@@ -73,7 +73,7 @@ class Transcript:
             if item.get("type") == "search_results"
             for result in as_objects(item.get("results"))
         ]
-        text = whole_characters(text or "".join(self._deltas))
+        text = valid_unicode(text or "".join(self._deltas))
         return Answer(self.mode, text, _numbered(results or self._results))
 
     def outcome(self) -> Answer:

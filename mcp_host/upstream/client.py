@@ -17,7 +17,6 @@ from mcp_host.upstream.connection import CONNECT_SECONDS, Connection
 from mcp_host.upstream.limiter import Limiter
 from mcp_host.upstream.network_errors import NETWORK_FAILURES, network_error
 from mcp_host.upstream.reply_errors import reply_error, unexpected_reply
-from mcp_host.upstream.retry import LONGEST_RATE_LIMIT_WAIT_SECONDS, retry_delay
 from mcp_host.upstream.trace import Trace
 from mcp_host.upstream.wire import Json, parse_object
 
@@ -25,6 +24,10 @@ log = logging.getLogger(__name__)
 
 _ERROR_BODY_BYTES = 64 * 1024
 _DRAIN_SECONDS = 0.05
+_CONNECT_DELAYS = (0.25, 0.5, 1.0, 2.0)
+_SERVER_FAULT_DELAYS = (0.5, 1.5)
+_RATE_LIMIT_RETRIES = 5
+LONGEST_RATE_LIMIT_WAIT_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -58,9 +61,9 @@ class Client:
         async with self._reply(request) as response, aclosing(self._events(response)) as events:
             yield events
             # Reading to the end lets the connection be used again.
-            await self.stragglers(events, _DRAIN_SECONDS)
+            await self.remaining_events(events, _DRAIN_SECONDS)
 
-    async def stragglers(self, events: AsyncIterator[Json], seconds: float) -> list[Json]:
+    async def remaining_events(self, events: AsyncIterator[Json], seconds: float) -> list[Json]:
         """What still comes after the answer is complete. Not every server closes its stream."""
         rest = []
         with suppress(TimeoutError, *NETWORK_FAILURES):
@@ -108,7 +111,7 @@ class Client:
             try:
                 return await self._send(request)
             except TrayError as error:
-                self.trace.setbacks.append(error)
+                self.trace.attempt_errors.append(error)
                 free = request.faults_are_free
                 unbilled = (Refused, Unreachable, *([ServerFault] if free else []))
                 if request.paid and isinstance(error, unbilled):
@@ -162,3 +165,16 @@ async def _start_of_body(response: httpx.Response) -> bytes:
     finally:
         await response.aclose()
     return body
+
+
+def retry_delay(error: TrayError, retries: int, *, faults_are_free: bool) -> float | None:
+    """Seconds to wait, or None to give up. `retries` counts earlier failures of the same kind."""
+    if isinstance(error, RateLimited):
+        worth_it = error.retry_after_seconds <= LONGEST_RATE_LIMIT_WAIT_SECONDS
+        return error.retry_after_seconds if worth_it and retries < _RATE_LIMIT_RETRIES else None
+    delays: tuple[float, ...] = ()
+    if isinstance(error, Unreachable) and error.retry_can_help:
+        delays = _CONNECT_DELAYS
+    elif isinstance(error, ServerFault) and faults_are_free:
+        delays = _SERVER_FAULT_DELAYS
+    return delays[retries] if retries < len(delays) else None

@@ -17,7 +17,7 @@ from mcp_host.upstream.pool import KEPT_SECONDS, Pool
 from mcp_host.upstream.route import Route
 
 CONNECT_SECONDS = 10
-_FAREWELL_SECONDS = 3
+_CLOSE_SECONDS = 3
 
 
 class Connection:
@@ -37,7 +37,7 @@ class Connection:
         )
         self._users = 0
         self._retired = False
-        self._errands: set[asyncio.Task[None]] = set()
+        self._background_requests: set[asyncio.Task[None]] = set()
 
     async def send(self, request: httpx.Request) -> httpx.Response:
         """The body is still to be read."""
@@ -74,11 +74,11 @@ class Connection:
             if self._retired:
                 self.retire()
 
-    def run_errand(self, errand: Coroutine[Any, Any, None]) -> None:
+    def run_in_background(self, request_task: Coroutine[Any, Any, None]) -> None:
         """Finish a last request, such as a cancel, that its caller cannot wait for."""
-        task = asyncio.create_task(errand)
-        self._errands.add(task)
-        task.add_done_callback(self._errands.discard)
+        task = asyncio.create_task(request_task)
+        self._background_requests.add(task)
+        task.add_done_callback(self._background_requests.discard)
 
     def retire(self) -> None:
         """Close once the calls that are under way have ended."""
@@ -87,10 +87,10 @@ class Connection:
             self._closing = asyncio.create_task(self.close())
 
     async def close(self) -> None:
-        if self._errands:
-            await asyncio.wait(self._errands, timeout=_FAREWELL_SECONDS)
-        for errand in self._errands:
-            errand.cancel()
+        if self._background_requests:
+            await asyncio.wait(self._background_requests, timeout=_CLOSE_SECONDS)
+        for request_task in self._background_requests:
+            request_task.cancel()
         await self.http.aclose()
 
 

@@ -10,7 +10,7 @@ from mcp_host.upstream import agent, sonar
 from mcp_host.upstream.client import Client
 from mcp_host.upstream.reply_errors import rate_limited
 from mcp_host.upstream.search import Search
-from mcp_host.upstream.thinking import without_thinking
+from mcp_host.upstream.sonar import without_thinking
 
 _CHECK_SECONDS = 15
 _LIGHTER = {Mode.RESEARCH: Mode.REASON, Mode.REASON: Mode.ASK}
@@ -36,18 +36,18 @@ async def check_access(client: Client, settings: Settings) -> None:
         route = client.connection.route
         raise errors.Unreachable(
             f"{route.name} at {route.location} did not reply within {_CHECK_SECONDS} s.",
-            route.when_down,
+            route.unreachable_remedy,
         ) from None
 
 
 async def answer(client: Client, question: Question, settings: Settings) -> Answer:
-    found = await _with_second_chances(client, question, settings)
+    found = await _answer_with_fallback(client, question, settings)
     if not question.strip_thinking:
         return found
     return replace(found, text=without_thinking(found.text, settings.backend))
 
 
-async def _with_second_chances(client: Client, question: Question, settings: Settings) -> Answer:
+async def _answer_with_fallback(client: Client, question: Question, settings: Settings) -> Answer:
     trace = client.trace
     try:
         return await _attempt(client, question, settings)
@@ -60,9 +60,9 @@ async def _with_second_chances(client: Client, question: Question, settings: Set
             f"The {question.mode} level was unavailable, so this fell back to {lighter}."
         )
         question = replace(question, mode=lighter, reasoning_effort=None)
-        return await _with_second_chances(client, question, settings)
+        return await _answer_with_fallback(client, question, settings)
     except (errors.ServerFault, errors.EmptyAnswer) as error:
-        trace.setbacks.append(error)
+        trace.attempt_errors.append(error)
         if question.mode in _LIGHTER:
             what = f"{error.what} It may have been billed, so it was not sent again."
             raise type(error)(what, error.remedy) from error

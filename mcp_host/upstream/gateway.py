@@ -15,9 +15,9 @@ from mcp_host.config.settings import Settings
 from mcp_host.config.sources import Configuration, SettingsSources
 from mcp_host.errors import KeyRejected, NoKey, SettingsError
 from mcp_host.models.question import Answer, Question
-from mcp_host.redaction import keep_secret
+from mcp_host.redaction import register_secret
 from mcp_host.upstream import agent, dispatch
-from mcp_host.upstream.sessions import Account
+from mcp_host.upstream.sessions import Sessions
 from mcp_host.upstream.trace import Trace
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class Grant:
         return hashlib.sha256(named.encode()).hexdigest()[:24]
 
 
-class Engine:
+class Gateway:
     def __init__(
         self,
         sources: SettingsSources,
@@ -55,7 +55,7 @@ class Engine:
         self.demo: Demo | None = None
         self._credentials = credentials
         self._key_provider = key_provider
-        self._account = Account(credentials, headers or {})
+        self._account = Sessions(credentials, headers or {})
 
     @property
     def settings(self) -> Settings:
@@ -82,9 +82,9 @@ class Engine:
         except SettingsError as error:
             configuration, self.settings_error = self.configuration, error
             if is_first:
-                configuration = await asyncio.to_thread(self.sources.salvage)
+                configuration = await asyncio.to_thread(self.sources.load_valid_parts)
         self.configuration = self.demo.redirect(configuration) if self.demo else configuration
-        self._credentials.forget_what_was_read()
+        self._credentials.clear_cache()
 
     @property
     def settings_file_changed(self) -> bool:
@@ -127,7 +127,7 @@ class Engine:
             async with self._account.client(grant.configuration, grant.key, trace) as client:
                 answer = await dispatch.answer(client, question, settings)
         except KeyRejected:
-            self._credentials.forget_what_was_read()  # the advice is to store another
+            self._credentials.clear_cache()  # the advice is to store another
             raise
         return self.demo.mark(answer) if self.demo else answer
 
@@ -154,5 +154,5 @@ async def _provided_key(provider: KeyProvider) -> str:
     if not provided:
         raise NoKey("The key provider gave no API key.", "Supply one for this caller.")
     key = clean_api_key(provided, "The provided key")
-    keep_secret(key)
+    register_secret(key)
     return key

@@ -48,7 +48,8 @@ def network_error(error: Exception, route: Route) -> errors.TrayError:
             f"Could not connect through the proxy {route.proxy.server}: {reason}.", _CHECK_PROXY
         )
     return errors.Unreachable(
-        f"{route.name} could not be reached at {route.location}: {reason}.", route.when_down
+        f"{route.name} could not be reached at {route.location}: {reason}.",
+        route.unreachable_remedy,
     )
 
 

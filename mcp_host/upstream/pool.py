@@ -30,7 +30,7 @@ class Pool(httpx.AsyncBaseTransport):
             await transport.aclose()
             raise
         assert isinstance(response.stream, httpx.AsyncByteStream)
-        response.stream = _Loan(response.stream, partial(self._take_back, transport))
+        response.stream = _PooledStream(response.stream, partial(self._release, transport))
         return response
 
     async def aclose(self) -> None:
@@ -38,18 +38,18 @@ class Pool(httpx.AsyncBaseTransport):
         while self._idle:
             await self._idle.pop()[1].aclose()
 
-    async def _take_back(self, transport: httpx.AsyncBaseTransport) -> None:
+    async def _release(self, transport: httpx.AsyncBaseTransport) -> None:
         now, room = time.monotonic(), 0 if self._is_closed else _MOST_KEPT
         self._idle.append((now, transport))
         while len(self._idle) > room or (self._idle and now - self._idle[0][0] > KEPT_SECONDS):
             await self._idle.popleft()[1].aclose()
 
 
-class _Loan(httpx.AsyncByteStream):
+class _PooledStream(httpx.AsyncByteStream):
     def __init__(
-        self, stream: httpx.AsyncByteStream, give_back: Callable[[], Awaitable[None]]
+        self, stream: httpx.AsyncByteStream, release: Callable[[], Awaitable[None]]
     ) -> None:
-        self._stream, self._give_back = stream, give_back
+        self._stream, self._give_back = stream, release
 
     def __aiter__(self) -> AsyncIterator[bytes]:
         return aiter(self._stream)

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from mcp_host.config.proxy_address import ProxyAddress
 from mcp_host.errors import SettingsError
-from mcp_host.redaction import keep_secret
+from mcp_host.redaction import register_secret
 from mcp_host.system.loopback import is_loopback
 
 
@@ -43,7 +43,7 @@ def _parse_system_proxy(name: str, text: str) -> ProxyAddress:
         raise SettingsError(
             f"{name} {error}.", "Correct it, or choose a proxy on the Network page."
         ) from None
-    keep_secret(proxy.password)
+    register_secret(proxy.password)
     return proxy
 
 

@@ -11,7 +11,7 @@ from mcp_host.config.api_key import KEYS_URL
 from mcp_host.redaction import redact
 from mcp_host.upstream.network_errors import proxy_login_error
 from mcp_host.upstream.route import Route
-from mcp_host.upstream.wire import Json, as_object, as_text, parse_object, whole_characters
+from mcp_host.upstream.wire import Json, as_object, as_text, parse_object, valid_unicode
 
 _BUY_CREDIT = (
     "Buy API credit under Billing at https://console.perplexity.ai. "
@@ -21,7 +21,7 @@ _LEVEL_REFUSAL = re.compile(
     r"invalid_model|model_not_found|^\S* (effort|preset|model) "
     r"|\b(effort|preset|model)\b.*(unavailable|not (available|supported|allowed|enabled))"
 )
-_PASSING_STATUSES = (408, 409, 425)
+_TEMPORARY_STATUSES = (408, 409, 425)
 _CHECK_ROUTE = "Check `base_url` and the proxy; on public Wi-Fi, sign in with a browser first."
 
 
@@ -30,7 +30,7 @@ def quoted_message(error: Json) -> str:
     message = redact(as_text(error.get("message"))[:2000])
     if re.search(r"<(!doctype|/?html|/?body|/?head|/?div)", message, re.IGNORECASE):
         return ""
-    message = errors.shorten(" ".join(whole_characters(message).split()), 280)
+    message = errors.shorten(" ".join(valid_unicode(message).split()), 280)
     return f' It said: "{message}"' if message else ""
 
 
@@ -77,7 +77,7 @@ def reply_error(
         return unexpected_reply(route, status)
     if status == 404:
         return errors.NotFound(f"{name} answered 404, not found.{said}", "Check `base_url`.")
-    if status >= 500 or status in _PASSING_STATUSES:
+    if status >= 500 or status in _TEMPORARY_STATUSES:
         return _server_fault(status, name, said)
     return errors.BadRequest(
         f"{name} refused the request (HTTP {status}).{said}",

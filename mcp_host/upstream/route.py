@@ -24,7 +24,7 @@ class Route:
         return urlsplit(self.base_url).netloc
 
     @property
-    def when_down(self) -> str:
+    def unreachable_remedy(self) -> str:
         if not self.to_sonar_proxy:
             return "Check the internet connection, and the proxy on the Network page."
         if self.sonar_proxy_dir:

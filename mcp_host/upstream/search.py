@@ -18,15 +18,15 @@ def filter_fields(filters: Filters) -> Json:
             "search_recency_filter": filters.recency,
             "search_domain_filter": filters.domains,
             "search_language_filter": filters.languages,
-            "search_after_date_filter": _american(filters.published_after),
-            "search_before_date_filter": _american(filters.published_before),
-            "last_updated_after_filter": _american(filters.updated_after),
-            "last_updated_before_filter": _american(filters.updated_before),
+            "search_after_date_filter": _us_date(filters.published_after),
+            "search_before_date_filter": _us_date(filters.published_before),
+            "last_updated_after_filter": _us_date(filters.updated_after),
+            "last_updated_before_filter": _us_date(filters.updated_before),
         }
     )
 
 
-def _american(day: date | None) -> str | None:
+def _us_date(day: date | None) -> str | None:
     return f"{day.month:02}/{day.day:02}/{day.year:04}" if day else None
 
 
@@ -50,6 +50,6 @@ class Search:
         reply = await self._client.fetch(request)
         if "results" not in reply and "id" not in reply:
             raise unexpected_reply(self._client.connection.route)
-        self._client.trace.settle(_USAGE)
+        self._client.trace.record_usage(_USAGE)
         hits = [hit for hit in as_objects(reply.get("results")) if as_text(hit.get("url"))]
         return Answer(Mode.SEARCH, "", tuple(read_source(*hit) for hit in enumerate(hits, 1)))

@@ -16,7 +16,7 @@ from mcp_host.upstream.route import Route
 from mcp_host.upstream.trace import Trace
 
 
-class Account:
+class Sessions:
     def __init__(self, credentials: Credentials, headers: Mapping[str, str]) -> None:
         self._credentials = credentials
         self._headers = headers

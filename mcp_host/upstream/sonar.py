@@ -17,7 +17,6 @@ from mcp_host.models.question import Answer, Mode, Question, Source
 from mcp_host.upstream.client import Client, Request
 from mcp_host.upstream.reply_errors import quoted_message, unexpected_reply
 from mcp_host.upstream.search import filter_fields
-from mcp_host.upstream.thinking import without_thinking
 from mcp_host.upstream.wire import (
     Json,
     as_list,
@@ -26,12 +25,15 @@ from mcp_host.upstream.wire import (
     as_text,
     read_source,
     read_usage,
-    whole_characters,
+    valid_unicode,
     without_blanks,
 )
 
 # What some proxies send, as a success, when their own session with Perplexity has failed.
 _NO_ANSWER = re.compile(r"\W*(no answer received\b.{0,80})?", re.IGNORECASE | re.DOTALL)
+# After a backtick, the answer is talking about the tag.
+_ANYWHERE = re.compile(r"(?<!`)<think>.*?(?:</think>|\Z)", re.DOTALL)
+_LEADING = re.compile(r"\s*<think>.*?</think>\s*(?=\S)", re.DOTALL)
 
 
 def request_body(question: Question, model: str) -> Json:
@@ -79,7 +81,7 @@ class Completion:
         self._ending = ""
 
     def so_far(self) -> Answer:
-        text = whole_characters("".join(self._pieces) or self._whole_text)
+        text = valid_unicode("".join(self._pieces) or self._whole_text)
         if self._question.mode is not Mode.SEARCH:
             return Answer(self._question.mode, text, self._sources(self._urls))
         urls = [as_text(result.get("url")) for result in self._results] or self._urls
@@ -112,7 +114,7 @@ class Completion:
                 if self._ending:
                     break
             # The sources and the cost may come after the chunk that ends the text.
-            for chunk in await self._client.stragglers(chunks, seconds=1):
+            for chunk in await self._client.remaining_events(chunks, seconds=1):
                 self._add(chunk)
 
     def _add(self, chunk: Json) -> None:
@@ -134,7 +136,7 @@ class Completion:
         self._urls = [as_text(url) for url in as_list(chunk.get("citations"))] or self._urls
         self._results = as_objects(chunk.get("search_results")) or self._results
         if usage := as_object(chunk.get("usage")):
-            self._client.trace.settle(read_usage(usage))
+            self._client.trace.record_usage(read_usage(usage))
         is_last = (
             is_plain_reply
             or chunk["type"] == "[DONE]"
@@ -147,7 +149,16 @@ class Completion:
         details = {as_text(result.get("url")): result for result in self._results}
         urls = urls or [as_text(result.get("url")) for result in self._results]
         return tuple(
-            replace(read_source(position, details.get(url, {})), url=whole_characters(url))
+            replace(read_source(position, details.get(url, {})), url=valid_unicode(url))
             for position, url in enumerate(urls, 1)
             if url
         )
+
+
+def without_thinking(text: str, backend: str = "sonar") -> str:
+    """For whole texts only: in a stream, a tag may be split between chunks."""
+    if backend == "sonar":
+        return _ANYWHERE.sub("", text).strip() if "<think>" in text else text
+    # The Agent API is not known to write such blocks, so a tag there is likely part of the answer.
+    leading = _LEADING.match(text)
+    return text[leading.end() :] if leading else text

@@ -24,7 +24,7 @@ class Trace:
     awaiting_run_id: bool = False
     notes: list[str] = field(default_factory=list)
     fell_back: bool = False
-    setbacks: list[TrayError] = field(default_factory=list)  # also those that a retry cleared
+    attempt_errors: list[TrayError] = field(default_factory=list)  # also those that a retry cleared
 
-    def settle(self, usage: Usage) -> None:
+    def record_usage(self, usage: Usage) -> None:
         self.bills[-1:] = [usage]

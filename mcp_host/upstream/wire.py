@@ -32,14 +32,14 @@ def as_text(value: object) -> str:
     return value if isinstance(value, str) else ""
 
 
-def whole_characters(text: str) -> str:
+def valid_unicode(text: str) -> str:
     """JSON may carry half of a surrogate pair, which UTF-8 cannot."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def read_source(source_id: int, result: Json) -> Source:
     fields = (as_text(result.get(name)) for name in ("url", "title", "snippet", "date"))
-    return Source(source_id, *map(whole_characters, fields))
+    return Source(source_id, *map(valid_unicode, fields))
 
 
 def read_usage(usage: Json) -> Usage:

@@ -31,7 +31,7 @@ def pack(app: Path) -> list[Path]:
     chip = _CHIPS[platform.machine()]
     image = product.DIST / f"{product.COMMAND}-{product.VERSION}-macos-{chip}.dmg"
     form = ("-fs", "HFS+", "-format", "ULMO", "-volname", product.NAME)
-    _patiently("hdiutil", "create", "-ov", *form, "-srcfolder", content, image)
+    _retry_while_locked("hdiutil", "create", "-ov", *form, "-srcfolder", content, image)
 
     with apple.signing_identity() as identity:
         if identity:
@@ -43,7 +43,7 @@ def pack(app: Path) -> list[Path]:
     return [image]
 
 
-def _patiently(*command: str | Path) -> None:
+def _retry_while_locked(*command: str | Path) -> None:
     """hdiutil says "Resource busy" while macOS scans the new files for malware."""
     for seconds in (5, 15, 30, 60):
         try:

@@ -24,7 +24,7 @@ from support.throwaway import throwaway_home
 from support.upstream import KEY, FakePerplexity
 from support.window import fill, press
 from tray_desktop.app import start_qt
-from tray_desktop.controller import Desktop
+from tray_desktop.controller import Controller
 from tray_desktop.window.sidebar import PAGE_TITLES
 
 ROWS, CALLS = int(os.environ.get("ROWS", 100_000)), 50
@@ -117,10 +117,10 @@ def main():
     ):
         simulator.stdout.readline()
         service = Service(SettingsSources(), instance)
-        desktop = Desktop(service)
+        desktop = Controller(service)
         service.start().result()
         results = dict(measure(service, desktop))
-        desktop.put_away()
+        desktop.hide_all()
         service.close()
     print(f"{'longest pause with':36}{'ms':>6}{'ratio':>7}")
     for name, pause in results.items():

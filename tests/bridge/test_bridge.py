@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from mcp_host.bridge.app_link import AppLink
-from mcp_host.bridge.launch import launch_recipe
+from mcp_host.bridge.launch import launch_command_and_environment
 from mcp_host.errors import ServerStopped
 from mcp_host.limits import MAX_MESSAGE_BYTES
 from mcp_host.system.endpoint import endpoint_file, launch_claim_file, read_endpoint
@@ -146,7 +146,7 @@ def test_it_follows_a_new_token(app, bridge):
 
 def test_on_windows_another_process_starts_the_app(monkeypatch):
     monkeypatch.setattr("mcp_host.system.paths.launch_command", lambda: ["C:\\My Apps\\tray.exe"])
-    command, environment = launch_recipe("win32")
+    command, environment = launch_command_and_environment("win32")
     assert command[0].endswith("powershell.exe")
     assert "tray.exe" not in " ".join(command)
     assert environment["PERPLEXITY_TRAY_LAUNCH"] == '"C:\\My Apps\\tray.exe" --background'

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mcp_host.bridge.launch import launch_recipe
+from mcp_host.bridge.launch import launch_command_and_environment
 
 KEY = {"PERPLEXITY_API_KEY": "from-the-client"}
 LOCAL, REMOTE = "http://127.0.0.1:8765", "https://elsewhere.invalid"
@@ -13,7 +13,7 @@ def handed_on(request, monkeypatch):
     def of(variables):
         for name, value in variables.items():
             monkeypatch.setenv(name, value)
-        environment = launch_recipe(request.param)[1]
+        environment = launch_command_and_environment(request.param)[1]
         return {name: environment[name] for name in variables if name in environment}
 
     return of

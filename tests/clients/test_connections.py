@@ -8,8 +8,10 @@ import pytest
 
 from mcp_host.clients import connections
 from mcp_host.clients.catalog import CLIENTS
-from mcp_host.clients.connections import State, connect, disconnect, restore_backup, status
+from mcp_host.clients.connections import connect
+from mcp_host.clients.disconnect import disconnect, restore_backup
 from mcp_host.clients.plan import Plan
+from mcp_host.clients.status import State, status
 from mcp_host.errors import ClientConfigError, EntryConflict
 from support.clients import entry_in, given
 from support.processes import COMMAND, run

@@ -12,8 +12,10 @@ from hypothesis import strategies as st
 
 from mcp_host.clients.catalog import CLIENTS
 from mcp_host.clients.config_file import ConfigFile
-from mcp_host.clients.connections import State, connect, disconnect, status
+from mcp_host.clients.connections import connect
+from mcp_host.clients.disconnect import disconnect
 from mcp_host.clients.entry import bridge_entry
+from mcp_host.clients.status import State, status
 from mcp_host.errors import ClientConfigError
 
 FILE_NUMBERS = itertools.count()

@@ -6,8 +6,10 @@ import pytest
 
 from mcp_host.cli.main import main
 from mcp_host.clients.catalog import CLIENTS
-from mcp_host.clients.connections import State, connect, restore_backup, status
-from mcp_host.clients.entry_package import package_of
+from mcp_host.clients.connections import connect
+from mcp_host.clients.disconnect import restore_backup
+from mcp_host.clients.old_servers import package_of
+from mcp_host.clients.status import State, status
 from support.clients import OFFICIAL_SERVER, given, servers_in
 from support.upstream import KEY, configure
 

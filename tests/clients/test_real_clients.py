@@ -9,7 +9,7 @@ import pytest
 
 from mcp_host import __version__
 from mcp_host.clients.catalog import CLIENTS
-from mcp_host.clients.connections import status
+from mcp_host.clients.status import status
 from mcp_host.system.endpoint import read_endpoint
 from support import needs
 from support.app import assert_cited

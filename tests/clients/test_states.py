@@ -9,9 +9,11 @@ import pytest
 from mcp_host.clients import server_cache
 from mcp_host.clients.catalog import CLIENTS
 from mcp_host.clients.config_file import ConfigFile
-from mcp_host.clients.connections import State, connect, disconnect, rotate_token, status
+from mcp_host.clients.connections import connect, rotate_token
+from mcp_host.clients.disconnect import disconnect
 from mcp_host.clients.discovery import project_client
 from mcp_host.clients.entry import snippet
+from mcp_host.clients.status import State, status
 from mcp_host.config.token import replace_token
 from mcp_host.errors import SettingsError
 from support.app import answer_of, call, stdio_client

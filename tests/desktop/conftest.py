@@ -2,7 +2,7 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 
 from support.window import buttons, words_on
-from tray_desktop.controller import Desktop
+from tray_desktop.controller import Controller
 
 WAIT = {"timeout": 40_000}
 
@@ -14,10 +14,10 @@ def open_app(request, monkeypatch, start_app):
 
     def open_at(page, **options):
         app = start_app(start=False, **options)
-        app.desktop = Desktop(app.service)
+        app.desktop = Controller(app.service)
         app.notices = []
         app.desktop.tray.showMessage = lambda title, text, icon: app.notices.append(text)
-        request.addfinalizer(app.desktop.put_away)
+        request.addfinalizer(app.desktop.hide_all)
         app.service.start().result(60)
         app.until = lambda condition: qtbot.waitUntil(lambda: bool(condition()), **WAIT)
         app.until(lambda: app.desktop.relay.snapshot.health)

@@ -9,7 +9,7 @@ import pytest
 
 from mcp_host.alerts import webhooks
 from mcp_host.alerts.messages import Alert, Level
-from mcp_host.app.supervisor import patience
+from mcp_host.app.supervisor import alert_delay
 from mcp_host.errors import SettingsError
 from mcp_host.system import paths
 from mcp_host.system.logs import append_to_log
@@ -64,7 +64,7 @@ def test_a_fault_that_passes_within_the_delay_is_not_told(discord, start_app, up
 
 
 def test_a_status_that_keeps_changing_must_last_ever_longer():
-    assert [patience(60, changes) for changes in range(7)] == [60, 60, 120, 240, 480, 960, 960]
+    assert [alert_delay(60, changes) for changes in range(7)] == [60, 60, 120, 240, 480, 960, 960]
 
 
 def test_a_restart_does_not_repeat_an_alert(discord, wrong_key, monkeypatch):
@@ -175,9 +175,9 @@ def test_a_topic_that_is_our_own_name_garbles_no_remedy(ntfy, wrong_key, monkeyp
 
 def test_the_app_goes_quiet_while_the_status_flaps(discord, start_app, upstream, monkeypatch):
     def stretched(_, changes):  # the real rule, with no wait at first and then a very long one
-        return 100 * (patience(60, changes) - 60)
+        return 100 * (alert_delay(60, changes) - 60)
 
-    monkeypatch.setattr("mcp_host.app.supervisor.patience", stretched)
+    monkeypatch.setattr("mcp_host.app.supervisor.alert_delay", stretched)
     app = start_app()
     for number in range(3):
         upstream.fail(CREATE, faults.api_error(401, "insufficient_quota"))

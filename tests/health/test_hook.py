@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from mcp_host.alerts.watchdog_rules import judge
+from mcp_host.alerts.watchdog_rules import find_fault
 from mcp_host.system import paths
 from support import faults, needs
 from support.doctor import command
@@ -48,13 +48,13 @@ def event(response, tool=ASK):
     ],
 )
 def test_the_verdict(shape, text, fault):
-    finding = judge(event(shape(text)))
+    finding = find_fault(event(shape(text)))
     assert (finding and finding.fault) == fault
 
 
 @pytest.mark.parametrize("tool", ["mcp__perplexity__perplexity_cancel", "mcp__other__ask", "Bash"])
 def test_other_tools_are_not_judged(tool):
-    assert judge(event("", tool)) is None
+    assert find_fault(event("", tool)) is None
 
 
 @pytest.mark.parametrize("given", ["", "not JSON", "[]", "[" * 9999, json.dumps(event(GOOD))])

@@ -66,7 +66,9 @@ class FakePerplexity:
     def release_runs(self):
         """Let every run, held or still to come, finish at once."""
         self.simulator.run_seconds = {}
-        self._loop.call_soon_threadsafe(lambda: [r.hurry() for r in self.simulator.runs.values()])
+        self._loop.call_soon_threadsafe(
+            lambda: [r.finish_early() for r in self.simulator.runs.values()]
+        )
 
     def add_held_run(self, run_id, body):
         """Have a run that was created before this test began."""

@@ -49,7 +49,7 @@ def test_record_every_setting(memory_keyring, start_app, home):
     assert CHOICES.keys() == loaded_settings().keys(), "give each new setting a value in CHOICES"
     app = start_app()
     saving = app.service.with_core(
-        lambda c: c.saver.save_settings(CHOICES, {}, this_run_only=False)
+        lambda c: c.settings_writer.save_settings(CHOICES, {}, this_run_only=False)
     )
     saving.result(60)
     text = (home / ".perplexity-tray/settings.toml").read_text(encoding="utf-8")
@@ -139,8 +139,8 @@ def _use_the_app(start_app, upstream):
 def _use_the_window(home):
     from PySide6.QtCore import QByteArray
 
-    from tray_desktop.state.window_state import WELCOME, Memory
+    from tray_desktop.state.window_state import WELCOME, WindowState
 
-    memory = Memory(home / ".perplexity-tray")
-    memory.note(WELCOME)
-    memory.geometry = QByteArray(b"\x01opaque")
+    window_state = WindowState(home / ".perplexity-tray")
+    window_state.set(WELCOME)
+    window_state.geometry = QByteArray(b"\x01opaque")

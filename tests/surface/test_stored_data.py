@@ -144,7 +144,7 @@ def test_the_timer_can_be_removed(sample, home, monkeypatch):
 def test_the_window_remembers(sample, home):
     if not needs.qt_loads():
         needs.missing("Qt's system libraries")
-    from tray_desktop.state.window_state import WELCOME, Memory
+    from tray_desktop.state.window_state import WELCOME, WindowState
 
-    memory = Memory(home / ".perplexity-tray")
-    assert (memory.has_happened(WELCOME), memory.geometry.data()) == (True, b"\x01opaque")
+    window_state = WindowState(home / ".perplexity-tray")
+    assert (window_state.is_set(WELCOME), window_state.geometry.data()) == (True, b"\x01opaque")

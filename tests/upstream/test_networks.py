@@ -13,7 +13,7 @@ import trustme
 
 from mcp_host.config.credentials import Secret
 from mcp_host.models.spend import Totals
-from mcp_host.upstream import connection, retry
+from mcp_host.upstream import client, connection
 from mcp_host.upstream.proxy import choose_proxy
 from support import proxies
 from support.app import answer_of, error_of
@@ -179,7 +179,7 @@ async def test_a_crowd_of_calls_leaves_its_connections_to_the_next(app, upstream
 @pytest.mark.parametrize("manner", ["hangs up", "stays silent"])
 def test_a_proxy_that_fails_its_handshake_costs_nothing(start_app, monkeypatch, scheme, manner):
     monkeypatch.setattr(connection, "CONNECT_SECONDS", 0.2)
-    monkeypatch.setattr(retry, "_CONNECT_DELAYS", (0.01,))
+    monkeypatch.setattr(client, "_CONNECT_DELAYS", (0.01,))
 
     class Handler(socketserver.BaseRequestHandler):
         def handle(self):

@@ -9,12 +9,13 @@ from PySide6.QtCore import QLocale, QTime, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
-from mcp_host.clients.connections import Change, ClientStatus, State
+from mcp_host.clients.changes import Change
 from mcp_host.clients.discovery import PROJECT_CLIENT
+from mcp_host.clients.status import ClientStatus, State
 from mcp_host.errors import ClientConfigError, EntryConflict
 from tray_desktop.state.clients import ClientList, Preview
 from tray_desktop.widgets import icons
-from tray_desktop.widgets.basics import Button, Picture, Text, column, restyle, row, rule
+from tray_desktop.widgets.basics import Button, Picture, Text, column, divider, restyle, row
 from tray_desktop.widgets.notice import Notice, Tone
 
 _LOOKS = {  # badge, words, button
@@ -51,10 +52,10 @@ class ClientRow(QWidget):
         self.menu.setStyleSheet(_MENU_STYLE)
         self.notice = Notice(closable=True)
         self.notice.dismissed.connect(self._forget_outcome)
-        self.rule = rule()
+        self.divider = divider()
         words = column(Text(self._client.name, "strong"), self.detail)
         summary = row(self._badge, words, row(self.button, self.more, spacing=6))
-        self.setLayout(column(self.rule, summary, self.notice, spacing=12))
+        self.setLayout(column(self.divider, summary, self.notice, spacing=12))
 
     def show_status(self, status: ClientStatus, *, is_next_step: bool) -> None:
         self._status = status

@@ -3,8 +3,9 @@
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
 
-from mcp_host.clients.connections import Outcome, State
+from mcp_host.clients.changes import Outcome
 from mcp_host.clients.entry import snippet
+from mcp_host.clients.status import State
 from mcp_host.errors import TrayError
 from mcp_host.service import Snapshot
 from tray_desktop.pages.client_row import ClientRow
@@ -67,7 +68,7 @@ class ClientsPage(Page):
             self.token_notice,
             spacing=6,
         )
-        return Card(by_command, by_http, ruled=True)
+        return Card(by_command, by_http, divided=True)
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
@@ -95,7 +96,7 @@ class ClientsPage(Page):
             if self._list.indexOf(client_row) != place:
                 self._list.removeWidget(client_row)
                 self._list.insertWidget(place, client_row)
-            client_row.rule.setVisible(place > 0)
+            client_row.divider.setVisible(place > 0)
             client_row.show_status(statuses[name], is_next_step=pending == [name])
             client_row.show()
 

@@ -8,10 +8,11 @@ from PySide6.QtWidgets import QApplication, QSizePolicy, QSystemTrayIcon, QWidge
 
 from mcp_host import errors
 from mcp_host.clients import connections
+from mcp_host.clients.changes import Change, Outcome
 from mcp_host.formatting.health import NAMES
 from mcp_host.models.health import Check, Subject
 from mcp_host.service import Snapshot
-from tray_desktop.pages.overview_summary import Glance
+from tray_desktop.pages.overview_summary import OverviewSummary
 from tray_desktop.state.clients import ClientList
 from tray_desktop.state.health_summary import icon_for, page_for_remedy, summarise
 from tray_desktop.state.relay import Relay
@@ -75,8 +76,8 @@ class _CheckRow(QWidget):
 class OverviewPage(Page):
     def __init__(self, relay: Relay, clients: ClientList) -> None:
         super().__init__()
-        glance = Glance(relay, clients)
-        glance.page_requested.connect(self.page_requested)
+        summary_cards = OverviewSummary(relay, clients)
+        summary_cards.page_requested.connect(self.page_requested)
         self._relay, self._service = relay, relay.service
         self._badge = Picture(40)
         self._headline = Text(role="headline")
@@ -109,7 +110,7 @@ class OverviewPage(Page):
                 row(self._badge, column(self._headline, self._detail), spacing=14),
                 row(self._remedy, self._check, self._toggle, None),
             ),
-            glance,
+            summary_cards,
             Card(*self._rows.values()),
             links,
             no_tray,
@@ -134,7 +135,7 @@ class OverviewPage(Page):
             check_row.button.offer(None if check is summary.cause else self._remedy_for(check))
 
     def _remedy_for(self, check: Check | None) -> Offer | None:
-        if check is None or check.status.is_well:
+        if check is None or check.status.is_healthy:
             return None
         if check.code == errors.NoCredit.code:
             return "Buy credit", lambda: QDesktopServices.openUrl(QUrl(_CONSOLE))
@@ -150,9 +151,9 @@ class OverviewPage(Page):
         QDesktopServices.openUrl(QUrl.fromLocalFile(self._service.sources.folder))
 
     def _repair_clients(self) -> None:
-        def tell(outcomes: dict[str, connections.Outcome]) -> None:
-            self._service.with_core(lambda core: core.monitor.look_at_clients())
-            done = [o.message for o in outcomes.values() if isinstance(o, connections.Change)]
+        def tell(outcomes: dict[str, Outcome]) -> None:
+            self._service.with_core(lambda core: core.monitor.check_clients())
+            done = [o.message for o in outcomes.values() if isinstance(o, Change)]
             if failures := [o for o in outcomes.values() if isinstance(o, errors.TrayError)]:
                 self._notice.show_error(failures[0])
             elif done:

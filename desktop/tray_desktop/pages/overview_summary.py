@@ -6,7 +6,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from mcp_host.clients.connections import State
+from mcp_host.clients.status import State
 from mcp_host.formatting.text import counted, one_line, title_of, total_cost
 from mcp_host.models.health import Subject
 from mcp_host.service import Snapshot
@@ -19,7 +19,7 @@ from tray_desktop.widgets.notice import Notice
 _RUNS_SHOWN = 3
 
 
-class Glance(QWidget):
+class OverviewSummary(QWidget):
     page_requested = Signal(str)
 
     def __init__(self, relay: Relay, clients: ClientList) -> None:

@@ -15,7 +15,7 @@ Series = dict[str, dict[date, float]]
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
-def at_most(series: Series, count: int) -> Series:
+def largest_series(series: Series, count: int) -> Series:
     """The dearest first, with the rest summed, since only so many colours can be told apart."""
     ranked = sorted(series, key=lambda name: -sum(series[name].values()))
     if len(ranked) <= count:
@@ -43,7 +43,7 @@ class SpendChart(QWidget):
         self.show_spend({}, None)
 
     def show_spend(self, series: Series, budget_usd: float | None) -> None:
-        self._series, self._budget = at_most(series, len(theme.SERIES)), budget_usd
+        self._series, self._budget = largest_series(series, len(theme.SERIES)), budget_usd
         self._days = [date.today() - timedelta(back) for back in reversed(range(DAYS))]
         self._totals = [sum(costs.get(day, 0) for costs in series.values()) for day in self._days]
         self._top = _round_up(max(*self._totals, budget_usd or 0, 0.01) * 1.1)

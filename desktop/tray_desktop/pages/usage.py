@@ -38,8 +38,8 @@ class UsagePage(Page):
         self._chart = SpendChart()
         self._split = Choice("Split", {"mode": "By tool", "client": "By client"})
         self._split.activated.connect(self._load)
-        self._pause = QTimer(self, singleShot=True, interval=300)
-        self._pause.timeout.connect(self._load)
+        self._debounce = QTimer(self, singleShot=True, interval=300)
+        self._debounce.timeout.connect(self._load)
         title = Text(f"The last {DAYS} days", "strong")
         budgets = Button("Set a budget", lambda: self.page_requested.emit("budgets"), "link")
         self._details = Card(row(title, budgets, self._split, spacing=16), self._chart, self._table)
@@ -56,10 +56,10 @@ class UsagePage(Page):
             self._notice.say(Tone.WARNING, budget.detail)
         else:
             self._notice.hide()
-        news = (snapshot.today, snapshot.configuration.settings.daily_budget_usd)
-        if self.isVisible() and news != self._shown_for and not self._pause.isActive():
-            self._shown_for = news
-            self._pause.start()
+        inputs = (snapshot.today, snapshot.configuration.settings.daily_budget_usd)
+        if self.isVisible() and inputs != self._shown_for and not self._debounce.isActive():
+            self._shown_for = inputs
+            self._debounce.start()
 
     def _load(self) -> None:
         split = self._split.chosen

@@ -15,7 +15,7 @@ _MACOS_ALERT = (
 )
 
 
-def show_if_unwatched(text: str) -> None:
+def show_startup_error(text: str) -> None:
     if sys.stderr is not None and (sys.stderr.isatty() or not IS_FROZEN):
         return
     if sys.platform == "win32":

@@ -11,10 +11,12 @@ from PySide6.QtCore import QObject, Signal
 
 from mcp_host.clients import connections
 from mcp_host.clients.catalog import ClientApp
-from mcp_host.clients.connections import Change, ClientStatus, Outcome
+from mcp_host.clients.changes import Change, Outcome
+from mcp_host.clients.disconnect import disconnect, restore_backup
 from mcp_host.clients.discovery import PROJECT_CLIENT, project_client
-from mcp_host.clients.key_import import Stored, move_in
+from mcp_host.clients.key_import import KeyImport, import_key_and_connect
 from mcp_host.clients.plan import Plan
+from mcp_host.clients.status import ClientStatus, all_statuses
 from mcp_host.errors import TrayError
 from tray_desktop.state.relay import Relay
 
@@ -49,7 +51,7 @@ class ClientList(QObject):
                 self.statuses = {status.client.id: status for status in statuses}
                 self.changed.emit()
 
-        future = self._relay.service.in_background(connections.all_statuses)
+        future = self._relay.service.in_background(all_statuses)
         self._relay.when_done(future, take, lambda _: None)
 
     def connect_client(
@@ -68,23 +70,23 @@ class ClientList(QObject):
         return self._act(PROJECT_CLIENT, lambda: connections.connect(project_client(folder)))
 
     def disconnect_client(self, client: ClientApp) -> Future[Change]:
-        return self._act(client.id, lambda: connections.disconnect(client))
+        return self._act(client.id, lambda: disconnect(client))
 
     def restore_backup(self, client: ClientApp) -> Future[Change]:
-        return self._act(client.id, lambda: connections.restore_backup(client))
+        return self._act(client.id, lambda: restore_backup(client))
 
     def move_key(self, client: ClientApp) -> Future[Change]:
-        async def store(key: str, core: "Core") -> Stored:
-            from mcp_host.app.key_import import store_moved_key  # on the core's thread
+        async def store(key: str, core: "Core") -> KeyImport:
+            from mcp_host.app.key_import import import_key  # on the core's thread
 
-            stored = await store_moved_key(core, key)
+            stored = await import_key(core, key)
             core.recheck()
             return stored
 
-        def save_key(key: str) -> Stored:
+        def save_key(key: str) -> KeyImport:
             return self._relay.service.with_core(partial(store, key)).result()
 
-        return self._act(client.id, lambda: move_in(Plan.make(client), save_key))
+        return self._act(client.id, lambda: import_key_and_connect(Plan.make(client), save_key))
 
     def preview(self, client: ClientApp) -> None:
         future = self._relay.service.in_background(

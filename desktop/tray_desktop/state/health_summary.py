@@ -24,7 +24,7 @@ def summarise(snapshot: Snapshot) -> Summary:
     if snapshot.health is None:
         return Summary("checking", "Starting…", "Checking the key and the connection.")
     cause = snapshot.health.cause
-    if cause.status.is_well:
+    if cause.status.is_healthy:
         return Summary("working", headline(cause), "Ready for questions from your AI clients.")
     return Summary(icon_for(cause), headline(cause), cause.detail, cause)
 

@@ -27,9 +27,9 @@ class Relay(QObject):
         self.snapshot = service.snapshot
         self._posted.connect(self._run, Qt.ConnectionType.QueuedConnection)
         # A burst of changes is shown once, so that a busy server cannot freeze the window.
-        self._is_behind = False
-        self._catching_up = QTimer(self, singleShot=True, interval=_BURST_MILLISECONDS)
-        self._catching_up.timeout.connect(self._catch_up)
+        self._is_update_due = False
+        self._debounce = QTimer(self, singleShot=True, interval=_BURST_MILLISECONDS)
+        self._debounce.timeout.connect(self._publish_latest)
         service.subscribe(self._on_change)
 
     def follow(self, show: Callable[[Snapshot], None]) -> None:
@@ -50,7 +50,7 @@ class Relay(QObject):
             # The app may be quitting, or the widget that asked may be gone.
             if future.cancelled() or (isinstance(owner, QObject) and not isValid(owner)):
                 return
-            self._catch_up()  # a callback may read what its action has changed
+            self._publish_latest()  # a callback may read what its action has changed
             if (error := future.exception()) is None:
                 on_result(future.result())
                 return
@@ -81,12 +81,12 @@ class Relay(QObject):
 
     def _on_change(self, _: Snapshot) -> None:
         """On the core's thread."""
-        if not self._is_behind:
-            self._is_behind = True
-            self._posted.emit(self._catching_up.start)
+        if not self._is_update_due:
+            self._is_update_due = True
+            self._posted.emit(self._debounce.start)
 
-    def _catch_up(self) -> None:
-        self._is_behind = False
+    def _publish_latest(self) -> None:
+        self._is_update_due = False
         if self.snapshot is not (latest := self.service.snapshot):
             self.snapshot = latest
             self.changed.emit(latest)

@@ -7,14 +7,14 @@ from PySide6.QtCore import QByteArray, QSettings
 WELCOME = "welcome"  # the first-run steps, and that they have been shown
 
 
-class Memory:
+class WindowState:
     def __init__(self, folder: Path) -> None:
         self._store = QSettings(str(folder / "window.ini"), QSettings.Format.IniFormat)
 
-    def has_happened(self, event: str) -> bool:
+    def is_set(self, event: str) -> bool:
         return self._store.contains(event)
 
-    def note(self, event: str) -> None:
+    def set(self, event: str) -> None:
         self._store.setValue(event, True)
 
     @property

@@ -8,14 +8,14 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QApplication, QMenu, QSystemTrayIcon
 
 from mcp_host.clients.catalog import CLIENTS, ClientApp
-from mcp_host.clients.connections import State
+from mcp_host.clients.status import State
 from mcp_host.formatting.text import total_cost
 from mcp_host.models.health import Health
 from mcp_host.service import Snapshot
 from tray_desktop.state.clients import ClientList
 from tray_desktop.state.health_summary import APP_NAME, page_for_remedy, summarise
 from tray_desktop.state.relay import Relay
-from tray_desktop.tray.notifications import news
+from tray_desktop.tray.notifications import notifications_for
 from tray_desktop.tray.recent_menu import RecentMenu
 from tray_desktop.tray.running_menu import RunningMenu, menu_text
 from tray_desktop.widgets import icons
@@ -85,7 +85,7 @@ class Tray(QSystemTrayIcon):
         self._copy_url.setEnabled(snapshot.url is not None)
         self._toggle_server.setText("&Stop server" if snapshot.url else "&Start server")
         self._spend.setText(f"Spent today: {total_cost(snapshot.today)}")
-        for text, page in news(self._last_shown, snapshot):
+        for text, page in notifications_for(self._last_shown, snapshot):
             self.notify(text, page)
         self._last_shown = snapshot
 

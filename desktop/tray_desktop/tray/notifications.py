@@ -1,10 +1,21 @@
 """Which changes are worth a desktop notification."""
 
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QSystemTrayIcon
+
+from mcp_host.alerts.messages import Alert
 from mcp_host.formatting.text import run_cost, title_of
 from mcp_host.models.health import Subject
 from mcp_host.models.run import Outcome
 from mcp_host.service import Snapshot
-from tray_desktop.state.health_summary import check_of
+from tray_desktop.state.clients import ClientList
+from tray_desktop.state.health_summary import check_of, page_for_remedy
+from tray_desktop.state.relay import Relay
+
+if TYPE_CHECKING:
+    from tray_desktop.tray.icon import Tray
 
 _ENDINGS = {
     Outcome.ANSWERED: "Research is ready",
@@ -13,7 +24,7 @@ _ENDINGS = {
 }
 
 
-def news(before: Snapshot, after: Snapshot) -> list[tuple[str, str]]:
+def notifications_for(before: Snapshot, after: Snapshot) -> list[tuple[str, str]]:
     """Each item is a text, and the page that tells more."""
     items = []
     told = {(run.id, run.outcome) for run in before.ended_research}
@@ -27,3 +38,24 @@ def news(before: Snapshot, after: Snapshot) -> list[tuple[str, str]]:
     if now and now.code and not (was and was.code == now.code):
         items.append((now.detail, "usage"))
     return items
+
+
+class AlertNotifications(QObject):
+    _alerted = Signal(Alert)
+
+    def __init__(self, relay: Relay, tray: "Tray", clients: ClientList) -> None:
+        super().__init__()
+        self._tray = tray
+        self._alerted.connect(self._show)
+        service = relay.service
+        if QSystemTrayIcon.isSystemTrayAvailable():  # or else the core notifies by itself
+            service.with_core(lambda core: core.notifier.channels.show_with(self._alerted.emit))
+        clients.changed.connect(
+            lambda: service.with_core(lambda core: core.monitor.check_clients())
+        )
+
+    def _show(self, alert: Alert) -> None:
+        cause = alert.cause
+        if not (cause and cause.name is Subject.BUDGET):  # news.py has told of that at once
+            page = page_for_remedy(cause) if cause else "overview"
+            self._tray.notify(f"{alert.title}. {alert.desktop_text}", page)

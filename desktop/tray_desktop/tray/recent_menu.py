@@ -22,8 +22,8 @@ class RecentMenu(QMenu):
         self._relay = relay
         self._ids: list[str] = []
         self._seen: object = None
-        self._pause = QTimer(self, singleShot=True, interval=500)
-        self._pause.timeout.connect(self.refresh)
+        self._debounce = QTimer(self, singleShot=True, interval=500)
+        self._debounce.timeout.connect(self.refresh)
         self.menuAction().setEnabled(False)
         relay.changed.connect(self._on_change)
 
@@ -33,9 +33,9 @@ class RecentMenu(QMenu):
         self._relay.when_done(reading, self._show, lambda _: self._show([]))
 
     def _on_change(self, snapshot: Snapshot) -> None:
-        if (snapshot.today, snapshot.last_finished) != self._seen and not self._pause.isActive():
+        if (snapshot.today, snapshot.last_finished) != self._seen and not self._debounce.isActive():
             self._seen = (snapshot.today, snapshot.last_finished)
-            self._pause.start()
+            self._debounce.start()
 
     def _show(self, runs: list[Run]) -> None:
         if [run.id for run in runs] != self._ids:

@@ -1,7 +1,8 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QLayout
 
-from mcp_host.clients.connections import Change, ClientStatus, State
+from mcp_host.clients.changes import Change
+from mcp_host.clients.status import ClientStatus, State
 from mcp_host.errors import TrayError
 from tray_desktop.state.clients import ClientList
 from tray_desktop.state.relay import Relay

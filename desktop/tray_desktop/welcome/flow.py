@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QScrollArea, QWidget
 
-from mcp_host.clients.connections import Change
+from mcp_host.clients.changes import Change
 from mcp_host.errors import TrayError
 from tray_desktop.state.clients import ClientList
 from tray_desktop.state.health_summary import APP_NAME

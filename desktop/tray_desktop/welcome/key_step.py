@@ -2,7 +2,7 @@ from PySide6.QtCore import Signal
 
 from tray_desktop.state.relay import Relay
 from tray_desktop.welcome.step import Step
-from tray_desktop.widgets.basics import Button, Card, offer
+from tray_desktop.widgets.basics import Button, Card, action_row
 from tray_desktop.widgets.key_entry import KeyEntry
 from tray_desktop.widgets.notice import Tone
 
@@ -20,7 +20,7 @@ class KeyStep(Step):
             "API credit, which is bought separately from a Pro or Max plan.",
             Card(self._entry),
             Card(
-                offer(
+                action_row(
                     "No key yet?",
                     "See everything work with simulated answers.",
                     Button("Try the demo", self.demo_requested.emit),

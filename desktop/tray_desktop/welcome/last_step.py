@@ -2,7 +2,7 @@ import sys
 
 from PySide6.QtWidgets import QSystemTrayIcon
 
-from mcp_host.clients.connections import Change
+from mcp_host.clients.changes import Change
 from mcp_host.errors import TrayError
 from tray_desktop.state.relay import Relay
 from tray_desktop.welcome.step import Step
@@ -39,7 +39,7 @@ class LastStep(Step):
             Card(
                 row(Picture(36, icons.tray_icon("working")), words, spacing=14),
                 LoginSwitch(relay),
-                ruled=True,
+                divided=True,
             ),
             column(connected, failed, spacing=8),
             row(None, finish),

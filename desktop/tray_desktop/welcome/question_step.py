@@ -24,7 +24,7 @@ class QuestionStep(Step):
         self._answer = AnswerView()
         self._answer.setMinimumHeight(210)
         self._answer.hide()
-        self._onward = Button("Skip", self.done.emit)
+        self._next = Button("Skip", self.done.emit)
         demo = relay.service.sources.demo
         self.lay_out(
             "Try a question",
@@ -32,7 +32,7 @@ class QuestionStep(Step):
             row(self._question, self._ask),
             self._notice,
             self._answer,
-            row(None, self._onward),
+            row(None, self._next),
         )
         self.setFocusProxy(self._ask)
 
@@ -49,10 +49,10 @@ class QuestionStep(Step):
             markdown_body(run, 500), run.answer.sources if run.answer else ()
         )
         self._answer.show()
-        self._onward.setText("Continue")
+        self._next.setText("Continue")
         restyle(self._ask, "role", "")
-        restyle(self._onward, "role", "primary")
-        self._onward.setFocus()
+        restyle(self._next, "role", "primary")
+        self._next.setFocus()
 
     def _failed(self, error: TrayError) -> None:
         self._ask.setEnabled(True)

@@ -68,7 +68,7 @@ class AnswerView(QTextBrowser):
         while not (image := document.find(_IMAGE)).isNull():
             image.insertText("(image)", QTextCharFormat())
         self._link_citations(document, {str(source.id): source.url for source in sources})
-        _loosen(document)
+        _add_spacing(document)
         edits.endEditBlock()
         document.setLayoutEnabled(True)
         self.setDocument(document)
@@ -91,13 +91,13 @@ class AnswerView(QTextBrowser):
                 cursor.insertText(cursor.selectedText().replace("web:", ""), link)
 
 
-def _loosen(document: QTextDocument) -> None:
+def _add_spacing(document: QTextDocument) -> None:
     """Qt sets Markdown too tight for reading, with bevelled tables."""
     everything = QTextCursor(document)
     everything.select(QTextCursor.SelectionType.Document)
-    airy = QTextBlockFormat()
-    airy.setLineHeight(3, QTextBlockFormat.LineHeightTypes.LineDistanceHeight.value)
-    everything.mergeBlockFormat(airy)
+    spaced = QTextBlockFormat()
+    spaced.setLineHeight(3, QTextBlockFormat.LineHeightTypes.LineDistanceHeight.value)
+    everything.mergeBlockFormat(spaced)
     for frame in document.rootFrame().childFrames():
         if isinstance(frame, QTextTable):
             look = frame.format()

@@ -67,7 +67,7 @@ class ApplyBar(QWidget):
     ) -> None:
         if mistaken := [field for field in self._fields if field.mistake]:
             for field in mistaken:
-                field.point_out_mistake()
+                field.show_mistake()
             self._notice.say(Tone.BAD, f"{mistaken[0].mistake} Nothing was changed.")
             return
         edits = Edits({})

@@ -138,21 +138,21 @@ class Picture(QLabel):
 
 
 class Card(QFrame):
-    def __init__(self, *items: Item, ruled: bool = False) -> None:
+    def __init__(self, *items: Item, divided: bool = False) -> None:
         super().__init__()
         self.setProperty("role", "card")
-        if ruled:
-            items = tuple(part for item in items for part in (rule(), item))[1:]
+        if divided:
+            items = tuple(part for item in items for part in (divider(), item))[1:]
         layout = column(*items, spacing=12)
         layout.setContentsMargins(16, 14, 16, 14)
         self.setLayout(layout)
 
 
-def offer(title: str, explanation: str, button: QWidget) -> QHBoxLayout:
+def action_row(title: str, explanation: str, button: QWidget) -> QHBoxLayout:
     return row(column(Text(title, "strong"), Text(explanation, "quiet")), button)
 
 
-def rule() -> QFrame:
+def divider() -> QFrame:
     line = QFrame()
     line.setProperty("role", "rule")
     return line

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QScrollArea, QWidget
 
-from tray_desktop.widgets.basics import Item, Text, column, group, rule
+from tray_desktop.widgets.basics import Item, Text, column, divider, group
 
 
 class Page(QWidget):
@@ -25,7 +25,7 @@ class Page(QWidget):
         if footer:
             pinned = column(footer)
             pinned.setContentsMargins(24, 12, 24, 12)
-            layout.addWidget(rule())
+            layout.addWidget(divider())
             layout.addLayout(pinned)
         self.setLayout(layout)
         self.setAccessibleName(title)

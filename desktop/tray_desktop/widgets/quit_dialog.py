@@ -24,13 +24,13 @@ def confirm_quit(relay: Relay, leave: Callable[[], None] = _exit) -> None:
         return [live.run for live in core.runs.live.values()]
 
     def decide(runs: list[Run]) -> None:
-        if not runs or _agrees_to_leave(runs):
+        if not runs or _confirm_losing_runs(runs):
             leave()
 
     relay.when_done(relay.service.with_core(under_way), decide, lambda _: leave())
 
 
-def _agrees_to_leave(runs: list[Run]) -> bool:
+def _confirm_losing_runs(runs: list[Run]) -> bool:
     fates = {
         "Goes on at Perplexity, and is collected when you next open the app:": [
             run for run in runs if run.upstream_id

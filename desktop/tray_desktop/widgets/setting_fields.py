@@ -46,7 +46,7 @@ class Field(QWidget):
         self.setLayout(column(controls, self._note, spacing=5))
         for line in self.findChildren(QLineEdit):
             line.textEdited.connect(self._on_edit)
-            line.editingFinished.connect(self.point_out_mistake)
+            line.editingFinished.connect(self.show_mistake)
             line.returnPressed.connect(self.submitted)
         for button in self.findChildren(QAbstractButton):
             button.clicked.connect(self._on_edit)
@@ -70,13 +70,13 @@ class Field(QWidget):
             return error.what
         return ""
 
-    def point_out_mistake(self) -> None:
+    def show_mistake(self) -> None:
         """Called when the person moves on, so as not to scold a half-typed value."""
         self._show_note(self.mistake)
 
     def _on_edit(self) -> None:
         if self._note.property("role") == "mistake":
-            self.point_out_mistake()
+            self.show_mistake()
         self.edited.emit()
 
     def _show_note(self, mistake: str) -> None:

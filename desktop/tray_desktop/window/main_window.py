@@ -22,7 +22,7 @@ from tray_desktop.pages.usage import UsagePage
 from tray_desktop.state.clients import ClientList
 from tray_desktop.state.health_summary import APP_NAME
 from tray_desktop.state.relay import Relay
-from tray_desktop.state.window_state import WELCOME, Memory
+from tray_desktop.state.window_state import WELCOME, WindowState
 from tray_desktop.welcome.flow import Welcome
 from tray_desktop.widgets.basics import Button, Text, column, group, row
 from tray_desktop.widgets.page import Page
@@ -34,9 +34,9 @@ class Window(QWidget):
     closed = Signal()
     switch_requested = Signal()  # into the demo, or out of it
 
-    def __init__(self, relay: Relay, clients: ClientList, memory: Memory) -> None:
+    def __init__(self, relay: Relay, clients: ClientList, window_state: WindowState) -> None:
         super().__init__()
-        self._relay, self._clients, self._memory = relay, clients, memory
+        self._relay, self._clients, self._window_state = relay, clients, window_state
         self._builders: dict[str, Callable[[], Page]] = {
             "overview": lambda: OverviewPage(relay, clients),
             "activity": lambda: ActivityPage(relay),
@@ -55,14 +55,16 @@ class Window(QWidget):
         self.welcome: Welcome | None = None
         self._stack = QStackedWidget()
         self._sidebar = Sidebar()
-        self._sidebar.turned.connect(lambda name: self._stack.setCurrentWidget(self.page(name)))
-        self._faces = QStackedWidget()
-        self._faces.addWidget(group(row(self._sidebar, self._stack, spacing=0)))
+        self._sidebar.page_selected.connect(
+            lambda name: self._stack.setCurrentWidget(self.page(name))
+        )
+        self._screens = QStackedWidget()
+        self._screens.addWidget(group(row(self._sidebar, self._stack, spacing=0)))
         demo = relay.service.sources.demo
-        self.setLayout(column(*[self._demo_banner()] * demo, self._faces, spacing=0))
+        self.setLayout(column(*[self._demo_banner()] * demo, self._screens, spacing=0))
         self.setWindowTitle(f"{APP_NAME} (demo)" if demo else APP_NAME)
         self.setMinimumSize(780, 520)
-        if not self.restoreGeometry(memory.geometry):
+        if not self.restoreGeometry(window_state.geometry):
             self.resize(940, 700)
         self._add_shortcuts()
 
@@ -84,7 +86,7 @@ class Window(QWidget):
         if page == WELCOME:
             self._begin_welcome()
         elif page or not (self._pages or self.welcome):
-            self._faces.setCurrentIndex(0)
+            self._screens.setCurrentIndex(0)
             self._sidebar.select(page or "overview")
         self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
         self.show()
@@ -95,7 +97,7 @@ class Window(QWidget):
 
     def hideEvent(self, event: QHideEvent) -> None:
         super().hideEvent(event)
-        self._memory.geometry = self.saveGeometry()
+        self._window_state.geometry = self.saveGeometry()
 
     def closeEvent(self, event: QCloseEvent) -> None:
         super().closeEvent(event)
@@ -106,11 +108,11 @@ class Window(QWidget):
             self.welcome = Welcome(self._relay, self._clients)
             self.welcome.finished.connect(self._end_welcome)
             self.welcome.demo_requested.connect(self.switch_requested)
-            self._faces.addWidget(self.welcome)
-        self._faces.setCurrentWidget(self.welcome)
+            self._screens.addWidget(self.welcome)
+        self._screens.setCurrentWidget(self.welcome)
 
     def _end_welcome(self) -> None:
-        self._memory.note(WELCOME)
+        self._window_state.set(WELCOME)
         self.present("overview")
         if self.welcome:
             self.welcome.deleteLater()

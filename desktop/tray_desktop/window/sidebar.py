@@ -28,7 +28,7 @@ PAGE_TITLES = MAIN_PAGES | SETTINGS_PAGES
 
 
 class Sidebar(QFrame):
-    turned = Signal(str)
+    page_selected = Signal(str)
 
     def __init__(self) -> None:
         super().__init__()
@@ -48,7 +48,9 @@ class Sidebar(QFrame):
         small.setCapitalization(QFont.Capitalization.AllUppercase)
         small.setBold(True)
         heading.setFont(small)
-        self._list.currentRowChanged.connect(lambda index: self.turned.emit(self._names[index]))
+        self._list.currentRowChanged.connect(
+            lambda index: self.page_selected.emit(self._names[index])
+        )
         name = row(Picture(28, icons.app_icon()), Text(APP_NAME, "strong"), spacing=8)
         layout = column(name, self._list, spacing=12)
         layout.setContentsMargins(12, 18, 12, 8)

@@ -15,7 +15,7 @@ MAX_DEPTH = 100  # tomlkit's own limit
 _NESTED = {dict, list}
 
 
-class Mistake(Exception):
+class FormatError(Exception):
     """Its text completes "The file …", and quotes nothing from a file that may hold keys."""
 
 
@@ -33,17 +33,17 @@ def _read_json(dialect: jsonc.Dialect, text: str) -> Any:
         return _read_shallow(partial(jsonc.read, text, dialect))
     except json.JSONDecodeError as error:
         if "\0" in text:  # as when Windows PowerShell has written it
-            raise Mistake("is not UTF-8 text") from None
+            raise FormatError("is not UTF-8 text") from None
         where = f"line {error.lineno}, column {error.colno}"
         cause = error.msg[0].lower() + re.sub(r"( starting)? at$", "", error.msg[1:])
-        raise Mistake(f"has a mistake at {where}: {cause}") from None
+        raise FormatError(f"has a mistake at {where}: {cause}") from None
 
 
 def _read_toml(text: str) -> Any:
     try:
         return _read_shallow(partial(toml_read.read, text))
-    except toml_read.TomlMistake as mistake:
-        raise Mistake(str(mistake)) from None
+    except toml_read.TomlError as mistake:
+        raise FormatError(str(mistake)) from None
 
 
 def _read_shallow(read: Callable[[], Any]) -> Any:
@@ -54,7 +54,7 @@ def _read_shallow(read: Callable[[], Any]) -> Any:
             contents = (one.values() if isinstance(one, dict) else one for one in level)
             if not (level := [it for it in chain.from_iterable(contents) if type(it) in _NESTED]):
                 return value
-    raise Mistake(f"has more than {MAX_DEPTH} levels of nesting")
+    raise FormatError(f"has more than {MAX_DEPTH} levels of nesting")
 
 
 def _json(dialect: jsonc.Dialect) -> Format:

@@ -67,7 +67,7 @@ def _append(text: str, last: Member, key: str, value: object) -> str:
     if indent is None:
         lead = " "
     else:
-        lead, place = _newline(text) + indent, _end_of_remarks(text, place)
+        lead, place = _newline(text) + indent, _end_of_comments(text, place)
     member = f"{lead}{json.dumps(key)}: {_layout(value, text, indent)}"
     if last.comma is not None:  # keep to the file's habit of trailing commas
         return f"{text[:place]}{member},{text[place:]}"
@@ -78,7 +78,7 @@ def _fill(text: str, start: int, key: str, value: object) -> str:
     line = text[text.rfind("\n", 0, start) + 1 : start]
     outer, newline = line[: len(line) - len(line.lstrip(" \t"))], _newline(text)
     indent = outer + _indent_unit(text)
-    place = _end_of_remarks(text, start + 1)
+    place = _end_of_comments(text, start + 1)
     closing = newline + outer if text[place] == "}" else ""
     member = f"{newline}{indent}{json.dumps(key)}: {_layout(value, text, indent)}"
     return text[:place] + member + closing + text[place:]
@@ -112,7 +112,7 @@ def _own_line_indent(text: str, position: int) -> str | None:
     return None if before.strip(" \t") else before
 
 
-def _end_of_remarks(text: str, position: int) -> int:
+def _end_of_comments(text: str, position: int) -> int:
     remarks = _REST_OF_LINE.match(text, position)
     return remarks.end() if remarks else position
 

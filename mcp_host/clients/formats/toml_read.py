@@ -13,24 +13,24 @@ from mcp_host.clients.formats.toml_spans import KEY_PART
 MAX_CHARACTERS = 1 << 20
 MAX_NEWER_CHARACTERS = 256 << 10  # only tomlkit reads TOML 1.1, and slowly
 # tomllib's time and memory grow with the square of a key's parts.
-_ENDLESS_KEY = re.compile(rf"(?:^|[\[{{,])(?:[ \t]*+(?:{KEY_PART})[ \t]*+\.){{100}}", re.MULTILINE)
+_OVERLONG_KEY = re.compile(rf"(?:^|[\[{{,])(?:[ \t]*+(?:{KEY_PART})[ \t]*+\.){{100}}", re.MULTILINE)
 
 
-class TomlMistake(Exception):
+class TomlError(Exception):
     """Its text completes "The file …"."""
 
 
 def read(text: str) -> dict[str, Any]:
     """Raises TomlMistake, or RecursionError for too much nesting."""
     if len(text) > MAX_CHARACTERS:
-        raise TomlMistake(f"is over {MAX_CHARACTERS >> 20} MB")
-    if _ENDLESS_KEY.search(text):
+        raise TomlError(f"is over {MAX_CHARACTERS >> 20} MB")
+    if _OVERLONG_KEY.search(text):
         raise RecursionError
     try:
         data = _parse(text)
         repr(data)  # a long hexadecimal number can be read, but then not printed
     except ValueError:
-        raise TomlMistake("has a number that is too long") from None
+        raise TomlError("has a number that is too long") from None
     return data
 
 
@@ -44,7 +44,7 @@ def _parse(text: str) -> dict[str, Any]:
     place = found[0] if found else f"line {len(lines)}, column {len(lines[-1]) + 1}"
     if len(text) > MAX_NEWER_CHARACTERS:
         newer = f"TOML 1.1, which is read only in files of up to {MAX_NEWER_CHARACTERS >> 10} KB"
-        raise TomlMistake(f"has a mistake at {place}, or {newer}")
+        raise TomlError(f"has a mistake at {place}, or {newer}")
     with suppress(TOMLKitError):
         return tomlkit.parse(text).unwrap()  # Codex reads TOML 1.1, which tomllib does not
-    raise TomlMistake(f"has a mistake at {place}")
+    raise TomlError(f"has a mistake at {place}")

@@ -18,7 +18,7 @@ from tray_desktop.pages.activity.run_list import RunList
 from tray_desktop.pages.activity.run_view import RunView
 from tray_desktop.state.labels import MODES, client_title
 from tray_desktop.state.relay import Relay
-from tray_desktop.widgets.basics import Button, Card, Choice, Text, column, group, row, rule
+from tray_desktop.widgets.basics import Button, Card, Choice, Text, column, divider, group, row
 from tray_desktop.widgets.notice import Notice, Tone
 from tray_desktop.widgets.page import Page
 
@@ -56,13 +56,13 @@ class ActivityPage(Page):
         self._views.addWidget(Card(self._empty))
         self._views.addWidget(group(entries))
         finder = row(self.search, self._filter, self._client, self._export, spacing=8)
-        self.lay_out_to_fill("Activity", self.ask_box, rule(), finder, self._notice, self._views)
+        self.lay_out_to_fill("Activity", self.ask_box, divider(), finder, self._notice, self._views)
         self.setFocusProxy(self.ask_box)
 
         # One query serves a whole burst of typing or of calls.
-        self._pause = QTimer(self, singleShot=True, interval=150)
-        self._pause.timeout.connect(self._load)
-        self.search.textChanged.connect(lambda: self._pause.start())
+        self._debounce = QTimer(self, singleShot=True, interval=150)
+        self._debounce.timeout.connect(self._load)
+        self.search.textChanged.connect(lambda: self._debounce.start())
         self._filter.activated.connect(self._load)
         self._client.activated.connect(self._load)
         self._list.chosen.connect(self._choose)
@@ -78,17 +78,17 @@ class ActivityPage(Page):
         self.search.clear()
         self._filter.choose("")
         self._client.choose("")
-        self._pause.start()
+        self._debounce.start()
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
         self._load()
 
     def _on_change(self, snapshot: Snapshot) -> None:
-        news = (snapshot.today, snapshot.last_finished, snapshot.calls_under_way)
-        if self.isVisible() and news != self._listed_for and not self._pause.isActive():
-            self._listed_for = news
-            self._pause.start()
+        inputs = (snapshot.today, snapshot.last_finished, snapshot.calls_under_way)
+        if self.isVisible() and inputs != self._listed_for and not self._debounce.isActive():
+            self._listed_for = inputs
+            self._debounce.start()
         shown = self._view.run
         for run, activity in snapshot.running:
             # The snapshot may be a moment older than the list.

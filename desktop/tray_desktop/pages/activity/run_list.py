@@ -15,7 +15,7 @@ Index = QModelIndex | QPersistentModelIndex
 _FLAGS = int(Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextDontClip)
 
 
-class _TwoLines(QStyledItemDelegate):
+class _TwoLineDelegate(QStyledItemDelegate):
     def __init__(self, view: QListWidget) -> None:
         super().__init__(view)
         self._view = view
@@ -55,7 +55,7 @@ class RunList(QListWidget):
         self.setObjectName("entries")
         self.setAccessibleName("Questions")
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self._painter = _TwoLines(self)
+        self._painter = _TwoLineDelegate(self)
         self.setItemDelegate(self._painter)
         self.setUniformItemSizes(True)
         self._runs: list[Run] = []

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from mcp_host.formatting.markdown import as_markdown, markdown_body, plain
+from mcp_host.formatting.markdown import as_markdown, escape_markdown, markdown_body
 from mcp_host.formatting.text import duration, run_cost, title_of
 from mcp_host.models.run import Outcome, Run
 from tray_desktop.state.labels import client_title
@@ -52,4 +52,6 @@ class RunView(QWidget):
     def show_progress(self, activity: str) -> None:
         if activity != self._activity:
             self._activity = activity
-            self._answer.show_markdown(f"{plain(activity)}…\n\n*The answer will appear here.*")
+            self._answer.show_markdown(
+                f"{escape_markdown(activity)}…\n\n*The answer will appear here.*"
+            )

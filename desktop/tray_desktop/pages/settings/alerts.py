@@ -15,7 +15,7 @@ from tray_desktop.widgets.page import Page
 from tray_desktop.widgets.setting_fields import Edits, Field, SwitchField, TextField, form
 
 if TYPE_CHECKING:
-    from mcp_host.alerts.notifier import Sending
+    from mcp_host.alerts.notifier import AlertResult
 
 
 class _SecretField(Field):
@@ -98,12 +98,12 @@ class AlertsPage(Page):
             return
         self._test.setEnabled(False)
         self._test_outcome.say(Tone.INFO, "Sending…")
-        sending = self._relay.service.with_core(lambda core: core.notifier.send_test())
-        self._relay.when_done(sending, self._tested, lambda error: self._tell(Tone.BAD, str(error)))
+        result = self._relay.service.with_core(lambda core: core.notifier.send_test())
+        self._relay.when_done(result, self._tested, lambda error: self._tell(Tone.BAD, str(error)))
 
-    def _tested(self, sendings: "list[Sending]") -> None:
-        reached = ", ".join(sent.channel for sent in sendings if not sent.failure)
-        failures = [str(sent.failure) for sent in sendings if sent.failure]
+    def _tested(self, results: "list[AlertResult]") -> None:
+        reached = ", ".join(sent.channel for sent in results if not sent.failure)
+        failures = [str(sent.failure) for sent in results if sent.failure]
         lines = [f"Sent to: {reached}."] * bool(reached) + failures
         self._tell(Tone.WARNING if failures else Tone.GOOD, "\n".join(lines))
 

@@ -4,7 +4,7 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 
 from tray_desktop.state.relay import Relay
-from tray_desktop.widgets.basics import Button, Card, offer
+from tray_desktop.widgets.basics import Button, Card, action_row
 from tray_desktop.widgets.login_switch import LoginSwitch
 from tray_desktop.widgets.page import Page
 from tray_desktop.widgets.quit_dialog import confirm_quit
@@ -19,21 +19,21 @@ class GeneralPage(Page):
             "",
             Card(LoginSwitch(relay)),
             Card(
-                offer(
+                action_row(
                     "First steps",
                     "Go through the key, your clients and a test question again.",
                     Button("Start", lambda: self.page_requested.emit("welcome")),
                 ),
-                offer(
+                action_row(
                     "The app's folder",
                     "It holds the settings, the history and the log.",
                     Button("Open", lambda: QDesktopServices.openUrl(folder)),
                 ),
-                offer(
+                action_row(
                     "Quit",
                     "Closing the window leaves the server running. This stops it too.",
                     Button("Quit", lambda: confirm_quit(relay)),
                 ),
-                ruled=True,
+                divided=True,
             ),
         )

@@ -26,7 +26,7 @@ class NetworkPage(Page):
             "Network",
             "",
             Text("Proxy", "section"),
-            Card(proxy, form(("Extra certificate", certificate)), ruled=True),
+            Card(proxy, form(("Extra certificate", certificate)), divided=True),
             Text("Give up after", "section"),
             Card(form(("Most questions", timeout), ("Deep research", research))),
             Text("Local server", "section"),

@@ -3,7 +3,7 @@
 from mcp_host.formatting.text import counted
 from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.apply_bar import ApplyBar
-from tray_desktop.widgets.basics import Button, Card, offer
+from tray_desktop.widgets.basics import Button, Card, action_row
 from tray_desktop.widgets.notice import Notice, Tone
 from tray_desktop.widgets.page import Page
 from tray_desktop.widgets.setting_fields import SwitchField, TextField, form
@@ -25,9 +25,9 @@ class PrivacyPage(Page):
             "Privacy",
             "History stays on this computer, in a file that only your account can read. Your "
             "connected AI clients can search it.",
-            Card(keep_text, form(("Days to keep", days)), ruled=True),
+            Card(keep_text, form(("Days to keep", days)), divided=True),
             Card(
-                offer(
+                action_row(
                     "Delete all history",
                     "Spending totals stay, so that budgets keep working.",
                     Button("Delete…", self._confirm_deletion),

@@ -65,9 +65,9 @@ class ToolsPage(Page):
             Card(
                 form(("Quick answer", ask), ("Reasoning", reason), ("Deep research", research)),
                 fallback,
-                ruled=True,
+                divided=True,
             ),
             Text("For clients", "section"),
-            Card(form(("Reply within", wait)), legacy, ruled=True),
+            Card(form(("Reply within", wait)), legacy, divided=True),
             footer=ApplyBar(relay, [enabled, ask, reason, research, fallback, wait, legacy], ()),
         )
