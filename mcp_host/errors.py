@@ -14,6 +14,8 @@ TrayError
     └── ServerFault, UnexpectedReply, ConnectionLost, TimedOut, EmptyAnswer, RunFailed
 """
 
+from typing import Self
+
 from mcp_host.redaction import redact
 
 
@@ -28,15 +30,11 @@ class TrayError(Exception):
         self.remedy = redact(remedy)
         super().__init__(f"{self.what} {self.remedy}")
 
-    def reworded(self, what: str, remedy: str) -> "TrayError":
-        return restored(self.code, what, remedy, self.retry_can_help)
-
-
-def restored(code: str, what: str, remedy: str, retry_can_help: bool) -> TrayError:
-    """An error from its parts, as history keeps them."""
-    error = TrayError(what, remedy)
-    error.code, error.retry_can_help = code, retry_can_help
-    return error
+    def reworded(self, what: str, remedy: str) -> Self:
+        """Return a copy of this error, of the same class, with other words."""
+        error = type(self)(what, remedy)
+        vars(error).update(vars(self), what=error.what, remedy=error.remedy)
+        return error
 
 
 class InvalidInput(TrayError):
@@ -177,7 +175,7 @@ class RateLimited(Refused):
     code = "rate_limited"
     retry_can_help = True
 
-    def __init__(self, what: str, remedy: str, retry_after_seconds: float) -> None:
+    def __init__(self, what: str, remedy: str, retry_after_seconds: float = 0) -> None:
         super().__init__(what, remedy)
         self.retry_after_seconds = retry_after_seconds
 
@@ -218,6 +216,20 @@ class EmptyAnswer(Unanswered):
 class RunFailed(Unanswered):
     code = "run_failed"
     retry_can_help = False
+
+
+_CLASS_OF_CODE = {
+    kind.code: kind
+    for kind in list(globals().values())
+    if isinstance(kind, type) and issubclass(kind, TrayError) and "code" in vars(kind)
+}
+
+
+def restore_error(code: str, what: str, remedy: str, retry_can_help: bool) -> TrayError:
+    """Rebuild an error from the parts that history keeps. An unknown code is kept as it is."""
+    error = _CLASS_OF_CODE.get(code, TrayError)(what, remedy)
+    error.code, error.retry_can_help = code, retry_can_help
+    return error
 
 
 def as_tray_error(error: BaseException) -> TrayError:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mcp_host.app.core import Core
-from mcp_host.errors import InvalidInput, UnknownRun, restored
+from mcp_host.errors import InvalidInput, UnknownRun, restore_error
 from mcp_host.formatting.pages import PAGE_CHARACTERS, paginate, with_notes
 from mcp_host.formatting.text import counted, duration
 from mcp_host.models.question import Answer, Source
@@ -50,7 +50,7 @@ async def answer_of(core: Core, run: Run, *, collect: bool = True) -> Answer:
     if collect:
         await core.runs.collected(run)
     if failure := run.failure:
-        raise restored(failure.code, failure.what, failure.remedy, failure.retry_can_help)
+        raise restore_error(failure.code, failure.what, failure.remedy, failure.retry_can_help)
     raise UnknownRun(
         "That run's text was not kept, as the privacy settings ask.", "Ask the question again."
     )

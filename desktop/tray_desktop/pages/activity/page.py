@@ -137,7 +137,7 @@ class ActivityPage(Page):
             self._load()
 
         def failed(error: TrayError) -> None:
-            if error.code != RunCancelled.code:
+            if not isinstance(error, RunCancelled):
                 if self.ask_box.is_empty:
                     self.ask_box.offer(text, mode)
                 self._notice.show_error(error)
