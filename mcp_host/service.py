@@ -14,7 +14,7 @@ from mcp_host.config.credentials import Origin, Secret
 from mcp_host.config.sources import Configuration, SettingsSources
 from mcp_host.errors import TrayError
 from mcp_host.models.health import Health
-from mcp_host.models.question import Mode
+from mcp_host.models.modes import mode_info
 from mcp_host.models.run import Run
 from mcp_host.models.spend import Totals
 from mcp_host.system.instance import Instance
@@ -192,7 +192,7 @@ class Service:
             running=tuple(
                 (live.run, live.activity)
                 for live in core.runs.live.values()
-                if live.run.mode in (Mode.REASON, Mode.RESEARCH)
+                if mode_info(live.run.mode).background
             ),
             calls_under_way=len(core.runs.live),
             ended_research=tuple(core.ended_research),

@@ -17,7 +17,7 @@ from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
 from mcp_host.config.sources import SettingsSources
-from mcp_host.models.question import Mode
+from mcp_host.models.modes import Mode
 from mcp_host.service import Service
 from mcp_host.system.instance import Instance
 from support import staging

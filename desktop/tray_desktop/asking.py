@@ -3,7 +3,7 @@
 from concurrent.futures import Future
 from typing import TYPE_CHECKING
 
-from mcp_host.models.question import Mode
+from mcp_host.models.modes import Mode
 from mcp_host.models.run import Run
 from mcp_host.service import Service
 

@@ -1,7 +1,7 @@
 """A question from the app itself, which goes the same way as any client's."""
 
 from mcp_host.app.core import Core
-from mcp_host.models.question import Mode
+from mcp_host.models.modes import Mode
 from mcp_host.models.run import Run
 from mcp_host.tools.arguments import BatchItem
 from mcp_host.tools.replies import answer_of

@@ -15,7 +15,7 @@ from mcp_host.health.call_faults import CallFaults
 from mcp_host.health.checks import check_settings_key_and_api
 from mcp_host.health.monitor import Monitor
 from mcp_host.models.health import Check
-from mcp_host.models.question import Mode
+from mcp_host.models.modes import Mode
 from mcp_host.models.run import Run
 from mcp_host.runs.live_run import LiveRun
 from mcp_host.runs.manager import Runs

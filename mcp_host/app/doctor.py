@@ -15,7 +15,7 @@ from mcp_host.health.checks import check_budget
 from mcp_host.health.monitor import TEST_CLIENT
 from mcp_host.health.server_fault import load_server_fault
 from mcp_host.models.health import Check, Health, Status, Subject
-from mcp_host.models.question import Mode
+from mcp_host.models.modes import Mode
 from mcp_host.runs.budget import budgets
 from mcp_host.store.database import Database
 from mcp_host.store.journal import Journal

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from mcp_host.cli.common import Commands, add_demo, add_json, print_json, printable, with_core
+from mcp_host.models.modes import MODES
 
 if TYPE_CHECKING:
     from mcp_host.app.core import Core
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 def add_commands(commands: Commands) -> None:
     parser = commands.add_parser("ask", help="ask one question")
     parser.add_argument("question", nargs="+", help="the question, or - to read it from stdin")
-    modes = ("ask", "search", "reason", "research")
+    modes = [mode.value for mode in MODES]
     parser.add_argument("--mode", type=str.lower, choices=modes, default="ask")
     parser.add_argument("--fresh", action="store_true", help="do not answer from history")
     add_json(parser)

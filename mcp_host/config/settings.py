@@ -10,11 +10,12 @@ from mcp_host.config.alert_settings import DiscordUrl, NtfyTopic, NtfyUrl, Repai
 from mcp_host.config.proxy_address import ProxyAddress
 from mcp_host.config.validators import ANY_CASE, LIST_OR_TEXT, NUMBER
 from mcp_host.errors import ToolDisabled
+from mcp_host.models.modes import Mode
 from mcp_host.redaction import register_secret
 
 PERPLEXITY_URL = "https://api.perplexity.ai"
 SONAR_PROXY_URL = "http://127.0.0.1:8765"
-TOOL_NAMES = ("ask", "search", "reason", "research", "batch", "result", "cancel", "history")
+TOOL_NAMES = (*map(str, Mode), "batch", "result", "cancel", "history")
 _UNIT_SECONDS = {
     **dict.fromkeys(["ms"], 0.001),
     **dict.fromkeys(["", "s", "sec", "secs", "second", "seconds"], 1),

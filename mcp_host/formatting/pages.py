@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from mcp_host.models.question import Answer, Mode, Source
+from mcp_host.models.modes import Mode
+from mcp_host.models.question import Answer, Source
 
 PAGE_CHARACTERS = 30_000  # some clients cut or hide a result not far above this
 _MARKER = re.compile(r"\[[\w:, ]{1,80}\]")

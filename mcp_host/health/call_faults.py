@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mcp_host import errors
 from mcp_host.models.health import Check
-from mcp_host.models.question import Mode
+from mcp_host.models.modes import Mode
 from mcp_host.models.run import Run
 from mcp_host.system.files import write_atomically
 from mcp_host.upstream.gateway import Grant

@@ -8,7 +8,7 @@ from mcp_host import errors
 from mcp_host.health.call_faults import CallFaults
 from mcp_host.health.checks import REPEATED_RATE_LIMITS, check_clients, failed_access, open_route
 from mcp_host.models.health import Check, Health, Status, Subject
-from mcp_host.models.question import Mode
+from mcp_host.models.modes import Mode
 from mcp_host.runs.live_run import LiveRun
 
 _RECHECK_SECONDS = {Status.UNREACHABLE: 30, Status.DEGRADED: 2 * 60}

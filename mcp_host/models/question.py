@@ -3,17 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import date
-from enum import StrEnum
 from typing import Self
 
+from mcp_host.models.modes import Mode
+
 Report = Callable[[str], None]  # told what a running question is doing now
-
-
-class Mode(StrEnum):
-    ASK = "ask"
-    SEARCH = "search"
-    REASON = "reason"
-    RESEARCH = "research"
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from mcp_host.models.question import Answer, Mode
+from mcp_host.models.modes import Mode
+from mcp_host.models.question import Answer
 
 
 class Outcome(StrEnum):

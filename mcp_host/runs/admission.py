@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
 from mcp_host.limits import MAX_RUNS, too_busy
+from mcp_host.models.modes import MODES
 from mcp_host.models.question import Question
 from mcp_host.models.run import Outcome, Run
 from mcp_host.runs import reuse
-from mcp_host.runs.budget import EXPECTED_USD, has_budget, require_budget
+from mcp_host.runs.budget import has_budget, require_budget
 from mcp_host.runs.outcomes import quitting
 from mcp_host.runs.registry import Registry
 from mcp_host.store.journal import Journal
@@ -77,7 +78,7 @@ class Admission:
             question=valid_unicode(question.text),
             started_at=time.time(),
             fingerprint=call.fingerprint,
-            expected_usd=EXPECTED_USD[question.mode],
+            expected_usd=MODES[question.mode].expected_usd,
             private=not call.grant.configuration.settings.keep_text,
             owner=registry.owner.name,
             account=call.grant.account,

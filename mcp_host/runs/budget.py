@@ -6,14 +6,11 @@ from datetime import date
 from mcp_host.config.settings import Settings
 from mcp_host.errors import BudgetSpent
 from mcp_host.formatting.text import dollars
-from mcp_host.models.question import Mode
 from mcp_host.models.run import Run
 from mcp_host.store.journal import Journal
 from mcp_host.store.spend import day_of
 
 WARNING_SHARE = 0.8
-# The dearest that was seen or listed for each.
-EXPECTED_USD = {Mode.ASK: 0.002, Mode.SEARCH: 0.005, Mode.REASON: 0.03, Mode.RESEARCH: 0.62}
 
 
 @dataclass(frozen=True)

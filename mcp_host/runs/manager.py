@@ -6,7 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from mcp_host.errors import TrayError
-from mcp_host.models.question import Mode, Question, Report
+from mcp_host.models.modes import mode_info
+from mcp_host.models.question import Question, Report
 from mcp_host.models.run import Outcome, Run
 from mcp_host.runs import reuse
 from mcp_host.runs.admission import Admission, Call
@@ -80,8 +81,7 @@ class Runs:
     async def _hang_up(self, finding: asyncio.Task[tuple[Run, bool]], call: Call) -> None:
         with suppress(TrayError):
             run, _ = await finding
-            # Research goes on, because a client's timeout looks just like its Stop button.
-            if run.mode is not Mode.RESEARCH and (live := self.live.get(run.id)):
+            if not mode_info(run.mode).survives_hang_up and (live := self.live.get(run.id)):
                 live.callers.discard(call)
                 stored = await self._journal.get(run.id)
                 if not live.callers and not (stored and stored.awaited_elsewhere):

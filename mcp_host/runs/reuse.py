@@ -6,7 +6,8 @@ import time
 
 from mcp_host.config.settings import Settings
 from mcp_host.errors import RunInterrupted
-from mcp_host.models.question import Mode, Question
+from mcp_host.models.modes import MODES
+from mcp_host.models.question import Question
 from mcp_host.models.run import Outcome, Run
 from mcp_host.store.history import DAY_SECONDS
 from mcp_host.upstream.dispatch import level_for
@@ -31,7 +32,7 @@ def can_reuse(run: Run, question: Question, settings: Settings, *, fresh: bool) 
         return False
     if run.failure and run.failure.code == RunInterrupted.code:
         # Said once, so that nobody pays again for an expensive run without knowing.
-        return run.mode in (Mode.REASON, Mode.RESEARCH) and not run.collected
+        return MODES[question.mode].background and not run.collected
     if run.answer is None or question.filters.recency == "hour":
         return False
     if not run.collected and age < DAY_SECONDS:

@@ -4,7 +4,8 @@ import json
 import sqlite3
 from dataclasses import fields
 
-from mcp_host.models.question import Answer, Mode, Source
+from mcp_host.models.modes import Mode
+from mcp_host.models.question import Answer, Source
 from mcp_host.models.run import CostKind, Failure, Outcome, Run
 
 _COLUMNS = [field.name for field in fields(Run)]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import fields
 from datetime import date, datetime, time
 
-from mcp_host.models.question import Mode
+from mcp_host.models.modes import Mode
 from mcp_host.models.run import CostKind, Run
 from mcp_host.models.spend import Latency, Totals, UsageReport
 

@@ -25,7 +25,8 @@ from mcp_host.limits import (
     MAX_SEARCH_CHARACTERS,
     MAX_TURNS,
 )
-from mcp_host.models.question import Filters, Message, Mode, Question
+from mcp_host.models.modes import Mode
+from mcp_host.models.question import Filters, Message, Question
 from mcp_host.tools.filters import ContextSize, Country, Day, Domains, Languages, Recency
 from mcp_host.tools.schema import flat_schema
 

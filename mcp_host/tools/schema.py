@@ -8,8 +8,13 @@ Schema = dict[str, Any]
 
 
 def flat_schema(model: type[BaseModel]) -> Schema:
+    """Return the JSON Schema of `model`, with every reference and union resolved."""
     schema = model.model_json_schema()
-    return _flatten(schema, schema.pop("$defs", {}))
+    definitions = schema.pop("$defs", {})
+    # A class's docstring is written for programmers, and every client would pay for its tokens.
+    for of_a_class in (schema, *definitions.values()):
+        of_a_class.pop("description", None)
+    return _flatten(schema, definitions)
 
 
 def _flatten(node: Schema, definitions: Schema) -> Schema:

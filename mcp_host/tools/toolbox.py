@@ -10,7 +10,8 @@ from mcp.types import CallToolResult, TextContent, Tool
 
 from mcp_host.app.core import Core
 from mcp_host.errors import InvalidInput, TrayError, as_tray_error, error_text, shorten
-from mcp_host.models.question import Mode, Report
+from mcp_host.models.modes import Mode
+from mcp_host.models.question import Report
 from mcp_host.tools import batch, results
 from mcp_host.tools.arguments import (
     AnswerArguments,

@@ -19,7 +19,8 @@ from mcp_host.errors import (
     UnexpectedReply,
     Unreachable,
 )
-from mcp_host.models.question import Answer, Mode, Question
+from mcp_host.models.modes import MODES
+from mcp_host.models.question import Answer, Question
 from mcp_host.upstream.agent_transcript import Transcript
 from mcp_host.upstream.client import Client, Request
 from mcp_host.upstream.reply_errors import unexpected_reply
@@ -91,7 +92,7 @@ class AgentRun:
         self._client = client
         self._trace = client.trace
         self._body = request_body(question, effort)
-        self._background = question.mode is not Mode.ASK
+        self._background = MODES[question.mode].background
         self._transcript = Transcript(question.mode)
         if self._trace.run_id:
             self._transcript.run_id, self._transcript.sequence = self._trace.run_id, 0

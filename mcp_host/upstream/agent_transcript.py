@@ -1,7 +1,8 @@
 """What an Agent run has said so far, gathered from its events and snapshots."""
 
 from mcp_host.errors import EmptyAnswer, RunFailed, ServerFault, shorten
-from mcp_host.models.question import Answer, Mode, Source
+from mcp_host.models.modes import Mode
+from mcp_host.models.question import Answer, Source
 from mcp_host.upstream.reply_errors import quoted_message
 from mcp_host.upstream.wire import (
     Json,

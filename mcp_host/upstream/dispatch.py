@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from mcp_host import errors
 from mcp_host.config.settings import Settings
-from mcp_host.models.question import Answer, Mode, Question
+from mcp_host.models.modes import MODES, Mode
+from mcp_host.models.question import Answer, Question
 from mcp_host.upstream import agent, sonar
 from mcp_host.upstream.client import Client
 from mcp_host.upstream.reply_errors import rate_limited
@@ -13,7 +14,6 @@ from mcp_host.upstream.search import Search
 from mcp_host.upstream.sonar import without_thinking
 
 _CHECK_SECONDS = 15
-_LIGHTER = {Mode.RESEARCH: Mode.REASON, Mode.REASON: Mode.ASK}
 
 
 def level_for(mode: Mode, settings: Settings) -> str:
@@ -52,9 +52,9 @@ async def _answer_with_fallback(client: Client, question: Question, settings: Se
     try:
         return await _attempt(client, question, settings)
     except errors.LevelUnavailable:
-        if not (settings.fallback and question.mode in _LIGHTER) or trace.run_id:
+        lighter = MODES[question.mode].fallback
+        if not (settings.fallback and lighter) or trace.run_id:
             raise
-        lighter = _LIGHTER[question.mode]
         trace.fell_back = True
         trace.notes.append(
             f"The {question.mode} level was unavailable, so this fell back to {lighter}."
@@ -63,9 +63,9 @@ async def _answer_with_fallback(client: Client, question: Question, settings: Se
         return await _answer_with_fallback(client, question, settings)
     except (errors.ServerFault, errors.EmptyAnswer) as error:
         trace.attempt_errors.append(error)
-        if question.mode in _LIGHTER:
+        if MODES[question.mode].background:
             what = f"{error.what} It may have been billed, so it was not sent again."
-            raise type(error)(what, error.remedy) from error
+            raise error.reworded(what, error.remedy) from error
         if question.mode is Mode.SEARCH and settings.backend != "sonar":
             raise
     # An ask costs a fifth of a cent, so it is worth the risk of paying twice.
@@ -82,7 +82,7 @@ async def _attempt(client: Client, question: Question, settings: Settings) -> An
         work = Search(client, question)
     else:
         work = agent.AgentRun(client, question, level)
-    setting = "research_timeout_seconds" if question.mode is Mode.RESEARCH else "timeout_seconds"
+    setting = MODES[question.mode].timeout_setting
     seconds, clock = getattr(settings, setting), asyncio.get_running_loop().time
     try:
         async with asyncio.timeout(seconds) as deadline:

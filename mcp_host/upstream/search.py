@@ -2,7 +2,8 @@
 
 from datetime import date
 
-from mcp_host.models.question import Answer, Filters, Mode, Question, Usage
+from mcp_host.models.modes import Mode
+from mcp_host.models.question import Answer, Filters, Question, Usage
 from mcp_host.upstream.client import Client, Request
 from mcp_host.upstream.reply_errors import unexpected_reply
 from mcp_host.upstream.wire import Json, as_objects, as_text, read_source, without_blanks

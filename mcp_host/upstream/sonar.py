@@ -13,7 +13,8 @@ from mcp_host.errors import (
     ServerFault,
     UnexpectedReply,
 )
-from mcp_host.models.question import Answer, Mode, Question, Source
+from mcp_host.models.modes import Mode
+from mcp_host.models.question import Answer, Question, Source
 from mcp_host.upstream.client import Client, Request
 from mcp_host.upstream.reply_errors import quoted_message, unexpected_reply
 from mcp_host.upstream.search import filter_fields

@@ -13,7 +13,8 @@ import time
 from functools import partial
 from pathlib import Path
 
-from mcp_host.models.question import Answer, Mode, Source
+from mcp_host.models.modes import Mode
+from mcp_host.models.question import Answer, Source
 from mcp_host.models.run import CostKind, Outcome, Run, Selection
 from mcp_host.store.database import Database
 from mcp_host.store.history import History

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication
 
 from mcp_host.clients.catalog import CLIENTS
 from mcp_host.clients.connections import connect
-from mcp_host.models.question import Mode
+from mcp_host.models.modes import Mode
 from support import faults
 from support.clients import entry_in, given
 from support.upstream import CREATE, KEY

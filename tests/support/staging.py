@@ -3,7 +3,8 @@
 import random
 import time
 
-from mcp_host.models.question import Answer, Mode, Source
+from mcp_host.models.modes import Mode
+from mcp_host.models.question import Answer, Source
 from mcp_host.models.run import CostKind, Failure, Outcome, Run
 
 COSTS = {Mode.ASK: 0.0016, Mode.SEARCH: 0.005, Mode.REASON: 0.02, Mode.RESEARCH: 0.62}

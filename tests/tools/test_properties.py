@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from mcp_host.errors import InvalidInput, TrayError, error_text
 from mcp_host.formatting.pages import paginate
-from mcp_host.models.question import Answer, Mode, Source
+from mcp_host.models.modes import Mode
+from mcp_host.models.question import Answer, Source
 from mcp_host.tools.arguments import AnswerArguments, SearchArguments
 from mcp_host.upstream.agent_transcript import Transcript
 

@@ -10,12 +10,12 @@ from PySide6.QtWidgets import QGridLayout, QLayout
 from mcp_host.errors import TrayError
 from mcp_host.formatting.text import counted, dollars, total_cost
 from mcp_host.models.health import Subject
-from mcp_host.models.question import Mode
+from mcp_host.models.modes import mode_info
 from mcp_host.models.spend import Totals, UsageReport
 from mcp_host.service import Snapshot
 from tray_desktop.pages.spend_chart import DAYS, Series, SpendChart
 from tray_desktop.state.health_summary import check_of
-from tray_desktop.state.labels import MODES, client_title
+from tray_desktop.state.labels import client_title
 from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.basics import Button, Card, Choice, Slot, Text, column, row
 from tray_desktop.widgets.notice import Notice, Tone
@@ -94,7 +94,7 @@ class UsagePage(Page):
 
 
 def _tool_title(tool: str) -> str:
-    return MODES[Mode(tool.removeprefix("perplexity_"))][0]
+    return mode_info(tool.removeprefix("perplexity_")).title
 
 
 def _spent(title: str, totals: Totals) -> QLayout:

@@ -2,7 +2,7 @@ from PySide6.QtWidgets import QLineEdit
 
 from mcp_host.errors import TrayError
 from mcp_host.formatting.markdown import markdown_body
-from mcp_host.models.question import Mode
+from mcp_host.models.modes import Mode
 from mcp_host.models.run import Run
 from tray_desktop.asking import ask
 from tray_desktop.state.relay import Relay

@@ -3,8 +3,7 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from mcp_host.models.question import Mode
-from tray_desktop.state.labels import MODES
+from mcp_host.models.modes import MODES, Mode
 from tray_desktop.widgets.basics import Button, Choice, Text, column, row
 
 
@@ -15,7 +14,7 @@ class AskBox(QWidget):
         super().__init__()
         self._question = QLineEdit(placeholderText="Ask Perplexity something", maxLength=2**24)
         self._question.setAccessibleName("Question")
-        self._mode = Choice("Kind of answer", {mode: title for mode, (title, _) in MODES.items()})
+        self._mode = Choice("Kind of answer", {mode: info.title for mode, info in MODES.items()})
         self._ask = Button("Ask", self._submit, "primary")
         self._cost = Text(role="quiet")
         self._question.returnPressed.connect(self._ask.click)
@@ -40,7 +39,7 @@ class AskBox(QWidget):
 
     def _refresh(self) -> None:
         self._ask.setEnabled(bool(self._question.text().strip()))
-        self._cost.setText(MODES[Mode(self._mode.chosen)][1])
+        self._cost.setText(MODES[Mode(self._mode.chosen)].summary)
 
     def _submit(self) -> None:
         text = self._question.text()

@@ -9,14 +9,14 @@ from PySide6.QtWidgets import QFileDialog, QLineEdit, QStackedWidget
 from mcp_host.errors import RunCancelled, TrayError
 from mcp_host.formatting.export import export
 from mcp_host.formatting.text import counted, title_of
-from mcp_host.models.question import Mode
+from mcp_host.models.modes import MODES, Mode
 from mcp_host.models.run import Outcome, Run, Selection
 from mcp_host.service import Snapshot
 from tray_desktop.asking import ask
 from tray_desktop.pages.activity.ask_box import AskBox
 from tray_desktop.pages.activity.run_list import RunList
 from tray_desktop.pages.activity.run_view import RunView
-from tray_desktop.state.labels import MODES, client_title
+from tray_desktop.state.labels import client_title
 from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.basics import Button, Card, Choice, Text, column, divider, group, row
 from tray_desktop.widgets.notice import Notice, Tone
@@ -26,7 +26,7 @@ _LISTED = 100
 _FORMATS = {"Markdown (*.md)": ".md", "JSON (*.json)": ".json", "CSV (*.csv)": ".csv"}
 _FILTERS = {  # by mode/outcome
     "": "Everything",
-    **{f"{mode}/": title for mode, (title, _) in MODES.items()},
+    **{f"{mode}/": info.title for mode, info in MODES.items()},
     **{f"/{outcome}": outcome.title() for outcome in Outcome},
 }
 

@@ -7,8 +7,8 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QListWidget, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from mcp_host.formatting.text import title_of
+from mcp_host.models.modes import mode_info
 from mcp_host.models.run import Outcome, Run
-from tray_desktop.state.labels import MODES
 from tray_desktop.widgets import theme
 
 Index = QModelIndex | QPersistentModelIndex
@@ -83,4 +83,4 @@ def _facts(run: Run) -> str:
     asked = datetime.fromtimestamp(run.started_at)
     when = f"{asked:%H:%M}" if asked.date() == date.today() else f"{asked.day} {asked:%b %Y}"
     state = [] if run.outcome is Outcome.ANSWERED else [run.outcome.title()]
-    return " · ".join([*state, when, MODES[run.mode][0]])
+    return " · ".join([*state, when, mode_info(run.mode).title])

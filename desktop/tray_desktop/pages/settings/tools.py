@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QCheckBox, QGridLayout
 
 from mcp_host.config.settings import Settings
-from tray_desktop.state.labels import MODES
+from mcp_host.models.modes import MODES
 from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.apply_bar import ApplyBar
 from tray_desktop.widgets.basics import Card, Text, group
@@ -11,7 +11,7 @@ from tray_desktop.widgets.page import Page
 from tray_desktop.widgets.setting_fields import Edits, Field, SwitchField, TextField, form
 
 _TOOLS = {
-    **{str(mode): about for mode, about in MODES.items()},
+    **{str(mode): (info.title, info.summary) for mode, info in MODES.items()},
     "batch": ("Several at once", "Up to ten questions in one call."),
     "history": ("Past answers", "Lets clients search what any of them has asked. Free."),
 }

@@ -1,0 +1,52 @@
+"""The kinds of question, and one table of all that differs between them."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Mode(StrEnum):
+    """A kind of question. Each has a tool named `perplexity_MODE`."""
+
+    ASK = "ask"
+    SEARCH = "search"
+    REASON = "reason"
+    RESEARCH = "research"
+
+
+class ModeInfo(NamedTuple):
+    """What a mode is called, what it costs and how it runs."""
+
+    title: str
+    summary: str = ""  # what a person should know before asking
+    expected_usd: float = 0  # the highest cost that was seen or listed
+    timeout_setting: str = "timeout_seconds"
+    background: bool = False  # it can be resumed by id, and costs too much to send twice
+    survives_hang_up: bool = False
+    fallback: Mode | None = None  # the lighter mode to use when this one is unavailable
+
+
+MODES = {
+    Mode.ASK: ModeInfo("Quick answer", "Takes seconds, and costs a fraction of a cent.", 0.002),
+    Mode.SEARCH: ModeInfo("Search", "Lists pages with no written answer, for half a cent.", 0.005),
+    Mode.REASON: ModeInfo(
+        "Reasoning",
+        "Takes about a minute, and costs a few cents.",
+        0.03,
+        background=True,
+        fallback=Mode.ASK,
+    ),
+    Mode.RESEARCH: ModeInfo(
+        "Deep research",
+        "Takes minutes, and can cost a dollar.",
+        0.62,
+        "research_timeout_seconds",
+        background=True,
+        survives_hang_up=True,  # a client's timeout looks just like its Stop button
+        fallback=Mode.REASON,
+    ),
+}
+
+
+def mode_info(stored_mode: str) -> ModeInfo:
+    """Look up a mode from history, where a later release may have stored one that is new."""
+    return MODES[Mode(stored_mode)] if stored_mode in MODES else ModeInfo(stored_mode.capitalize())
