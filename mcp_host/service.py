@@ -1,30 +1,42 @@
-"""The one object that front ends call. It owns the thread on which the core and server run."""
+"""`Service` is all that the tray and the window call. It runs the core and the server."""
 
 import asyncio
 import gc
-import logging
-import threading
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
+from mcp_host.alerts.messages import Alert, AlertResult
+from mcp_host.clients import connections, disconnect
+from mcp_host.clients.catalog import ClientApp
+from mcp_host.clients.changes import Change, Outcome
+from mcp_host.clients.discovery import project_client
+from mcp_host.clients.key_import import KeyImport, import_key_and_connect
+from mcp_host.clients.plan import Plan
+from mcp_host.clients.status import ClientStatus
+from mcp_host.config.api_key import SavedKey
 from mcp_host.config.credentials import Origin, Secret
 from mcp_host.config.sources import Configuration, SettingsSources
-from mcp_host.errors import TrayError
+from mcp_host.formatting.export import export
+from mcp_host.install import autostart, claude_hook
+from mcp_host.models.caller import WINDOW
 from mcp_host.models.health import Health
 from mcp_host.models.modes import mode_info
-from mcp_host.models.run import Run
-from mcp_host.models.spend import Totals
+from mcp_host.models.question import Question
+from mcp_host.models.run import Run, Selection
+from mcp_host.models.spend import Totals, UsageReport
 from mcp_host.system.instance import Instance
+from mcp_host.system.logs import latest_lines
+from mcp_host.system.loop_thread import LoopThread
 
 if TYPE_CHECKING:
     from mcp_host.app.core import Core
-    from mcp_host.app.settings_writer import SavedKey
 
 T = TypeVar("T")
-log = logging.getLogger(__name__)
 
 _CLOSE_SECONDS = 15
 # With Python's own 700, what a call holds is scanned several times before it ends.
@@ -51,59 +63,87 @@ class Snapshot:
 
 
 class Service:
-    """Any thread may call any method. None but `close` waits: each returns a future."""
+    """The running app as a front end sees it: a `snapshot` of its state, and its actions.
+
+    Any thread may call any method. Each action returns a future, and only `close` waits. Heavy
+    modules are imported on the core's thread, so that the tray icon need not wait for them.
+    """
 
     def __init__(self, sources: SettingsSources, instance: Instance) -> None:
         self.sources = sources
         self.snapshot = Snapshot()
         self._instance = instance
         self._subscribers: list[Callable[[Snapshot], None]] = []
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._run, name="core", daemon=True)
-        self._quit = asyncio.Event()
-        self._opened: Future[None] = Future()
+        self._thread = LoopThread("core", self._open_core)
+        self._submit = self._thread.submit
 
     def subscribe(self, subscriber: Callable[[Snapshot], None]) -> None:
-        """The subscriber is called on the core's thread."""
+        """Have `subscriber` called with each new snapshot, on the core's thread."""
         self._subscribers.append(subscriber)
 
     def start(self) -> Future[None]:
-        """The future fails if the server cannot listen; the service runs on, and shows why."""
+        """Start core and server. If it cannot listen, the future fails and the health says why."""
         self._thread.start()
         return self.start_server()
 
     def close(self) -> None:
-        if self._thread.is_alive():
-            self._loop.call_soon_threadsafe(self._quit.set)
-            self._thread.join(_CLOSE_SECONDS)
+        self._thread.stop(_CLOSE_SECONDS)
 
     def start_server(self) -> Future[None]:
-        return self._submit(lambda: self._hosting.start())
+        return self._submit(lambda _: self._hosting.start())
 
     def stop_server(self) -> Future[None]:
-        return self._submit(lambda: self._hosting.stop())
+        return self._submit(lambda _: self._hosting.stop())
 
-    def check_health(self) -> Future[Health]:
-        """Also picks up a settings file or a keyring that was changed from outside."""
+    def ask(self, question: Question) -> Future[Run]:
+        """Ask for a new answer on behalf of the window."""
+        return self._submit(lambda core: core.ask_and_collect(question, WINDOW))
 
-        async def check() -> Health:
-            await self._reload()
-            return await self._core.monitor.settled()
+    def cancel_run(self, run_id: str) -> Future[Run]:
+        return self._submit(lambda core: core.runs.cancel(run_id))
 
-        return self._submit(check)
+    def runs_under_way(self) -> Future[list[Run]]:
+        return self._call(lambda core: [live.run for live in core.registry.live.values()])
 
-    def save_key(self, pasted: str, *, this_run_only: bool = False) -> "Future[SavedKey]":
-        async def save() -> "SavedKey":
-            saved = await self._core.settings_writer.save_key(pasted, this_run_only=this_run_only)
-            self._core.recheck()
+    def search_history(self, selection: Selection, limit: int) -> Future[list[Run]]:
+        return self._submit(lambda core: core.history.search(selection, limit))
+
+    def history_clients(self) -> Future[list[str]]:
+        return self._submit(lambda core: core.history.clients())
+
+    def export_history(self, selection: Selection, path: Path) -> Future[int]:
+        return self._submit(lambda core: export(core.history.every(selection), path))
+
+    def delete_run(self, run_id: str) -> Future[int]:
+        return self._submit(lambda core: core.history.delete(run_id))
+
+    def delete_history(self) -> Future[int]:
+        return self._submit(lambda core: core.history.delete_all())
+
+    def usage(
+        self, days: int, *, by_client: bool
+    ) -> Future[tuple[UsageReport, Totals, dict[str, dict[date, float]]]]:
+        """Read the report on those days, this month's total, and the cost of each day."""
+
+        async def read(core: "Core") -> tuple[UsageReport, Totals, dict[str, dict[date, float]]]:
+            month = await core.history.usage(date.today().day)
+            series = await core.history.cost_per_day(days, by_client=by_client)
+            return await core.history.usage(days), month.total, series
+
+        return self._submit(read)
+
+    def save_key(self, pasted: str, *, this_run_only: bool = False) -> Future[SavedKey]:
+        async def save(core: "Core") -> SavedKey:
+            saved = await core.settings_writer.save_key(pasted, this_run_only=this_run_only)
+            core.recheck()
             return saved
 
         return self._submit(save)
 
     def remove_key(self) -> Future[None]:
-        async def remove() -> None:
-            await self._core.settings_writer.remove_key()
-            self._core.monitor.check_soon()
+        async def remove(core: "Core") -> None:
+            await core.settings_writer.remove_key()
+            core.recheck()
 
         return self._submit(remove)
 
@@ -114,74 +154,139 @@ class Service:
         *,
         this_run_only: bool = False,
     ) -> Future[Health]:
-        """Store and apply the changes, and give the health that they lead to."""
+        """Store and apply the changes, and return the health that they lead to."""
 
-        async def save() -> Health:
-            await self._core.settings_writer.save_settings(
-                changes, secrets or {}, this_run_only=this_run_only
-            )
-            await self._reload()
-            return await self._core.monitor.settled()
+        async def save(core: "Core") -> Health:
+            writer = core.settings_writer
+            await writer.save_settings(changes, secrets or {}, this_run_only=this_run_only)
+            return await self._reload_and_check(core)
 
         return self._submit(save)
 
-    def with_core(self, action: Callable[["Core"], Coroutine[Any, Any, T]]) -> Future[T]:
-        """For history, usage and runs, where the window calls what the command line calls."""
-        return self._submit(lambda: action(self._core))
+    def check_health(self) -> Future[Health]:
+        """Read the settings file and the keyring again, and run every check."""
+        return self._submit(self._reload_and_check)
 
-    def in_background(self, blocking_call: Callable[[], T]) -> Future[T]:
-        return self._submit(lambda: asyncio.to_thread(blocking_call))
+    def ask_test_question(self) -> Future[str]:
+        async def ask(core: "Core") -> str:
+            from mcp_host.app.doctor import ask_test_question
 
-    def _submit(self, action: Callable[[], Coroutine[Any, Any, T]]) -> Future[T]:
-        async def once_open() -> T:
-            await asyncio.shield(asyncio.wrap_future(self._opened))
-            return await action()
+            return await ask_test_question(core)
 
-        if self._loop.is_closed():  # a front end's timer may outlive the service
-            too_late: Future[T] = Future()
-            too_late.cancel()
-            return too_late
-        return asyncio.run_coroutine_threadsafe(once_open(), self._loop)
+        return self._submit(ask)
 
-    def _run(self) -> None:
-        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            runner.run(self._live())
+    def diagnostics(self) -> Future[str]:
+        async def gather(core: "Core") -> str:
+            from mcp_host.app.diagnostics import diagnostics
 
-    async def _live(self) -> None:
-        try:
-            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-            # Imported on this thread, so that the tray icon need not wait for them.
-            from mcp_host.app.core import Core
-            from mcp_host.app.supervisor import supervised
-            from mcp_host.server.hosting import Hosting
+            return await diagnostics(core, await core.monitor.settled())
 
-            gc.freeze()  # modules stay for good, and scanning them would stall every thread
-            self._core = Core(self.sources, self._publish)
-            self._hosting = Hosting(self._core, self._instance, self._reload)
-            async with self._core, supervised(self._core):
-                self._core.start_housekeeping()
-                self._core.monitor.check_soon()
-                self._opened.set_result(None)
-                await self._quit.wait()
-                self._subscribers.clear()
-                await self._core.registry.close()  # first, so that callers learn their runs' fate
-                await self._hosting.stop()
-        except Exception as error:
-            log.exception("The core failed.")
-            if not self._opened.done():
-                self._opened.set_exception(error)
-                await self._quit.wait()  # stay, to give every caller that failure
+        return self._submit(gather)
 
-    async def _reload(self) -> None:
-        await self._core.reload()
-        if self._hosting.wanted:
-            with suppress(TrayError):  # the health shows it
-                await self._hosting.start()
+    def latest_log_lines(self, count: int) -> Future[list[str]]:
+        return self._in_thread(lambda: latest_lines(self.sources.log_file, count))
 
-    def _publish(self) -> None:
-        core, hosting = self._core, self._hosting
+    def send_test_alert(self) -> Future[list[AlertResult]]:
+        return self._submit(lambda core: core.notifier.send_test())
+
+    def show_alerts_with(self, show: Callable[[Alert], None]) -> Future[None]:
+        return self._call(lambda core: core.notifier.channels.show_with(show))
+
+    def client_statuses(self) -> Future[list[ClientStatus]]:
+        """Read each client's state. The health's check of the clients is updated too."""
+        return self._submit(lambda core: core.monitor.check_clients())
+
+    def connect_client(
+        self,
+        client: ClientApp,
+        *,
+        replace: bool = False,
+        http: bool | None = None,
+        file: Path | None = None,
+    ) -> Future[Change]:
+        return self._in_thread(
+            lambda: connections.connect(client, replace=replace, http=http, file=file)
+        )
+
+    def connect_project(self, folder: Path) -> Future[Change]:
+        return self._in_thread(lambda: connections.connect(project_client(folder)))
+
+    def preview_connection(self, client: ClientApp) -> Future[str]:
+        return self._in_thread(lambda: Plan.make(client, replace=True).preview())
+
+    def move_client_key(self, client: ClientApp) -> Future[Change]:
+        """Move the key of the client's other Perplexity server to the keyring, and connect."""
+
+        def save_key(key: str) -> KeyImport:
+            imported = self._submit(lambda core: core.settings_writer.import_key(key)).result()
+            self._call(lambda core: core.recheck())
+            return imported
+
+        return self._in_thread(lambda: import_key_and_connect(Plan.make(client), save_key))
+
+    def disconnect_client(self, client: ClientApp) -> Future[Change]:
+        return self._in_thread(lambda: disconnect.disconnect(client))
+
+    def restore_client_backup(self, client: ClientApp) -> Future[Change]:
+        return self._in_thread(lambda: disconnect.restore_backup(client))
+
+    def connect_all_clients(self) -> Future[dict[str, Outcome]]:
+        return self._in_thread(connections.connect_all)
+
+    def repair_clients(self) -> Future[dict[str, Outcome]]:
+        return self._in_thread(connections.repair_all)
+
+    def rotate_token(self) -> Future[dict[str, Outcome]]:
+        return self._in_thread(connections.rotate_token)
+
+    def starts_at_login(self) -> Future[bool]:
+        return self._in_thread(lambda: autostart.login_item().is_enabled())
+
+    def set_start_at_login(self, enabled: bool) -> Future[None]:
+        return self._in_thread(lambda: autostart.set_start_at_login(enabled))
+
+    def has_watchdog(self) -> Future[bool]:
+        return self._in_thread(claude_hook.is_installed)
+
+    def set_watchdog(self, installed: bool) -> Future[str]:
+        return self._in_thread(lambda: claude_hook.set_installed(installed))
+
+    def _call(self, function: Callable[["Core"], T]) -> Future[T]:
+        async def call(core: "Core") -> T:
+            return function(core)
+
+        return self._submit(call)
+
+    def _in_thread(self, blocking_call: Callable[[], T]) -> Future[T]:
+        return self._submit(lambda _: asyncio.to_thread(blocking_call))
+
+    @asynccontextmanager
+    async def _open_core(self) -> AsyncIterator["Core"]:
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        from mcp_host.app.core import Core
+        from mcp_host.app.supervisor import start_supervising
+        from mcp_host.server.hosting import Hosting
+
+        gc.freeze()  # modules are never freed, and scanning them would stall every thread
+        core = Core(self.sources, lambda: self._publish(core))
+        self._hosting = Hosting(core, self._instance)
+        async with core:
+            start_supervising(core)
+            core.start_housekeeping()
+            core.monitor.check_soon()
+            yield core
+            self._subscribers.clear()
+            await core.registry.close()  # first, so that callers learn what became of their runs
+            await self._hosting.stop()
+
+    async def _reload_and_check(self, core: "Core") -> Health:
+        await self._hosting.reload()
+        return await core.monitor.settled()
+
+    def _publish(self, core: "Core") -> None:
+        hosting, live_runs = self._hosting, core.registry.live.values()
         self.snapshot = Snapshot(
-            configuration=core.engine.configuration,
+            configuration=core.settings.configuration,
             health=core.monitor.health,
             checking=core.monitor.is_checking,
             key_origin=core.key_origin,
@@ -190,11 +295,11 @@ class Service:
             token=hosting.token,
             today=core.housekeeping.today,
             running=tuple(
-                (live.run, live.activity)
-                for live in core.runs.live.values()
+                (live.run, live.activity.text)
+                for live in live_runs
                 if mode_info(live.run.mode).background
             ),
-            calls_under_way=len(core.runs.live),
+            calls_under_way=len(live_runs),
             ended_research=tuple(core.ended_research),
             last_finished=core.last_finished,
         )

@@ -18,12 +18,13 @@ from PySide6.QtWidgets import QApplication
 
 from mcp_host.config.sources import SettingsSources
 from mcp_host.models.modes import Mode
+from mcp_host.models.question import Question
 from mcp_host.service import Service
 from mcp_host.system.instance import Instance
 from support import staging
+from support.app import on_core
 from support.upstream import KEY, FakePerplexity, configure
 from support.window import fill, press
-from tray_desktop.asking import ask
 from tray_desktop.controller import Controller
 from tray_desktop.widgets import theme
 from tray_desktop.widgets.basics import Choice
@@ -66,7 +67,7 @@ class Studio:
                 await core.journal.finish(run)
             await core.housekeeping.update()
 
-        self.service.with_core(save).result()
+        on_core(self.service, save)
 
 
 @contextmanager
@@ -116,7 +117,7 @@ def awkward(stage, upstream):
         stage.shoot(f"activity-{name}", "activity")
     upstream.hold_runs()
     for question, _ in staging.AWKWARD.values():
-        ask(stage.service, question, Mode.RESEARCH)
+        stage.service.ask(Question.from_text(Mode.RESEARCH, question))
     stage.window.activity.reveal("")
     stage.shoot("activity-running", "activity", wait=1.5)
     stage.shoot("overview-running", "overview")

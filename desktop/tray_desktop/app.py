@@ -22,7 +22,7 @@ from tray_desktop.controller import Controller
 from tray_desktop.startup.bundled_qt import bundled_qt
 from tray_desktop.startup.error_dialog import show_startup_error
 from tray_desktop.startup.macos_reopen import when_reopened
-from tray_desktop.state.health_summary import APP_NAME
+from tray_desktop.state.labels import APP_NAME
 from tray_desktop.widgets import icons, theme
 
 log = logging.getLogger(__name__)

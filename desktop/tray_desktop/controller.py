@@ -15,7 +15,6 @@ from tray_desktop.state.health_summary import page_for_remedy
 from tray_desktop.state.relay import Relay
 from tray_desktop.state.window_state import WELCOME, WindowState
 from tray_desktop.tray.icon import Tray
-from tray_desktop.tray.notifications import AlertNotifications
 from tray_desktop.widgets.quit_dialog import confirm_quit
 
 if TYPE_CHECKING:
@@ -40,7 +39,6 @@ class Controller(QObject):
         self.tray.open_requested.connect(self.open_window)
         self.tray.answer_requested.connect(self._open_answer)
         self.tray.show()
-        self._alerts = AlertNotifications(self.relay, self.tray, self._clients)
         self.relay.changed.connect(self._on_first_health)
 
         was_launched_again = show_request_file().exists()

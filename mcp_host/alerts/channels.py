@@ -10,8 +10,8 @@ from mcp_host.alerts import audit, desktop, webhooks
 from mcp_host.alerts.messages import Alert
 from mcp_host.config.alert_settings import IN_KEYRING, SECRET_SETTINGS
 from mcp_host.config.credentials import Credentials
+from mcp_host.config.live_settings import LiveSettings
 from mcp_host.errors import AlertFailed, KeyringUnavailable
-from mcp_host.upstream.gateway import Gateway
 
 
 class Channel(StrEnum):
@@ -22,16 +22,16 @@ class Channel(StrEnum):
 
 
 class Channels:
-    def __init__(self, engine: Gateway, credentials: Credentials) -> None:
+    def __init__(self, settings: LiveSettings, credentials: Credentials) -> None:
         self._show: Callable[[Alert], None] | None = None
-        self._engine, self._credentials = engine, credentials
+        self._settings, self._credentials = settings, credentials
 
-    async def show_with(self, show: Callable[[Alert], None]) -> None:
+    def show_with(self, show: Callable[[Alert], None]) -> None:
         """Leave desktop notifications to a tray icon, whose own can be clicked."""
         self._show = show
 
     def in_use(self) -> list[Channel]:
-        settings, is_real = self._engine.settings, not self._engine.sources.demo
+        settings, is_real = self._settings.current, not self._settings.sources.demo
         wanted = {
             Channel.LOG: True,
             Channel.DESKTOP: settings.desktop_alerts and (self._show or desktop.has_desktop()),
@@ -42,24 +42,24 @@ class Channels:
 
     def address_digest(self) -> str:
         """Changes whenever an address may have, without asking the keyring."""
-        facts = [getattr(self._engine.settings, name) for name in SECRET_SETTINGS]
+        facts = [getattr(self._settings.current, name) for name in SECRET_SETTINGS]
         with suppress(OSError):
-            facts.append(self._engine.sources.file.stat().st_mtime_ns)
+            facts.append(self._settings.sources.file.stat().st_mtime_ns)
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:8]
 
     async def send(self, channel: Channel, alert: Alert) -> None:
-        engine = self._engine
+        settings = self._settings
         if channel is Channel.LOG:
             message = f"{alert.title}. {alert.text}"
-            await asyncio.to_thread(audit.record, engine.sources.folder, alert.kind, message)
+            await asyncio.to_thread(audit.record, settings.sources.folder, alert.kind, message)
         elif channel is Channel.DESKTOP and self._show:
             self._show(alert)
         elif channel is Channel.DESKTOP:
-            title = f"Perplexity Tray{' (demo)' * engine.sources.demo}: {alert.title}"
+            title = f"Perplexity Tray{' (demo)' * settings.sources.demo}: {alert.title}"
             await asyncio.to_thread(desktop.notify, title, alert.desktop_text)
         else:
             await webhooks.send(
-                await self._post(channel, alert), engine.configuration, self._credentials
+                await self._post(channel, alert), settings.configuration, self._credentials
             )
 
     async def _post(self, channel: Channel, alert: Alert) -> webhooks.Post:
@@ -69,7 +69,7 @@ class Channels:
         return webhooks.for_ntfy(alert, url, topic)
 
     async def _secret(self, name: str) -> str:
-        value: str = getattr(self._engine.settings, name)
+        value: str = getattr(self._settings.current, name)
         if value != IN_KEYRING:
             return value
         try:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from mcp_host.alerts.watchdog_rules import Finding
+from mcp_host.errors import TrayError
 from mcp_host.formatting.health import headline, redact_for_sharing
 from mcp_host.formatting.text import counted, total_cost
 from mcp_host.models.health import Check, Health, Status
@@ -70,3 +71,10 @@ def _state_in_words(health: Health) -> str:
     if cause.status.is_healthy:
         return "WORKING: All checks pass."
     return f"{cause.status}: {cause.detail}\n{cause.remedy}"
+
+
+@dataclass(frozen=True)
+class AlertResult:
+    channel: str
+    alert: Alert
+    failure: TrayError | None = None

@@ -5,20 +5,19 @@ import logging
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import date, datetime
 
 from mcp_host.alerts import audit, messages
 from mcp_host.alerts.channels import Channel, Channels
 from mcp_host.alerts.ledger import Ledger, LedgerState
-from mcp_host.alerts.messages import Alert
+from mcp_host.alerts.messages import Alert, AlertResult
 from mcp_host.alerts.watchdog_rules import Finding
 from mcp_host.config.credentials import Credentials
-from mcp_host.errors import AlertFailed, HistoryUnavailable, ServerStopped, TrayError, as_tray_error
+from mcp_host.config.live_settings import LiveSettings
+from mcp_host.errors import AlertFailed, HistoryUnavailable, ServerStopped, as_tray_error
 from mcp_host.models.health import Health, Status
 from mcp_host.models.spend import Totals
 from mcp_host.store.history import DAY_SECONDS, History
-from mcp_host.upstream.gateway import Gateway
 
 log = logging.getLogger(__name__)
 
@@ -26,18 +25,11 @@ _WATCHDOG_QUIET_SECONDS = 3600
 _USUAL_PAUSE_SECONDS = 900
 
 
-@dataclass(frozen=True)
-class AlertResult:
-    channel: Channel
-    alert: Alert
-    failure: TrayError | None = None
-
-
 class Notifier:
-    def __init__(self, engine: Gateway, credentials: Credentials, history: History) -> None:
-        self.channels = Channels(engine, credentials)
-        self.ledger = Ledger(engine.sources.folder)
-        self._engine, self._history = engine, history
+    def __init__(self, settings: LiveSettings, credentials: Credentials, history: History) -> None:
+        self.channels = Channels(settings, credentials)
+        self.ledger = Ledger(settings.sources.folder)
+        self._settings, self._history = settings, history
 
     async def report(self, health: Health, *, dry_run: bool = False) -> list[AlertResult]:
         """Tell each channel what it has not yet heard. One that fails is owed it still."""
@@ -90,11 +82,11 @@ class Notifier:
         return [c for c in self.channels.in_use() if ledger.paused_until.get(c, 0) <= now]
 
     def _is_time_for_summary(self) -> bool:
-        due = self._engine.settings.daily_summary_time
+        due = self._settings.current.daily_summary_time
         return due != "off" and f"{datetime.now():%H:%M}" >= due
 
     async def _yesterday(self) -> Totals:
-        if (self._engine.sources.folder / "history.db").exists():  # a dry run must not make one
+        if (self._settings.sources.folder / "history.db").exists():  # a dry run must not make one
             with suppress(HistoryUnavailable):
                 report = await self._history.usage(days=2)
                 return report.by_day.get(report.since.isoformat(), Totals())
@@ -118,7 +110,9 @@ class Notifier:
             problem = f"An alert did not reach {channel}. {failure}"
             log.warning("%s", problem)
             with suppress(OSError):
-                await asyncio.to_thread(audit.record, self._engine.sources.folder, "lost", problem)
+                await asyncio.to_thread(
+                    audit.record, self._settings.sources.folder, "lost", problem
+                )
             return AlertResult(channel, alert, failure)
         ledger.paused_until.pop(channel, None)
         return AlertResult(channel, alert)

@@ -16,7 +16,6 @@ from mcp_host.errors import AlertFailed, shorten
 from mcp_host.formatting.health import redact_for_sharing
 from mcp_host.upstream.network_errors import NETWORK_FAILURES
 from mcp_host.upstream.sessions import Sessions
-from mcp_host.upstream.trace import Trace
 from mcp_host.upstream.wire import Json, parse_object
 
 _NTFY_URL = "https://ntfy.sh"
@@ -83,12 +82,12 @@ async def send(post: Post, configuration: Configuration, credentials: Credential
     """Through the same proxy, and with the same certificates, as questions. Raises TrayError."""
     origin = f"{post.url.scheme}://{post.url.netloc.decode()}"
     settings = configuration.settings.model_copy(update={"base_url": origin})
-    account = Sessions(credentials, {})
+    sessions = Sessions(credentials, {})
     try:
-        async with account.client(replace(configuration, settings=settings), "", Trace()) as client:
+        async with sessions.client(replace(configuration, settings=settings), "") as client:
             await _send_with_retries(client.connection.http, post)
     finally:
-        await account.close()
+        await sessions.close()
 
 
 async def _send_with_retries(http: httpx.AsyncClient, post: Post) -> None:

@@ -1,4 +1,4 @@
-"""Wires settings, key, runs, history and health on one asyncio loop, with no listener."""
+"""`Core` joins settings, key, runs, history and health. `Core.ask` is the one way to ask."""
 
 import asyncio
 from collections import deque
@@ -9,16 +9,24 @@ from mcp_host.alerts.notifier import Notifier
 from mcp_host.app.housekeeping import Housekeeping
 from mcp_host.app.settings_writer import SettingsWriter
 from mcp_host.config.credentials import Credentials, Origin
+from mcp_host.config.live_settings import LiveSettings
 from mcp_host.config.os_keyring import OsKeyring
 from mcp_host.config.sources import SettingsSources
+from mcp_host.errors import InvalidInput, ToolDisabled
 from mcp_host.health.call_faults import CallFaults
 from mcp_host.health.checks import check_settings_key_and_api
 from mcp_host.health.monitor import Monitor
+from mcp_host.health.tasks import BackgroundTasks
+from mcp_host.limits import MAX_MESSAGE_BYTES, MAX_SEARCH_CHARACTERS
+from mcp_host.models.caller import Caller
+from mcp_host.models.events import EventHandler, ignore_event
 from mcp_host.models.health import Check
 from mcp_host.models.modes import Mode
+from mcp_host.models.question import Question
 from mcp_host.models.run import Run
+from mcp_host.runs.budget import budget_warnings
 from mcp_host.runs.live_run import LiveRun
-from mcp_host.runs.manager import Runs
+from mcp_host.runs.manager import Delivery, Runs
 from mcp_host.runs.owner_lock import OwnerLock
 from mcp_host.runs.registry import Registry
 from mcp_host.store.database import Database
@@ -32,6 +40,8 @@ _BURST_SECONDS = 0.05  # runs change far more often than a front end can show
 
 
 class Core:
+    """The whole app without a listener or a window. Use it with `async with`, on one loop."""
+
     def __init__(
         self,
         sources: SettingsSources,
@@ -43,94 +53,140 @@ class Core:
         self.key_origin: Origin | None = None
         self.last_finished: Run | None = None
         self.ended_research: deque[Run] = deque(maxlen=5)
-        self._on_change = on_change
-        keyring = None if sources.embedded else OsKeyring(on_late_reply=self._keyring_unlocked)
-        self._credentials = Credentials(keyring)
-        self.database = Database(None if sources.embedded else sources.folder / "history.db")
-        self.engine = Gateway(sources, self._credentials, key_provider, headers)
-        self.settings_writer = SettingsWriter(self.engine, self._credentials)
-        self.journal = Journal(self.database)
-        self.history = History(self.database)
-        owner = OwnerLock(None if sources.embedded else sources.folder / "owners")
-        self.registry = Registry(self.engine, self.journal, owner, self._run_changed)
-        self.runs = Runs(self.engine, self.journal, self.registry)
-        self._calls = CallFaults(None if sources.embedded else sources.folder)
-        self.monitor = Monitor(self._run_checks, self._calls, on_change)
-        self.notifier = Notifier(self.engine, self._credentials, self.history)
+        self._on_change, self._is_change_due = on_change, False
+        self._demo = None
+        if sources.demo:
+            from mcp_host.simulator.demo import Demo
+
+            self._demo = Demo()
+
+        folder = None if sources.embedded else sources.folder
+        keyring = None if sources.embedded else OsKeyring(on_late_reply=self._forget_and_recheck)
+        self._credentials = credentials = Credentials(keyring)
+        redirect = self._demo.redirect if self._demo else None
+        self.settings = settings = LiveSettings(sources, redirect)
+        note = self._demo.note if self._demo else ""
+        self.gateway = Gateway(settings, credentials, key_provider, headers, note)
+        self.settings_writer = SettingsWriter(settings, self.gateway, credentials)
+
+        self.database = Database(folder and folder / "history.db")
+        self.journal, self.history = Journal(self.database), History(self.database)
+        owner = OwnerLock(folder and folder / "owners")
+        self.registry = Registry(self.gateway, self.journal, owner, self._on_run_change)
+        self.runs = Runs(settings, self.gateway, self.journal, self.registry)
+
+        self._call_faults = CallFaults(folder)
+        self.monitor = Monitor(self._run_checks, self._call_faults, on_change)
+        self.tasks = BackgroundTasks(self.monitor)
+        self.notifier = Notifier(settings, credentials, self.history)
         self.housekeeping = Housekeeping(
-            self.engine, self.database, self.journal, self.registry, self.monitor
+            settings, self.database, self.history, self.journal, self.registry, self.monitor
         )
-        self._change_is_due = False
-        self._following = asyncio.Lock()
-        self._bookkeeping: asyncio.Task[None] | None = None
+        settings.subscribe(self._forget_and_recheck)
+        if not sources.embedded:  # the program around an embedded server owns its logging
+            settings.subscribe(lambda: set_log_level(settings.current.log_level))
 
     async def __aenter__(self) -> Self:
         if not self.sources.embedded:
             allow_enough_sockets()
-        await self.engine.open()
-        self._apply_log_level()
+        if self._demo:
+            await self._demo.start()
+        await self.settings.reload()
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        if self._bookkeeping:
-            self._bookkeeping.cancel()
+        await self.tasks.stop()
         await self.registry.close()
         self.monitor.stop()
         await self.journal.save_backlog()
-        await self.engine.close()
+        await self.gateway.close()
+        if self._demo:
+            await self._demo.stop()
         await self.database.close()
 
+    async def ask(
+        self,
+        question: Question,
+        caller: Caller,
+        on_event: EventHandler = ignore_event,
+        *,
+        fresh: bool = False,
+        wait_seconds: float = 0,
+    ) -> Delivery:
+        """Get a question answered. The tools, the window, the terminal and `doctor` all call this.
+
+        It applies the latest settings and the caller's permissions. Then it joins an identical
+        run, reuses a saved answer, or buys a new one within the budget. After `wait_seconds`, if
+        given, it returns the run unfinished. Cancelling this call counts as hanging up.
+        """
+        await self.settings.reload(only_if_changed=True)
+        self.require_allowed(question.mode, caller)
+        _require_sendable(question)
+        return await self.runs.start_or_join(
+            question, caller, on_event, fresh=fresh, wait_seconds=wait_seconds
+        )
+
+    async def ask_and_collect(self, question: Question, caller: Caller) -> Run:
+        """Ask for a new answer, and return the run that has it. Raises the run's failure."""
+        run = (await self.ask(question, caller, fresh=True)).run
+        await self.runs.answer_of(run)
+        await self.runs.mark_collected(run)
+        return run
+
+    def is_allowed(self, tool: str, caller: Caller) -> bool:
+        """Return whether the caller may use the tool, as `disabled_tools` names it."""
+        return not caller.is_mcp_client or tool not in self.settings.current.disabled_tools
+
+    def require_allowed(self, tool: str, caller: Caller) -> None:
+        if not self.is_allowed(tool, caller):
+            raise ToolDisabled(
+                f"perplexity_{tool} is switched off (`disabled_tools` in the settings).",
+                "Use another tool, or ask the user to switch it on.",
+            )
+
+    async def budget_warnings(self) -> list[str]:
+        return await budget_warnings(self.journal, self.settings.current)
+
     def start_housekeeping(self) -> None:
-        """For a process that lives on: pick up the runs that others left, and keep the books."""
-        self._bookkeeping = asyncio.create_task(self.housekeeping.run())
-
-    async def reload(self) -> None:
-        await self.engine.load_settings()
-        self._apply_log_level()
-        await self.housekeeping.update()
-        self.recheck()
-
-    async def follow_settings_file(self) -> None:
-        """Before each call, so that a budget or privacy switch set elsewhere holds here too."""
-        async with self._following:
-            if self.engine.settings_file_changed:
-                await self.engine.load_settings()
-                self._apply_log_level()
-                self.housekeeping.update_soon(tidy=True)
-                if self.monitor.health:
-                    self.monitor.check_soon()
+        """Start the task that resumes orphaned runs, updates spend and expires history."""
+        self.tasks.start("Housekeeping", self.housekeeping.run)
 
     def recheck(self) -> None:
-        self.housekeeping.update_soon(tidy=True)
-        self.monitor.check_soon()
+        """Check the health and look for orphaned runs again, as the key or the network changed."""
+        self.housekeeping.update_soon(clean_up=True)
+        self.monitor.check_again()
 
-    def _apply_log_level(self) -> None:
-        if not self.sources.embedded:
-            set_log_level(self.engine.settings.log_level)
-
-    def _keyring_unlocked(self) -> None:
+    def _forget_and_recheck(self) -> None:
         self._credentials.clear_cache()
         self.recheck()
 
     async def _run_checks(self) -> list[Check]:
-        if self.engine.settings_error and self.engine.settings_file_changed:
-            await self.engine.load_settings()  # it may have been mended
-        checks, grant = await check_settings_key_and_api(self.engine)
+        if self.settings.error:  # the person may have corrected the file
+            await self.settings.reload(only_if_changed=True)
+        checks, grant = await check_settings_key_and_api(self.settings, self.gateway)
         self.key_origin = grant.origin if grant else None
-        self._calls.load(grant)
+        self._call_faults.load(grant)
         return checks
 
-    def _run_changed(self, live: LiveRun) -> None:
-        if live.is_over and live.run.mode is Mode.RESEARCH:
-            self.ended_research.append(live.run)
+    def _on_run_change(self, live: LiveRun) -> None:
         if live.is_over:
+            if live.run.mode == Mode.RESEARCH:
+                self.ended_research.append(live.run)
             self.last_finished = live.run
             self.monitor.call_ended(live)
             self.housekeeping.update_soon()
-        if not self._change_is_due:
-            self._change_is_due = True
-            asyncio.get_running_loop().call_later(_BURST_SECONDS, self._tell_of_change)
+        if not self._is_change_due:
+            self._is_change_due = True
+            asyncio.get_running_loop().call_later(_BURST_SECONDS, self._announce_change)
 
-    def _tell_of_change(self) -> None:
-        self._change_is_due = False
+    def _announce_change(self) -> None:
+        self._is_change_due = False
         self._on_change()
+
+
+def _require_sendable(question: Question) -> None:
+    limit = MAX_SEARCH_CHARACTERS if question.mode is Mode.SEARCH else MAX_MESSAGE_BYTES
+    if not question.text.strip():
+        raise InvalidInput("The question is empty.", "Write one, then ask again.")
+    if sum(len(turn.content) for turn in question.messages) > limit:
+        raise InvalidInput(f"The question is over {limit:,} characters.", "Shorten it.")

@@ -4,7 +4,6 @@ import asyncio
 import json
 import platform
 import re
-from collections import deque
 from contextlib import suppress
 from dataclasses import replace
 from importlib import metadata
@@ -18,6 +17,7 @@ from mcp_host.config.settings import Settings
 from mcp_host.config.sources import Configuration
 from mcp_host.formatting.health import redact_for_sharing
 from mcp_host.models.health import Health
+from mcp_host.system.logs import latest_lines
 
 _PACKAGES = ("mcp", "httpx", "keyring", "uvicorn", "PySide6-Essentials")
 _HIDDEN = (*SECRET_SETTINGS, "auto_repair_command")
@@ -34,7 +34,7 @@ async def diagnostics(core: Core, health: Health) -> str:
             f"{check.checked_at:%F %T} {check.name} {check.status} {check.code} {check.detail}"
             for check in health.checks
         ],
-        "Settings that differ from the defaults": _settings(core.engine.configuration),
+        "Settings that differ from the defaults": _settings(core.settings.configuration),
         "Recent log": await asyncio.to_thread(_recent, core.sources.log_file),
         "Recent alerts": await asyncio.to_thread(_recent, audit_file(core.sources.folder)),
     }
@@ -76,8 +76,7 @@ def _settings(configuration: Configuration) -> list[str]:
 
 def _recent(file: Path) -> list[str]:
     try:
-        with file.open(encoding="utf-8", errors="replace") as log:
-            return [told for line in deque(log, _LOG_LINES) if (told := _redacted_entry(line))]
+        return list(filter(None, map(_redacted_entry, latest_lines(file, _LOG_LINES))))
     except OSError:
         return []
 

@@ -8,15 +8,14 @@ from contextlib import closing, suppress
 from typing import Any
 
 from mcp_host import errors
-from mcp_host.app.ask import ask_afresh
 from mcp_host.app.core import Core
 from mcp_host.formatting.text import duration, run_cost
 from mcp_host.health.checks import check_budget
-from mcp_host.health.monitor import TEST_CLIENT
 from mcp_host.health.server_fault import load_server_fault
+from mcp_host.models.caller import HEALTH_TEST
 from mcp_host.models.health import Check, Health, Status, Subject
 from mcp_host.models.modes import Mode
-from mcp_host.runs.budget import budgets
+from mcp_host.models.question import Question
 from mcp_host.store.database import Database
 from mcp_host.store.journal import Journal
 from mcp_host.system.endpoint import authorization, connect_to_app, read_endpoint
@@ -40,7 +39,7 @@ async def check_health_from_outside(core: Core) -> Health:
         await core.housekeeping.update()
     else:
         empty = Database(None)  # even a read of the real one would create its file
-        budget = check_budget(await budgets(Journal(empty), core.engine.settings))
+        budget = await check_budget(Journal(empty), core.settings.current)
         await empty.close()
         core.monitor.report(Check.passed(Subject.HISTORY, "Nothing is saved yet."), budget)
     return await core.monitor.settled()
@@ -48,7 +47,7 @@ async def check_health_from_outside(core: Core) -> Health:
 
 async def ask_test_question(core: Core) -> str:
     """How it went. Raises what stopped it; either way the health learns of it."""
-    run = await ask_afresh(core, _TEST_QUESTION, Mode.ASK, TEST_CLIENT)
+    run = await core.ask_and_collect(Question.from_text(Mode.ASK, _TEST_QUESTION), HEALTH_TEST)
     return f"The test question was answered in {duration(run.seconds or 0)} ({run_cost(run)})."
 
 

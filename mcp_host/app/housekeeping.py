@@ -1,72 +1,80 @@
-"""Keeps the day's spend and the history's health up to date, and clears out what has expired."""
+"""Resumes orphaned runs, keeps the day's spend up to date, and deletes what has expired."""
 
 import asyncio
 import time
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 
+from mcp_host.config.live_settings import LiveSettings
 from mcp_host.errors import HistoryUnavailable
 from mcp_host.health.checks import check_budget, check_history
 from mcp_host.health.monitor import Monitor
 from mcp_host.models.spend import Totals
-from mcp_host.runs.budget import budgets
 from mcp_host.runs.registry import Registry
 from mcp_host.store.database import Database
 from mcp_host.store.history import History
 from mcp_host.store.journal import Journal
-from mcp_host.upstream.gateway import Gateway
 
-_TIDY_SECONDS = 15 * 60
+_CLEAN_UP_SECONDS = 15 * 60
 _BURST_SECONDS = 0.25  # calls that end close together are counted together
 
 
 class Housekeeping:
+    """The periodic work on history, for a process that stays up."""
+
     def __init__(
         self,
-        engine: Gateway,
+        settings: LiveSettings,
         database: Database,
+        history: History,
         journal: Journal,
         registry: Registry,
         monitor: Monitor,
     ) -> None:
         self.today = Totals()
-        self._engine, self._database, self._journal = engine, database, journal
-        self._registry, self._monitor = registry, monitor
+        self._settings, self._database, self._history = settings, database, history
+        self._journal, self._registry, self._monitor = journal, registry, monitor
         self._wake = asyncio.Event()
-        self._tidy_at = 0.0
+        self._clean_up_at = 0.0
 
-    def update_soon(self, *, tidy: bool = False) -> None:
-        if tidy:
-            self._tidy_at = 0
+    def update_soon(self, *, clean_up: bool = False) -> None:
+        if clean_up:
+            self._clean_up_at = 0
         self._wake.set()
 
     async def update(self) -> None:
-        self.today = await self._journal.total_since(date.today())
-        budget = check_budget(await budgets(self._journal, self._engine.settings))
+        """Sum today's spend, and report the health of the history and the budget."""
+        try:
+            self.today = await self._journal.total_since(date.today())
+        except HistoryUnavailable:
+            self.today = self._journal.unsaved_total_since(date.today())
+        budget = await check_budget(self._journal, self._settings.current)
         self._monitor.report(await check_history(self._database), budget)
 
     async def run(self) -> None:
-        """Until cancelled."""
+        """Clean up now and every quarter of an hour, and update when woken and at midnight."""
+        self._clean_up_at = 0
         while True:
             self._wake.clear()
-            if time.time() >= self._tidy_at:
-                self._tidy_at = time.time() + _TIDY_SECONDS
-                await self._tidy()
+            if time.time() >= self._clean_up_at:
+                self._clean_up_at = time.time() + _CLEAN_UP_SECONDS
+                await self._clean_up()
             await self.update()
             midnight = datetime.combine(date.today() + timedelta(1), datetime.min.time())
             with suppress(TimeoutError):
-                async with asyncio.timeout(min(self._tidy_at, midnight.timestamp()) - time.time()):
+                next_round = min(self._clean_up_at, midnight.timestamp())
+                async with asyncio.timeout(next_round - time.time()):
                     await self._wake.wait()
                     await asyncio.sleep(_BURST_SECONDS)
 
-    async def _tidy(self) -> None:
-        await self._journal.save_backlog()
-        if not self._engine.sources.embedded:  # there, only a caller has the run's key
-            await self._registry.pick_up_orphans()
-        await self.expire()
-
     async def expire(self) -> None:
-        if not self._engine.settings_error:
+        """Delete what the privacy settings no longer keep, unless they cannot be read."""
+        if not self._settings.error:
             with suppress(HistoryUnavailable):
-                history_days = self._engine.settings.history_days
-                await History(self._database).expire(history_days, _TIDY_SECONDS)
+                await self._history.expire(self._settings.current.history_days, _CLEAN_UP_SECONDS)
+
+    async def _clean_up(self) -> None:
+        await self._journal.save_backlog()
+        if not self._settings.sources.embedded:  # in an embedded server, only a caller has the key
+            await self._registry.resume_orphans()
+        await self.expire()

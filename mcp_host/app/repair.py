@@ -39,7 +39,7 @@ async def repair_if_due(core: Core, health: Health, *, dry_run: bool = False) ->
         return ""
     if core.sources.demo or core.sources.embedded:
         return "Auto-repair never runs in the demo."
-    settings, folder = core.engine.settings, core.sources.folder / "repair"
+    settings, folder = core.settings.current, core.sources.folder / "repair"
     command = split_command(settings.auto_repair_command)
     async with core.notifier.ledger.opened(read_only=dry_run) as ledger:
         age = abs(time.time() - ledger.repaired_at)

@@ -1,27 +1,22 @@
 """Stores the keys and settings that a person enters."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
+from mcp_host.clients.key_import import KeyImport
 from mcp_host.config.alert_settings import SECRET_SETTINGS
-from mcp_host.config.api_key import clean_api_key, looks_like_perplexity_key
+from mcp_host.config.api_key import SavedKey, clean_api_key, looks_like_perplexity_key
 from mcp_host.config.changes import save_changes
 from mcp_host.config.credentials import VARIABLES, Credentials, Secret
+from mcp_host.config.live_settings import LiveSettings
+from mcp_host.config.os_keyring import OsKeyring
 from mcp_host.errors import KeyRejected, SettingsError, TrayError
-from mcp_host.upstream.gateway import Gateway, Grant
-
-
-@dataclass(frozen=True)
-class SavedKey:
-    """What to tell the person. `verified` means that all is well."""
-
-    message: str
-    verified: bool
+from mcp_host.redaction import register_secret
+from mcp_host.upstream.gateway import Gateway
 
 
 class SettingsWriter:
-    def __init__(self, engine: Gateway, credentials: Credentials) -> None:
-        self._engine, self._credentials = engine, credentials
+    def __init__(self, settings: LiveSettings, gateway: Gateway, credentials: Credentials) -> None:
+        self._settings, self._gateway, self._credentials = settings, gateway, credentials
 
     async def save_settings(
         self, changes: Mapping[str, object], secrets: Mapping[Secret, str], *, this_run_only: bool
@@ -29,7 +24,7 @@ class SettingsWriter:
         if any(secrets.values()) or changes.keys() & SECRET_SETTINGS:
             self._refuse_in_demo()
         await save_changes(
-            self._engine.sources.file,
+            self._settings.sources.file,
             self._credentials,
             changes,
             secrets,
@@ -42,22 +37,38 @@ class SettingsWriter:
         key = clean_api_key(pasted)
         warning = await self._check_key(key)
         await self._credentials.store(Secret.API_KEY, key, this_run_only=this_run_only)
-        if VARIABLES[Secret.API_KEY] in self._engine.configuration.environment:
+        if VARIABLES[Secret.API_KEY] in self._settings.configuration.environment:
             warning += f" {VARIABLES[Secret.API_KEY]} is set, and is used instead while it is."
         place = "kept for this run only" if this_run_only else "saved in the system keyring"
         message = f"The key is {place}.{warning}" if warning else f"The key works, and is {place}."
         return SavedKey(message, verified=not warning)
+
+    async def import_key(self, key: str) -> KeyImport:
+        """Store a key from a client's file, unless that would replace another that works."""
+        # The demo never reads the keyring, and refuses to save.
+        is_demo = self._settings.sources.demo
+        earlier = None if is_demo else await OsKeyring().read(Secret.API_KEY.value)
+        if not earlier or earlier == key:
+            return KeyImport((await self.save_key(key)).message, in_keyring=True)
+        register_secret(earlier)
+        try:
+            await self._check_key(earlier)
+        except KeyRejected:
+            saved = await self.save_key(key)
+            message = f"{saved.message} It replaces one that Perplexity rejects."
+            return KeyImport(message, in_keyring=True)
+        message = "The system keyring already holds a different key, which is kept."
+        return KeyImport(message, in_keyring=False)
 
     async def remove_key(self, secret: Secret = Secret.API_KEY) -> None:
         self._refuse_in_demo()
         await self._credentials.remove(secret)
 
     async def _check_key(self, key: str) -> str:
-        if self._engine.settings.backend == "sonar":
+        if self._settings.current.backend == "sonar":
             return " It is neither checked nor used while answers come from a Sonar proxy."
         try:
-            self._engine.require_settings()
-            await self._engine.check_access(Grant(self._engine.configuration, key))
+            await self._gateway.check_access(await self._gateway.grant(key))
         except KeyRejected as error:
             odd = "" if looks_like_perplexity_key(key) else " Its keys start with pplx-."
             raise KeyRejected(f"{error.what}{odd} It was not saved.", error.remedy) from None
@@ -66,5 +77,5 @@ class SettingsWriter:
         return ""
 
     def _refuse_in_demo(self) -> None:
-        if self._engine.sources.demo:
+        if self._settings.sources.demo:
             raise SettingsError("The demo uses no key.", "Quit, and start without --demo.")

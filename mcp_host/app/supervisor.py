@@ -3,8 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 
 from mcp_host.alerts.messages import state_of
 from mcp_host.app.core import Core
@@ -19,17 +18,10 @@ _FLAP_MEMORY_SECONDS = 3600
 _MOST_DOUBLINGS = 4
 
 
-@asynccontextmanager
-async def supervised(core: Core) -> AsyncIterator[None]:
-    tasks = [
-        asyncio.create_task(job) for job in (_reconnect_after_wake(core), _AlertLoop(core).run())
-    ]
-    try:
-        yield
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.wait(tasks)
+def start_supervising(core: Core) -> None:
+    """Start the tasks that only the running app has."""
+    core.tasks.start("The watch for sleep and network changes", lambda: _reconnect_after_wake(core))
+    core.tasks.start("The alert task", _AlertLoop(core).run)
 
 
 def alert_delay(delay_seconds: float, recent_changes: int) -> float:
@@ -40,7 +32,7 @@ def alert_delay(delay_seconds: float, recent_changes: int) -> float:
 async def _reconnect_after_wake(core: Core) -> None:
     async for event in watch_wake_and_network():
         log.info("%s Connecting and checking afresh.", event)
-        core.engine.drop_connections()
+        core.gateway.drop_connections()
         core.recheck()
 
 
@@ -67,13 +59,8 @@ class _AlertLoop:
     async def run(self) -> None:
         while True:
             self._wake.clear()
-            pause = _ROUNDS_SECONDS
-            try:
-                await self._follow_clients()
-                if self._state:
-                    pause = await self._alert_if_stable()
-            except Exception:
-                log.exception("Alerts failed unexpectedly.")
+            await self._follow_clients()
+            pause = await self._alert_if_stable() if self._state else _ROUNDS_SECONDS
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(pause, _ROUNDS_SECONDS)):
                     await self._wake.wait()
@@ -93,7 +80,7 @@ class _AlertLoop:
             return 0
         if state != self._announced:
             self._changes = [at for at in self._changes if now - at < _FLAP_MEMORY_SECONDS]
-            wait = alert_delay(core.engine.settings.alert_delay_seconds, len(self._changes))
+            wait = alert_delay(core.settings.current.alert_delay_seconds, len(self._changes))
             if now < self._since + wait:
                 return self._since + wait - now
             if self._announced or not health.status.is_healthy:
@@ -101,6 +88,6 @@ class _AlertLoop:
             self._announced = state
         self._is_unannounced_outage = False
         await core.notifier.report(health)
-        if core.engine.settings.auto_repair_enabled:
+        if core.settings.current.auto_repair_enabled:
             await repair_if_due(core, health)
         return _ROUNDS_SECONDS

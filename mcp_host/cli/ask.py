@@ -5,8 +5,8 @@ import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from mcp_host.cli.common import Commands, add_demo, add_json, print_json, printable, with_core
-from mcp_host.models.modes import MODES
+from mcp_host.cli.common import Commands, add_demo, add_json, print_json, printable, run_on_core
+from mcp_host.models.modes import MODES, Mode
 
 if TYPE_CHECKING:
     from mcp_host.app.core import Core
@@ -30,9 +30,9 @@ def run_ask(arguments: argparse.Namespace) -> int:
     if text == "-":
         text = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace")
     try:
-        with_core(arguments, lambda core: _ask(core, text, arguments))
+        run_on_core(arguments, lambda core: _ask(core, text, arguments))
     except KeyboardInterrupt:
-        if arguments.mode == "research":
+        if MODES[arguments.mode].survives_hang_up:
             print("\nThe research goes on. Ask the same again to collect it.", file=sys.stderr)
         raise
     finally:
@@ -43,26 +43,26 @@ def run_ask(arguments: argparse.Namespace) -> int:
 async def _ask(core: "Core", text: str, arguments: argparse.Namespace) -> None:
     from mcp_host.formatting.export import as_record
     from mcp_host.formatting.pages import answer_text, with_notes
-    from mcp_host.formatting.text import duration, one_line, run_cost
-    from mcp_host.tools.arguments import BatchItem
-    from mcp_host.tools.replies import answer_of, from_history, low_budgets
+    from mcp_host.formatting.text import age_note, duration, one_line, run_cost
+    from mcp_host.models.caller import TERMINAL
+    from mcp_host.models.events import Activity, RunEvent
+    from mcp_host.models.question import Question
 
-    def report(activity: str) -> None:
-        with suppress(OSError):  # a closed pipe must not end a run that is paid for
-            print(f"… {one_line(activity, 200)}", file=sys.stderr, flush=True)
+    def show_progress(event: RunEvent) -> None:
+        if isinstance(event, Activity):
+            with suppress(OSError):  # a closed pipe must not end a run that is paid for
+                print(f"… {one_line(event.text, 200)}", file=sys.stderr, flush=True)
 
     await core.housekeeping.expire()
-    question = BatchItem.read({"query": text, "mode": arguments.mode}).question()
-    delivery = await core.runs.ask(
-        question, "terminal", report, fresh=arguments.fresh, wait_seconds=0
-    )
-    run, answer = delivery.run, await answer_of(core, delivery.run)
+    question = Question.from_text(Mode(arguments.mode), text)
+    delivery = await core.ask(question, TERMINAL, show_progress, fresh=arguments.fresh)
+    run, answer = delivery.run, await core.runs.answer_of(delivery.run)
     if arguments.json:
         print_json(as_record(run))
     else:
         print(printable(with_notes(answer.notes, answer_text(answer))).rstrip(), flush=True)
-    await core.runs.collected(run)
+    await core.runs.mark_collected(run)
     summary = f"{duration(run.seconds or 0)}, {run_cost(run)}."
     if delivery.from_history:
-        summary = f"{from_history(run)} Add --fresh for a new answer."
-    print("", summary, *await low_budgets(core), sep="\n", file=sys.stderr)
+        summary = f"{age_note(run)} Add --fresh for a new answer."
+    print("", summary, *await core.budget_warnings(), sep="\n", file=sys.stderr)

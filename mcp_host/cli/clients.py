@@ -124,11 +124,10 @@ def run_connect(arguments: argparse.Namespace) -> int:
 
 
 def _save_key(arguments: argparse.Namespace, key: str) -> "KeyImport":
-    from mcp_host.app.key_import import import_key
-    from mcp_host.cli.common import with_core
+    from mcp_host.cli.common import run_on_core
     from mcp_host.system.endpoint import tell_app_to_reload
 
-    saved = with_core(arguments, lambda core: import_key(core, key))
+    saved = run_on_core(arguments, lambda core: core.settings_writer.import_key(key))
     tell_app_to_reload()
     return saved
 
@@ -170,8 +169,9 @@ def run_rotate_token(_: argparse.Namespace) -> int:
 
 
 def _for_each(arguments: argparse.Namespace, action: Callable[["ClientApp"], "Change"]) -> int:
+    from mcp_host.clients.catalog import PROJECT_CLIENT
     from mcp_host.clients.changes import attempt
-    from mcp_host.clients.discovery import PROJECT_CLIENT, find_client, project_client
+    from mcp_host.clients.discovery import find_client, project_client
 
     def act(name: str) -> "Change":
         client = find_client(name)

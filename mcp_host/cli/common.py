@@ -28,7 +28,7 @@ def print_json(value: object) -> None:
     print(json.dumps(value, indent=2, default=str))
 
 
-def with_core(arguments: argparse.Namespace, action: Callable[["Core"], Awaitable[T]]) -> T:
+def run_on_core(arguments: argparse.Namespace, action: Callable[["Core"], Awaitable[T]]) -> T:
     import asyncio
 
     from mcp_host.app.core import Core

@@ -4,11 +4,11 @@ import argparse
 import sys
 from typing import TYPE_CHECKING
 
-from mcp_host.cli.common import Commands, add_demo, add_json, print_json, printable, with_core
+from mcp_host.cli.common import Commands, add_demo, add_json, print_json, printable, run_on_core
 from mcp_host.errors import TrayError
 
 if TYPE_CHECKING:
-    from mcp_host.alerts.notifier import AlertResult
+    from mcp_host.alerts.messages import AlertResult
     from mcp_host.app.core import Core
     from mcp_host.models.health import Health
 
@@ -41,7 +41,7 @@ def run_doctor(arguments: argparse.Namespace) -> int:
     from mcp_host.system.logs import start_logging
 
     start_logging(None, to_stderr=False)  # all that matters is in the report
-    return with_core(arguments, lambda core: _doctor(core, arguments))
+    return run_on_core(arguments, lambda core: _doctor(core, arguments))
 
 
 async def _doctor(core: "Core", arguments: argparse.Namespace) -> int:
@@ -60,7 +60,7 @@ async def _doctor(core: "Core", arguments: argparse.Namespace) -> int:
     if notify:
         results += await core.notifier.report(health, dry_run=dry_run)
     repair = ""
-    if arguments.auto_repair or core.engine.settings.auto_repair_enabled:
+    if arguments.auto_repair or core.settings.current.auto_repair_enabled:
         repair = await repair_if_due(core, health, dry_run=dry_run)
     if arguments.json:
         alerts = [_as_json(result, dry_run) for result in results]

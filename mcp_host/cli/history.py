@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mcp_host.cli.common import Commands, add_demo, add_json, print_json, printable, with_core
+from mcp_host.cli.common import Commands, add_demo, add_json, print_json, printable, run_on_core
 from mcp_host.errors import InvalidInput, UnknownRun
 
 if TYPE_CHECKING:
@@ -35,11 +35,11 @@ def add_commands(commands: Commands) -> None:
     action.add_argument("--delete", metavar="ID", help="delete one entry")
     action.add_argument("--delete-all", action="store_true", help="delete every entry; spend stays")
     history.set_defaults(
-        run=lambda arguments: with_core(arguments, lambda c: _history(c, arguments))
+        run=lambda arguments: run_on_core(arguments, lambda c: _history(c, arguments))
     )
     usage = commands.add_parser("usage", help="show spend by day, tool and client")
     usage.add_argument("--days", type=_count, default=30, metavar="N", help="default: 30")
-    usage.set_defaults(run=lambda arguments: with_core(arguments, lambda c: _usage(c, arguments)))
+    usage.set_defaults(run=lambda arguments: run_on_core(arguments, lambda c: _usage(c, arguments)))
     for parser in (history, usage):
         add_json(parser)
         add_demo(parser)
@@ -99,9 +99,9 @@ async def _usage(core: "Core", arguments: argparse.Namespace) -> int:
     from mcp_host.formatting.text import counted, dollars, one_line, total_cost
     from mcp_host.runs.budget import budgets
 
-    core.engine.require_settings()
+    core.settings.require_valid()
     report = await core.history.usage(arguments.days)
-    limits = await budgets(core.journal, core.engine.settings)
+    limits = await budgets(core.journal, core.settings.current)
     if arguments.json:
         print_json({**asdict(report), "budgets": [asdict(budget) for budget in limits]})
         return 0

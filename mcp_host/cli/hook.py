@@ -4,7 +4,7 @@ import argparse
 import sys
 from contextlib import suppress
 
-from mcp_host.cli.common import Commands, with_core
+from mcp_host.cli.common import Commands, run_on_core
 from mcp_host.system import paths
 
 
@@ -46,5 +46,5 @@ def run_notify(arguments: argparse.Namespace) -> int:
     from mcp_host.alerts.watchdog_rules import Finding
 
     if finding := Finding.read(*arguments.finding):
-        with_core(arguments, lambda core: core.notifier.report_finding(finding))
+        run_on_core(arguments, lambda core: core.notifier.report_finding(finding))
     return 0

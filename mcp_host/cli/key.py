@@ -4,7 +4,7 @@ import argparse
 import sys
 from typing import TYPE_CHECKING
 
-from mcp_host.cli.common import Commands, add_json, print_json, with_core
+from mcp_host.cli.common import Commands, add_json, print_json, run_on_core
 from mcp_host.errors import KeyringUnavailable
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def run_set(arguments: argparse.Namespace) -> int:
     else:
         pasted = sys.stdin.buffer.read(65_536).decode("utf-8-sig", errors="replace")
     try:
-        message = with_core(arguments, save)
+        message = run_on_core(arguments, save)
     except KeyringUnavailable as error:
         raise KeyringUnavailable(
             f"The key was not saved. {error.what}",
@@ -69,7 +69,7 @@ def run_status(arguments: argparse.Namespace) -> int:
     async def check(core: "Core") -> tuple[Health, str | None]:
         return await core.monitor.settled(), core.key_origin
 
-    health, origin = with_core(arguments, check)
+    health, origin = run_on_core(arguments, check)
     works = health.status is Status.WORKING
     sentences = [
         f"{check.detail} {check.remedy}".strip()
@@ -88,7 +88,7 @@ def run_clear(arguments: argparse.Namespace) -> int:
     from mcp_host.system.endpoint import tell_app_to_reload
 
     secret = Secret.SONAR_KEY if arguments.sonar else Secret.API_KEY
-    with_core(arguments, lambda core: core.settings_writer.remove_key(secret))
+    run_on_core(arguments, lambda core: core.settings_writer.remove_key(secret))
     tell_app_to_reload()
     print("The system keyring no longer holds that key.")
     return 0

@@ -99,7 +99,7 @@ def _serve_stdio(sources: "SettingsSources") -> int:
         async with Core(sources) as core:
             core.start_housekeeping()
             await serve_stdio(core, ended)
-            leaves_runs = bool(core.runs.live)
+            leaves_runs = bool(core.registry.live)
         if leaves_runs:
             tell_app_to_reload()  # so that it follows them from here
         os._exit(0)  # all is saved, and a normal exit would wait for a read of stdin

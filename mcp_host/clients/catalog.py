@@ -8,8 +8,10 @@ from pathlib import Path
 from mcp_host.clients import locations
 from mcp_host.clients.formats.dialects import JSON, JSON_WITH_COMMENTS, JSONC, TOML, Format
 from mcp_host.clients.locations import Computer
+from mcp_host.models.caller import Caller
 
 SERVER_NAME = "perplexity"
+PROJECT_CLIENT = "claude-code"
 
 
 @dataclass(frozen=True)
@@ -184,3 +186,8 @@ CLIENTS = {
         ),
     )
 }
+
+
+def caller_for(caller_id: str) -> Caller:
+    """Return the MCP client that gave this id, under the catalog's name for it if it has one."""
+    return Caller(caller_id, CLIENTS[caller_id].name if caller_id in CLIENTS else caller_id)

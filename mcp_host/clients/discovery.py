@@ -7,12 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
-from mcp_host.clients.catalog import CLIENTS, ClientApp
+from mcp_host.clients.catalog import CLIENTS, PROJECT_CLIENT, ClientApp
 from mcp_host.clients.locations import Computer
 from mcp_host.clients.records import all_records, record_of
 from mcp_host.errors import InvalidInput
 
-PROJECT_CLIENT = "claude-code"
 _PROJECT_PREFIX = f"{PROJECT_CLIENT}:"
 
 

@@ -3,9 +3,9 @@
 from contextlib import suppress
 from pathlib import Path
 
-from mcp_host.clients.catalog import CLIENTS, SERVER_NAME, ClientApp
+from mcp_host.clients.catalog import CLIENTS, PROJECT_CLIENT, SERVER_NAME, ClientApp
 from mcp_host.clients.config_file import ServerList
-from mcp_host.clients.discovery import PROJECT_CLIENT, files_of
+from mcp_host.clients.discovery import files_of
 from mcp_host.clients.entry import is_ours
 from mcp_host.clients.server_cache import servers_in
 from mcp_host.errors import ClientConfigError

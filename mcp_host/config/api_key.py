@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from dataclasses import dataclass
 
 from mcp_host.errors import MalformedKey
 
@@ -52,3 +53,11 @@ def clean_api_key(pasted: str, name: str = "The key") -> str:
 
 def looks_like_perplexity_key(key: str) -> bool:
     return key.startswith("pplx-")
+
+
+@dataclass(frozen=True)
+class SavedKey:
+    """What to tell the person. `verified` means that all is well."""
+
+    message: str
+    verified: bool

@@ -9,7 +9,6 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from mcp_host.config.alert_settings import DiscordUrl, NtfyTopic, NtfyUrl, RepairCommand, TimeOfDay
 from mcp_host.config.proxy_address import ProxyAddress
 from mcp_host.config.validators import ANY_CASE, LIST_OR_TEXT, NUMBER
-from mcp_host.errors import ToolDisabled
 from mcp_host.models.modes import Mode
 from mcp_host.redaction import register_secret
 
@@ -143,10 +142,3 @@ class Settings(BaseModel):
     auto_repair_flap_protection_hours: Annotated[float, Field(gt=0, le=8760)] = 6
 
     log_level: LogLevel = "warning"
-
-    def require_enabled(self, tool: str) -> None:
-        if tool in self.disabled_tools:
-            raise ToolDisabled(
-                f"perplexity_{tool} is switched off (`disabled_tools` in the settings).",
-                "Use another tool, or ask the user to switch it on.",
-            )

@@ -38,6 +38,7 @@ def as_record(run: Run) -> dict[str, object]:
         "sources": [asdict(source) for source in answer.sources] if answer else [],
         "notes": list(answer.notes) if answer else [],
         "error": run.failure.what if run.failure else None,
+        "request": asdict(run.request) if run.request else None,
     }
 
 
@@ -57,8 +58,9 @@ async def _write(runs: AsyncIterator[Run], ending: str, file: TextIO) -> int:
     async for run in runs:
         record = as_record(run)
         if ending == "json":
-            file.write(("," if count else "[") + "\n" + json.dumps(record, indent=2))
+            file.write(("," if count else "[") + "\n" + json.dumps(record, indent=2, default=str))
         elif ending == "csv":
+            del record["request"]  # nested values do not fit a cell
             if not count:
                 table.writerow(record)
             sources = run.answer.sources if run.answer else ()

@@ -17,6 +17,7 @@ NAMES = {
     Subject.CLIENTS: "AI clients",
     Subject.HISTORY: "History",
     Subject.BUDGET: "Budget",
+    Subject.TASKS: "App tasks",
 }
 _HEADLINES = {
     Status.DEGRADED: "Working, with problems",

@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 from urllib.parse import quote
 
-from mcp_host.formatting.text import one_line, run_cost, title_of
+from mcp_host.formatting.text import one_line, request_details, run_cost, title_of
 from mcp_host.models.question import Source
 from mcp_host.models.run import Run
 
@@ -30,6 +30,8 @@ def markdown_body(run: Run, title_length: int) -> str:
             "**The whole question**",
             "  \n".join(map(escape_markdown, run.question.splitlines())),
         ]
+    if run.request and (details := request_details(run.request)):
+        blocks.append(f"**Asked with:** {escape_markdown(details)}")
     return "\n\n".join(filter(None, blocks))
 
 

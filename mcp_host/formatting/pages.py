@@ -15,7 +15,7 @@ def with_notes(notes: Iterable[str], text: str) -> str:
 
 
 def answer_text(answer: Answer) -> str:
-    if answer.mode is Mode.SEARCH:
+    if answer.mode == Mode.SEARCH:
         return "".join(_search_blocks(answer))
     # The text is never rewritten: what looks like a citation may be code.
     return answer.text + _citations(answer.sources)
@@ -25,7 +25,7 @@ def paginate(answer: Answer, limit: int = PAGE_CHARACTERS) -> list[str]:
     """All of the text and all of the sources, and on each page the sources that it cites."""
     if len(text := answer_text(answer)) <= limit:
         return [text]
-    if answer.mode is Mode.SEARCH:
+    if answer.mode == Mode.SEARCH:
         return list(_packed(_search_blocks(answer), limit))
     by_id = {str(source.id): source for source in answer.sources}
     unlisted, result, start = dict(by_id), [], 0

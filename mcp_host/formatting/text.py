@@ -1,6 +1,9 @@
 """Money and time in words, the same in tool results, the terminal and the window."""
 
+import time
+
 from mcp_host.errors import shorten
+from mcp_host.models.question import Question
 from mcp_host.models.run import CostKind, Run
 from mcp_host.models.spend import Totals
 
@@ -47,3 +50,29 @@ def one_line(text: str, limit: int) -> str:
 
 def title_of(run: Run, limit: int) -> str:
     return "(text not kept)" if run.question is None else one_line(run.question, limit)
+
+
+def request_details(question: Question) -> str:
+    """Describe what goes with the last turn: earlier turns and filters. Empty if nothing does."""
+    filters, earlier = question.filters, len(question.messages) - 1
+    parts = [counted(earlier, "earlier turn")] if earlier else []
+    for label, value in {
+        "from the past": filters.recency,
+        "only": ", ".join(site for site in filters.domains if not site.startswith("-")),
+        "not": ", ".join(site[1:] for site in filters.domains if site.startswith("-")),
+        "country": filters.country,
+        "language": ", ".join(filters.languages),
+        "published from": filters.published_after,
+        "published until": filters.published_before,
+        "updated from": filters.updated_after,
+        "updated until": filters.updated_before,
+        "amount of web text": filters.context_size,
+        "reasoning effort": question.reasoning_effort,
+    }.items():
+        if value:
+            parts.append(f"{label} {value}")
+    return " · ".join(parts)
+
+
+def age_note(run: Run) -> str:
+    return f"From history, {duration(time.time() - (run.finished_at or 0))} old, at no cost."

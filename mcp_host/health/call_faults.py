@@ -37,7 +37,7 @@ class CallFaults:
     def record(self, run: Run, grant: Grant | None, fault: Check | None) -> None:
         """`fault` is None after a run that went well."""
         self.load(grant)
-        is_search = run.mode is Mode.SEARCH
+        is_search = run.mode == Mode.SEARCH
         if known := self.fault:
             # Search is another API, which also works on sign-up credit; and a run from before
             # the fault says nothing about now.

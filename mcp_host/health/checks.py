@@ -5,12 +5,15 @@ import logging
 from dataclasses import replace
 
 from mcp_host import errors
-from mcp_host.clients.status import State, all_statuses
+from mcp_host.clients.status import ClientStatus, State
 from mcp_host.config.credentials import Origin
+from mcp_host.config.live_settings import LiveSettings
+from mcp_host.config.settings import Settings
 from mcp_host.errors import HistoryUnavailable, TrayError, as_tray_error
 from mcp_host.models.health import Check, Status, Subject
-from mcp_host.runs.budget import Budget
+from mcp_host.runs.budget import budgets
 from mcp_host.store.database import Database
+from mcp_host.store.journal import Journal
 from mcp_host.upstream.gateway import Gateway, Grant
 from mcp_host.upstream.trace import Trace
 
@@ -27,13 +30,15 @@ _KEY_PLACES = {
 }
 
 
-async def check_settings_key_and_api(engine: Gateway) -> tuple[list[Check], Grant | None]:
+async def check_settings_key_and_api(
+    settings: LiveSettings, gateway: Gateway
+) -> tuple[list[Check], Grant | None]:
     """Each check needs the one before it, so the first failure ends the round."""
-    if engine.settings_error:
-        return [Check.failed(Subject.SETTINGS, engine.settings_error)], None
+    if settings.error:
+        return [Check.failed(Subject.SETTINGS, settings.error)], None
     checks = [Check.passed(Subject.SETTINGS, "The settings are valid.")]
     try:
-        grant = await engine.grant()
+        grant = await gateway.grant()
     except Exception as error:
         fault = _as_fault(error)
         if isinstance(fault, errors.KeyringUnavailable):
@@ -41,9 +46,9 @@ async def check_settings_key_and_api(engine: Gateway) -> tuple[list[Check], Gran
         elif isinstance(fault, errors.NoKey):
             checks.append(_keyring_check(Origin.KEYRING))
         return [*checks, Check.failed(Subject.KEY, fault)], None
-    place = "The demo needs no key." if engine.demo else _KEY_PLACES[grant.origin]
+    place = "The demo needs no key." if settings.sources.demo else _KEY_PLACES[grant.origin]
     checks += [_keyring_check(grant.origin), Check.passed(Subject.KEY, place)]
-    return checks + await _check_access(engine, grant), grant
+    return checks + await _check_access(gateway, grant, demo=settings.sources.demo), grant
 
 
 def failed_access(error: TrayError) -> list[Check]:
@@ -62,10 +67,10 @@ def _keyring_check(origin: Origin | None) -> Check:
     return Check.passed(Subject.KEYRING, "Unlocked." if is_used else "Not needed for the key.")
 
 
-async def _check_access(engine: Gateway, grant: Grant) -> list[Check]:
+async def _check_access(gateway: Gateway, grant: Grant, *, demo: bool) -> list[Check]:
     """One free request shows both that the route is open and what the API says."""
     faults: list[TrayError] = []
-    while fault := await _try_access(engine, grant):
+    while fault := await _try_access(gateway, grant):
         faults.append(fault)
         if not _deserves_retry(fault, len(faults)):
             return failed_access(fault)
@@ -73,15 +78,15 @@ async def _check_access(engine: Gateway, grant: Grant) -> list[Check]:
     if faults:
         return [open_route(), Check.recovered(Subject.API, faults[0])]
     reached = "Reached, and it accepts the key."
-    if engine.demo or engine.settings.backend == "sonar":
-        reached = f"The {'simulator' if engine.demo else 'Sonar proxy'} answers."
+    if demo or grant.configuration.settings.backend == "sonar":
+        reached = f"The {'simulator' if demo else 'Sonar proxy'} answers."
     return [open_route(), Check.passed(Subject.API, reached)]
 
 
-async def _try_access(engine: Gateway, grant: Grant) -> TrayError | None:
+async def _try_access(gateway: Gateway, grant: Grant) -> TrayError | None:
     trace = Trace()
     try:
-        await engine.check_access(grant, trace)
+        await gateway.check_access(grant, trace)
     except Exception as error:
         return _as_fault(error)
     # A 429 shows that the key is good, so it is not raised.
@@ -103,17 +108,10 @@ def _as_fault(error: Exception) -> TrayError:
     return as_tray_error(error)
 
 
-async def check_clients() -> Check:
-    try:
-        return await asyncio.to_thread(_check_clients)
-    except Exception as error:
-        return replace(Check.failed(Subject.CLIENTS, _as_fault(error)), status=Status.DEGRADED)
-
-
-def _check_clients() -> Check:
-    """A client that was never connected is none of our business, whatever is in its file."""
+def clients_check(statuses: list[ClientStatus]) -> Check:
+    """Judge the clients that were connected. What the others' files hold does not count."""
     sound, faults, commands = [], [], []
-    for found in all_statuses():
+    for found in statuses:
         is_lost = found.state in (State.UNREADABLE, State.OTHER_SERVER)
         if found.state is State.CONFIGURED:
             sound.append(found.client.name)
@@ -141,15 +139,16 @@ async def check_history(database: Database) -> Check:
     )
 
 
-def check_budget(budgets: list[Budget]) -> Check:
-    if not budgets:
+async def check_budget(journal: Journal, settings: Settings) -> Check:
+    try:
+        found = await budgets(journal, settings)
+    except HistoryUnavailable as error:
+        return Check.failed(Subject.BUDGET, error)
+    if not found:
         return Check.passed(Subject.BUDGET, "None is set.")
-    tightest = budgets[0]
+    tightest = found[0]
     if tightest.is_spent:
-        spent = f"{tightest.summary} New paid calls are refused."
-        return Check(
-            Subject.BUDGET, Status.DEGRADED, spent, tightest.remedy, tightest.refusal().code
-        )
+        return replace(Check.failed(Subject.BUDGET, tightest.refusal()), status=Status.DEGRADED)
     if tightest.is_low:
         return Check(
             Subject.BUDGET, Status.WORKING, tightest.summary, tightest.remedy, "budget_low"

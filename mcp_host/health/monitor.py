@@ -1,27 +1,35 @@
 """Keeps the latest result of each check, fed by free checks and by real calls."""
 
 import asyncio
+import logging
 from collections import Counter
 from collections.abc import Awaitable, Callable
 
 from mcp_host import errors
+from mcp_host.clients.status import ClientStatus, all_statuses
 from mcp_host.health.call_faults import CallFaults
-from mcp_host.health.checks import REPEATED_RATE_LIMITS, check_clients, failed_access, open_route
+from mcp_host.health.checks import REPEATED_RATE_LIMITS, clients_check, failed_access, open_route
+from mcp_host.models.caller import HEALTH_TEST
 from mcp_host.models.health import Check, Health, Status, Subject
 from mcp_host.models.modes import Mode
 from mcp_host.runs.live_run import LiveRun
 
+log = logging.getLogger(__name__)
+
+Probe = Callable[[], Awaitable[object]]
+
 _RECHECK_SECONDS = {Status.UNREACHABLE: 30, Status.DEGRADED: 2 * 60}
-_SETTINGS_RECHECK_SECONDS = 30
+_FAULT_RECHECK_SECONDS = 30
 _USUAL_RECHECK_SECONDS = 15 * 60
 # What a failed call says about the next one. Other failures may be about that question alone.
 _SEEN_BY_FREE_CHECKS = (errors.Unreachable, errors.UnexpectedReply, errors.KeyRejected)
 _SEEN_BY_CALLS_ONLY = (errors.NoCredit, errors.RateLimited, errors.LevelUnavailable)
 _SIGNIFICANT_WHEN_REPEATED = (errors.Forbidden, errors.Unanswered)
-TEST_CLIENT = "health test"
 
 
 class Monitor:
+    """Runs rounds of checks, and adds what real calls and the app's parts report to the health."""
+
     def __init__(
         self,
         run_checks: Callable[[], Awaitable[list[Check]]],
@@ -29,13 +37,15 @@ class Monitor:
         on_change: Callable[[], None],
     ) -> None:
         # Each runs in every round, and gives its result to `report`.
-        self.probes: list[Callable[[], Awaitable[None]]] = [self.check_clients]
+        self.probes: dict[Subject, Probe] = {Subject.CLIENTS: self.check_clients}
         self.listeners = [on_change]
         self._run_checks = run_checks
         self._calls = calls
-        self._failures_in_a_row: Counter[bool] = Counter()  # of search, and of the rest
+        self._failures_in_a_row: Counter[bool] = Counter()  # keyed by whether the call was a search
+        self._has_checked = False
         self._checked: dict[Subject, Check] = {}
         self._reported: dict[Subject, Check] = {}
+        self._crashes: dict[str, Check] = {}
         self._checking_clients = asyncio.Lock()
         self._checking: asyncio.Task[None] | None = None
         self._next_check: asyncio.TimerHandle | None = None
@@ -46,23 +56,29 @@ class Monitor:
 
     @property
     def health(self) -> Health | None:
-        """None until the first round of checks has ended."""
-        if not self._checked:
+        """The latest result of each check, or None until the first round has ended."""
+        if not self._has_checked:
             return None
-        checks = self._checked | self._reported
+        crashes = {check.name: check for check in self._crashes.values()}
+        checks = self._checked | self._reported | crashes
         api, fault = checks.get(Subject.API), self._calls.fault
         if api and fault and fault.severity > api.severity:
             checks[Subject.API] = fault
         return Health(tuple(checks[name] for name in Subject if name in checks))
 
     def check_soon(self) -> None:
-        """Start a round of checks, in place of one that may be judging an old key or route."""
+        """Start a round of checks, in place of one that may be testing an old key or route."""
         self.stop()
         self._checking = asyncio.create_task(self._check())
         self._changed()
 
+    def check_again(self) -> None:
+        """Start a new round, unless none was ever asked for, as in a short-lived command."""
+        if self._has_checked or self._checking:
+            self.check_soon()
+
     async def settled(self) -> Health:
-        """The health once no round is under way. The first round is started if need be."""
+        """Return the health once no round is under way. The first round is started if need be."""
         while True:
             if self._checking:
                 await asyncio.wait([self._checking])
@@ -78,16 +94,45 @@ class Monitor:
         self._checking = None
 
     def report(self, *checks: Check) -> None:
-        """For a part of the app that knows its own state."""
+        """Take results from a part of the app that knows its own state."""
         self._reported |= {check.name: check for check in checks}
         self._changed()
 
-    async def check_clients(self) -> None:
-        async with self._checking_clients:  # a slow look must not undo a later one
-            self.report(await check_clients())
+    def report_crash(self, task: str, error: Exception) -> None:
+        """Log a task's unexpected exception, and show it in the health until `clear_crash`."""
+        log.error("%s failed unexpectedly.", task, exc_info=error)
+        self._crashes[task] = Check(
+            Subject.TASKS,
+            Status.DEGRADED,
+            f"{task} met an unexpected fault ({type(error).__name__}), and will be tried again.",
+            "If this lasts, restart the app and report it with the log.",
+            errors.TrayError.code,
+        )
+        self._changed()
+
+    def clear_crash(self, task: str) -> None:
+        if self._crashes.pop(task, None):
+            self._changed()
+
+    async def run_probe(self, subject: Subject, probe: Probe) -> None:
+        """Run one check. If it crashes, the health says so, and the other checks still run."""
+        task = f"The {subject} check"
+        try:
+            await probe()
+        except Exception as error:
+            self.report_crash(task, error)
+        else:
+            self.clear_crash(task)
+
+    async def check_clients(self) -> list[ClientStatus]:
+        """Read every client's status, and report whether any needs repair."""
+        async with self._checking_clients:  # a slow reading must not overwrite a later one
+            statuses = await asyncio.to_thread(all_statuses)
+            self.report(clients_check(statuses))
+            return statuses
 
     def call_ended(self, live: LiveRun) -> None:
-        error, is_search = live.error, live.run.mode is Mode.SEARCH
+        error, is_search = live.error, live.run.mode == Mode.SEARCH
         # A Sonar proxy's /health need not look at the key, or at whether it can answer.
         is_sonar = live.grant and live.grant.configuration.settings.backend == "sonar"
         if error is None:
@@ -101,11 +146,11 @@ class Monitor:
             self._call_failed(live, error)
         elif isinstance(error, _SIGNIFICANT_WHEN_REPEATED):
             self._failures_in_a_row[is_search] += 1
-            was_resent = live.run.mode is Mode.ASK and any(
-                isinstance(fault, errors.Unanswered) for fault in live.attempt_errors
+            was_resent = live.run.mode == Mode.ASK and any(
+                isinstance(fault, errors.Unanswered) for fault in live.trace.attempt_errors
             )
             is_repeated = self._failures_in_a_row[is_search] > 1 or was_resent
-            if is_repeated or live.run.client == TEST_CLIENT:
+            if is_repeated or live.run.client == HEALTH_TEST.id:
                 self._call_failed(live, error)
 
     def _call_failed(self, live: LiveRun, error: errors.TrayError) -> None:
@@ -113,7 +158,7 @@ class Monitor:
         self._record_call(open_route(), Check.passed(Subject.API, "Reached."))
 
     def _call_succeeded(self, live: LiveRun) -> None:
-        attempt_errors = [fault for fault in live.attempt_errors if fault.retry_can_help]
+        attempt_errors = [fault for fault in live.trace.attempt_errors if fault.retry_can_help]
         limits = [fault for fault in attempt_errors if isinstance(fault, errors.RateLimited)]
         is_throttled = len(limits) >= REPEATED_RATE_LIMITS
         throttling = Check.failed(Subject.API, limits[-1]) if is_throttled else None
@@ -133,11 +178,19 @@ class Monitor:
             self.check_soon()  # the call got further than the last check did
 
     async def _check(self) -> None:
-        checks = await self._run_checks()
-        for probe in self.probes:
-            await probe()
-        self._checked = {check.name: check for check in checks}
-        self._checking = None
+        checks: list[Check] = []
+
+        async def check_connection() -> None:
+            checks.extend(await self._run_checks())
+
+        try:
+            await self.run_probe(Subject.API, check_connection)
+            for subject, probe in self.probes.items():
+                await self.run_probe(subject, probe)
+            self._checked, self._has_checked = {check.name: check for check in checks}, True
+        finally:
+            if self._checking is asyncio.current_task():  # or else a new round has replaced it
+                self._checking = None
         self._plan_next_check()
         self._changed()
 
@@ -158,7 +211,7 @@ class Monitor:
             self._next_check.cancel()
         # Without a key there is nothing to watch, and a locked keyring would prompt each time.
         loop = asyncio.get_running_loop()
-        if not self._checked[Subject.SETTINGS].status.is_healthy:
-            self._next_check = loop.call_later(_SETTINGS_RECHECK_SECONDS, self.check_soon)
+        if self._crashes or not self._checked[Subject.SETTINGS].status.is_healthy:
+            self._next_check = loop.call_later(_FAULT_RECHECK_SECONDS, self.check_soon)
         elif Subject.API in self._checked:
             self._next_check = loop.call_later(self._recheck_seconds, self.check_soon)

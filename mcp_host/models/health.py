@@ -42,6 +42,7 @@ class Subject(StrEnum):
     CLIENTS = "clients"
     HISTORY = "history"
     BUDGET = "budget"
+    TASKS = "tasks"  # present only while a background task is failing
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,10 @@
 """A question and its answer, the same whichever API replies."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Self
 
 from mcp_host.models.modes import Mode
-
-Report = Callable[[str], None]  # told what a running question is doing now
 
 
 @dataclass(frozen=True)
@@ -40,9 +37,25 @@ class Question:
     max_results: int = 10
     max_tokens_per_page: int = 1024
 
+    @classmethod
+    def from_text(cls, mode: Mode, text: str) -> Self:
+        return cls(mode, (Message("user", text),))
+
     @property
     def text(self) -> str:
+        """The last turn."""
         return self.messages[-1].content
+
+    def edited(self, mode: Mode, text: str) -> "Question":
+        """Return this question with another mode and last turn, keeping all that still applies."""
+        if (mode == Mode.SEARCH) != (self.mode == Mode.SEARCH):
+            shared = Filters(self.filters.recency, self.filters.domains)
+            return replace(Question.from_text(mode, text), filters=shared)
+        last = replace(self.messages[-1], content=text)
+        effort = self.reasoning_effort if mode == self.mode else None
+        return replace(
+            self, mode=mode, messages=(*self.messages[:-1], last), reasoning_effort=effort
+        )
 
 
 @dataclass(frozen=True)
@@ -66,7 +79,7 @@ class Usage:
 class Answer:
     """A search has only sources. `notes` are ours: what the reader must know about the text."""
 
-    mode: Mode
+    mode: str  # a `Mode`, unless a later release stored the answer
     text: str
     sources: tuple[Source, ...] = ()
     notes: tuple[str, ...] = ()
@@ -77,3 +90,8 @@ class Answer:
 
     def cut_short(self, reason: str) -> Self:
         return replace(self, complete=False).with_note(f"This answer is incomplete. {reason}")
+
+
+def valid_unicode(text: str) -> str:
+    """JSON may carry half of a surrogate pair, which UTF-8 cannot."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

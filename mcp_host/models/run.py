@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from mcp_host.models.modes import Mode
-from mcp_host.models.question import Answer
+from mcp_host.models.modes import MODES, Mode
+from mcp_host.models.question import Answer, Question
 
 
 class Outcome(StrEnum):
@@ -33,14 +33,16 @@ class Failure:
 @dataclass(frozen=True)
 class Run:
     id: str
-    mode: Mode
-    client: str
-    question: str | None  # None once the text is erased
+    mode: str  # a `Mode`, unless a later release stored the run
+    client: str  # the caller's id
+    question: str | None  # the last turn; None once the text is erased
     started_at: float
+    request: Question | None = None  # with all turns and filters; format 1 did not keep it
     fingerprint: str | None = None  # equal for identical calls
     expected_usd: float = 0  # what budgets assume while the cost is not known
     private: bool = False  # its text is erased once collected
     owner: str = ""  # the process that follows it
+    # Perplexity's id for the response. While the run is under way, only a resumable one has it.
     upstream_id: str = ""
     account: str = ""  # a digest of the address and key that it was bought with
     notes: tuple[str, ...] = ()
@@ -61,6 +63,13 @@ class Run:
     @property
     def tool(self) -> str:
         return f"perplexity_{self.mode}"
+
+    @property
+    def as_question(self) -> Question | None:
+        """The question to send for asking this again, or None if that cannot be done."""
+        if self.request or self.question is None or self.mode not in MODES:
+            return self.request
+        return Question.from_text(Mode(self.mode), self.question)
 
     @property
     def seconds(self) -> float | None:

@@ -1,12 +1,14 @@
 """Daily and monthly budgets, in local time."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 
 from mcp_host.config.settings import Settings
-from mcp_host.errors import BudgetSpent
+from mcp_host.errors import BudgetSpent, HistoryUnavailable
 from mcp_host.formatting.text import dollars
 from mcp_host.models.run import Run
+from mcp_host.models.spend import Totals
 from mcp_host.store.journal import Journal
 from mcp_host.store.spend import day_of
 
@@ -31,10 +33,10 @@ class Budget:
     @property
     def summary(self) -> str:
         limit = dollars(self.limit_usd)
-        guess = f", assuming {dollars(self.assumed_usd)} for costs not known" * bool(
-            self.assumed_usd
-        )
-        return f"{dollars(self.used_usd)} of the {self.period} budget of {limit} is used{guess}."
+        used = f"{dollars(self.used_usd)} of the {self.period} budget of {limit} is used"
+        if self.assumed_usd:
+            return f"{used}, assuming {dollars(self.assumed_usd)} for costs not known."
+        return f"{used}."
 
     @property
     def remedy(self) -> str:
@@ -52,7 +54,7 @@ def has_budget(settings: Settings) -> bool:
 
 
 async def budgets(journal: Journal, settings: Settings, under_way_usd: float = 0) -> list[Budget]:
-    """Those that are set, the tightest first."""
+    """Return the budgets that are set, the tightest first. Raises HistoryUnavailable."""
     today = date.today()
     periods = [
         ("daily", settings.daily_budget_usd, today),
@@ -61,7 +63,7 @@ async def budgets(journal: Journal, settings: Settings, under_way_usd: float = 0
     found = []
     for period, limit, start in periods:
         if limit is not None:
-            spent = await journal.total_since(start)
+            spent = await _spend_since(journal, start)
             assumed = spent.assumed_usd + under_way_usd
             found.append(
                 Budget(period, limit, round(spent.cost_usd + assumed, 8), round(assumed, 8))
@@ -78,3 +80,21 @@ async def require_budget(journal: Journal, settings: Settings, followed_here: li
     for budget in await budgets(journal, settings, under_way):
         if budget.is_spent:
             raise budget.refusal()
+
+
+async def budget_warnings(journal: Journal, settings: Settings) -> list[str]:
+    """Return the note that goes with an answer while a budget is nearly spent, if any."""
+    with suppress(HistoryUnavailable):  # an answer that is here already must not fail for that
+        found = await budgets(journal, settings)
+        return [f"Budget warning: {budget.summary}" for budget in found[:1] if budget.is_low]
+    return []
+
+
+async def _spend_since(journal: Journal, start: date) -> Totals:
+    try:
+        return await journal.total_since(start)
+    except HistoryUnavailable as error:
+        raise error.reworded(
+            f"A budget is set, but the spend is not known, so paid calls are refused. {error.what}",
+            f"{error.remedy} Or remove the budget, to go on without one.",
+        ) from error

@@ -1,4 +1,4 @@
-"""A run that this process follows, from its request to its saved end."""
+"""Executes one run, from its request until its result is saved."""
 
 import asyncio
 import logging
@@ -7,13 +7,14 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from mcp_host.errors import RunCancelled, TrayError, as_tray_error
-from mcp_host.models.question import Answer, Question, Report, Usage
+from mcp_host.errors import ConnectionLost, RunCancelled, SettingsError, TrayError, as_tray_error
+from mcp_host.models.events import WAITING, Activity, EventHandler, RunEvent
+from mcp_host.models.question import Answer, Question, Usage
 from mcp_host.models.run import Run
-from mcp_host.runs.outcomes import ended, interrupted, quitting
+from mcp_host.runs.outcomes import finished_run, interrupted_error, quitting_error
 from mcp_host.store.journal import Journal
 from mcp_host.upstream.gateway import Gateway, Grant
-from mcp_host.upstream.trace import Trace
+from mcp_host.upstream.trace import Hooks, Trace
 
 log = logging.getLogger(__name__)
 
@@ -23,155 +24,151 @@ _OTHER_ACCOUNT_SECONDS = 7 * 86_400  # how long a run waits for its own key to c
 
 
 class LiveRun:
-    """With no grant, `run` is an earlier process's, and is picked up by its upstream id."""
+    """A run that this process is executing. `grant` is None at first if it was resumed."""
 
     def __init__(
         self,
         run: Run,
         question: Question,
         grant: Grant | None,
-        engine: Gateway,
+        gateway: Gateway,
         journal: Journal,
         on_change: Callable[["LiveRun"], None],
     ) -> None:
         self.run = run
-        self.activity = "Waiting for Perplexity"
-        self.error: TrayError | None = None
-        self.callers: set[object] = set()  # who still wants the answer
-        self.listeners: list[Report] = []
-        self.is_over = False
         self.grant = grant
-        self._question = question
-        self._engine, self._journal, self._on_change = engine, journal, on_change
-        self._trace = Trace(
-            self._report,
-            on_run_id=self._store_run_id,
+        self.activity = WAITING
+        self.error: TrayError | None = None
+        self.callers: set[object] = set()  # those who still want the answer
+        self.listeners: list[EventHandler] = []
+        self.is_over = False
+        self.is_stopping = False
+        self.trace = Trace(
             run_id=run.upstream_id,
             bills=[Usage()] if run.upstream_id else [],
             notes=list(run.notes),
             fell_back=not run.reusable,
         )
-        self.is_stopping = False
-        self._leave_by = math.inf
+        self._question = question
+        self._gateway, self._journal, self._on_change = gateway, journal, on_change
+        self._detach_by = math.inf
         self._woken = asyncio.Event()
-        self.task = asyncio.create_task(self._see_through())
-
-    @property
-    def attempt_errors(self) -> list[TrayError]:
-        return self._trace.attempt_errors
+        self.task = asyncio.create_task(self._execute())
 
     def stop(self) -> None:
-        """Stop it at Perplexity too. If it turns out to have finished, its answer is kept."""
+        """Cancel the run, at Perplexity too. If it has finished there, its answer is kept."""
         self.is_stopping = True
         self._woken.set()
 
-    def leave(self) -> None:
-        """Stop following it. A background run goes on, for a later start to pick up."""
-        self._leave_by = time.monotonic() + _RUN_ID_WAIT_SECONDS
+    def detach(self) -> None:
+        """Stop executing the run here. A background run goes on, for a later start to resume."""
+        self._detach_by = time.monotonic() + _RUN_ID_WAIT_SECONDS
         self._woken.set()
 
-    def _begin_work(self) -> asyncio.Task[Answer]:
-        async def answer() -> Answer:
-            grant = self.grant = self.grant or await self._engine.grant()
-            is_recent = time.time() - self.run.started_at < _OTHER_ACCOUNT_SECONDS
-            self._trace.of_another_account = grant.account != self.run.account and is_recent
-            return await self._engine.answer(grant, self._question, self._trace)
-
-        work = asyncio.create_task(answer())
-        work.add_done_callback(lambda _: self._woken.set())
-        return work
-
-    async def _outcome(self) -> Answer:
-        work = await self._watch(self._begin_work())
-        if not work.cancelled():
-            return work.result()
-        if not self.is_stopping:
-            raise quitting() if self._trace.run_id else interrupted()
-        if self._trace.run_id and not await self._stop_upstream():
-            return await self._outcome()
-        self._trace.run_id = ""
-        raise RunCancelled("The run was cancelled.", "Ask again if the answer is still wanted.")
-
-    async def _watch(self, work: asyncio.Task[Answer]) -> asyncio.Task[Answer]:
-        """Until the work ends, cancelling it once that is both wanted and safe."""
-        while not work.done():
-            is_wanted = self.is_stopping or self._leave_by < math.inf
-            # Without its id, a run that was just created could be neither stopped nor collected.
-            lacks_id = self._trace.awaiting_run_id and self._trace.bills
-            if is_wanted and (not lacks_id or time.monotonic() > self._leave_by):
-                work.cancel()
-                await asyncio.wait([work])
-                break
-            try:
-                async with asyncio.timeout(0.02 if is_wanted else _SIGNAL_POLL_SECONDS):
-                    await self._woken.wait()
-                self._woken.clear()
-            except TimeoutError:
-                self.is_stopping = self.is_stopping or (
-                    not is_wanted and await self._stop_was_requested()
-                )
-        return work
-
-    async def _stop_upstream(self) -> bool:
-        """False if Perplexity says that it is too late, so that there is a result to collect."""
-        try:
-            grant = self.grant or await self._engine.grant()
-            # Another account's run is out of our reach, and is given up.
-            if (
-                await self._engine.stop_run(grant, self._trace.run_id)
-                or grant.account != self.run.account
-            ):
-                return True
-        except TrayError as error:
-            await self._call_off_stop()
-            raise error.reworded(
-                f"The run could not be stopped. {error.what}", "Or cancel it again."
-            ) from error
-        await self._call_off_stop()
-        return False
-
-    async def _call_off_stop(self) -> None:
-        await self._journal.signal(self.run.id, "stop_requested", on=False)
-        self.is_stopping = False
-
-    async def _stop_was_requested(self) -> bool:
-        stored = await self._journal.get(self.run.id)
-        return bool(stored and stored.stop_requested)
-
-    async def _see_through(self) -> None:
+    async def _execute(self) -> None:
         outcome: Answer | TrayError
         try:
-            outcome = await self._outcome()
+            outcome = await self._answer_unless_stopped()
         except Exception as error:
             if not isinstance(error, TrayError):
                 log.exception("A run failed unexpectedly.")
             outcome = self.error = as_tray_error(error)
-        self._note_progress()
-        if self.error and self._trace.run_id:  # it goes on at Perplexity, out of our reach for now
+        self._copy_trace()
+        if self.error and self.trace.run_id:
+            # The run goes on at Perplexity. Without an owner, any process may resume it.
             self.run = replace(self.run, owner="")
             await self._journal.update(self.run)
         else:
-            self.run = ended(self.run, outcome, self._trace.bills)
+            self.run = replace(self.run, upstream_id=self.trace.response_id or self.run.upstream_id)
+            self.run = finished_run(self.run, outcome, self.trace.bills)
             await self._journal.finish(self.run)
         self.is_over = True
         self._on_change(self)
 
-    def _note_progress(self) -> None:
-        trace = self._trace
+    async def _answer_unless_stopped(self) -> Answer:
+        request = asyncio.create_task(self._request_answer())
+        request.add_done_callback(lambda _: self._woken.set())
+        await self._wait_or_cancel(request)
+        if not request.cancelled():
+            return request.result()
+        if not self.is_stopping:
+            raise quitting_error() if self.trace.run_id else interrupted_error()
+        if self.trace.run_id and not await self._stop_upstream():
+            return await self._answer_unless_stopped()
+        self.trace.run_id = ""
+        raise RunCancelled("The run was cancelled.", "Ask again if the answer is still wanted.")
+
+    async def _request_answer(self) -> Answer:
+        grant = self.grant = self.grant or await self._gateway.grant()
+        hooks = Hooks(self._on_event, self._save_run_id)
+        try:
+            return await self._gateway.answer(grant, self._question, self.trace, hooks)
+        except ConnectionLost:
+            is_recent = time.time() - self.run.started_at < _OTHER_ACCOUNT_SECONDS
+            if grant.account == self.run.account or not is_recent:
+                raise
+            # Another account cannot see the run, so its "no such run" does not end it.
+            self.trace.run_id = self.run.upstream_id
+            raise SettingsError(
+                "This run was started with another API key or address than those now in use.",
+                "Go back to those first. Or give it up with perplexity_cancel.",
+            ) from None
+
+    async def _wait_or_cancel(self, request: asyncio.Task[Answer]) -> None:
+        """Wait for the request to end, and cancel it once that is both wanted and safe."""
+        while not request.done():
+            should_end = self.is_stopping or self._detach_by < math.inf
+            # Without its id, a run that was just created could be neither stopped nor collected.
+            lacks_id = self.trace.awaiting_run_id and self.trace.bills
+            if should_end and (not lacks_id or time.monotonic() > self._detach_by):
+                request.cancel()
+                await asyncio.wait([request])
+                return
+            try:
+                async with asyncio.timeout(0.02 if should_end else _SIGNAL_POLL_SECONDS):
+                    await self._woken.wait()
+                self._woken.clear()
+            except TimeoutError:
+                if not should_end and await self._journal.has_signal(self.run.id, "stop_requested"):
+                    self.is_stopping = True
+
+    async def _stop_upstream(self) -> bool:
+        """Cancel the run at Perplexity. Return False if it has a result to collect instead."""
+        try:
+            grant = self.grant or await self._gateway.grant()
+            was_stopped = await self._gateway.stop_run(grant, self.trace.run_id)
+        except TrayError as error:
+            await self._withdraw_stop()
+            raise error.reworded(
+                f"The run could not be stopped. {error.what}", "Or cancel it again."
+            ) from error
+        # Another account's run cannot be reached with this key, so it is given up.
+        if was_stopped or grant.account != self.run.account:
+            return True
+        await self._withdraw_stop()
+        return False
+
+    async def _withdraw_stop(self) -> None:
+        await self._journal.signal(self.run.id, "stop_requested", on=False)
+        self.is_stopping = False
+
+    def _copy_trace(self) -> None:
         self.run = replace(
             self.run,
-            upstream_id=trace.run_id or self.run.upstream_id,
-            notes=tuple(trace.notes),
-            reusable=not trace.fell_back,
+            upstream_id=self.trace.run_id or self.run.upstream_id,
+            notes=tuple(self.trace.notes),
+            reusable=not self.trace.fell_back,
         )
 
-    async def _store_run_id(self) -> None:
-        self._note_progress()
+    async def _save_run_id(self) -> None:
+        self._copy_trace()
         await self._journal.update(self.run)
 
-    def _report(self, activity: str) -> None:
-        if activity != self.activity:
-            self.activity = activity
-            for listener in self.listeners:
-                listener(activity)
+    def _on_event(self, event: RunEvent) -> None:
+        if event == self.activity:
+            return
+        for listener in self.listeners:
+            listener(event)
+        if isinstance(event, Activity):
+            self.activity = event
             self._on_change(self)

@@ -1,13 +1,16 @@
-"""What a caller can do with runs: ask, wait for one, hang up on it, or cancel it."""
+"""What a caller can do with a run: start or join it, wait for it, cancel it, and collect it."""
 
 import asyncio
 import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from mcp_host.errors import TrayError
-from mcp_host.models.modes import mode_info
-from mcp_host.models.question import Question, Report
+from mcp_host.config.live_settings import LiveSettings
+from mcp_host.errors import TrayError, UnknownRun, restore_error
+from mcp_host.models.caller import Caller
+from mcp_host.models.events import EventHandler, ignore_event
+from mcp_host.models.modes import MODES
+from mcp_host.models.question import Answer, Question
 from mcp_host.models.run import Outcome, Run
 from mcp_host.runs import reuse
 from mcp_host.runs.admission import Admission, Call
@@ -16,106 +19,133 @@ from mcp_host.runs.registry import PERMANENT_CALLER, Registry
 from mcp_host.store.journal import Journal
 from mcp_host.upstream.gateway import Gateway
 
-_FOREIGN_POLL_SECONDS = 0.25
+_OTHER_PROCESS_POLL_SECONDS = 0.25
 _STOP_WAIT_SECONDS = 20
 
 
 @dataclass(frozen=True)
 class Delivery:
+    """A run as it stands when its caller stops waiting."""
+
     run: Run
-    activity: str = ""  # while it is still running
+    activity: str = ""  # set while it is still running
     from_history: bool = False
 
 
 class Runs:
-    def __init__(self, engine: Gateway, journal: Journal, registry: Registry) -> None:
-        self.live = registry.live
-        self._engine, self._journal, self._registry = engine, journal, registry
-        self._admission = Admission(engine, journal, registry)
+    """The operations on runs. A `wait_seconds` of 0 waits until the run ends."""
 
-    async def ask(
-        self, question: Question, client: str, report: Report, *, fresh: bool, wait_seconds: float
+    def __init__(
+        self, settings: LiveSettings, gateway: Gateway, journal: Journal, registry: Registry
+    ) -> None:
+        self._is_embedded = settings.sources.embedded
+        self._gateway, self._journal, self._registry = gateway, journal, registry
+        self._admission = Admission(settings, journal, registry)
+
+    async def start_or_join(
+        self,
+        question: Question,
+        caller: Caller,
+        on_event: EventHandler,
+        *,
+        fresh: bool,
+        wait_seconds: float,
     ) -> Delivery:
-        """The run comes back unfinished after `wait_seconds`. Cancelling this is a hang-up."""
+        """Find or start the question's run, and wait for it. Only `Core.ask` calls this."""
         deadline = _deadline(wait_seconds)
-        grant = await self._engine.grant()
-        tenant = grant.account if self._engine.sources.embedded else ""
+        grant = await self._gateway.grant()
+        tenant = grant.account if self._is_embedded else ""
         fingerprint = reuse.fingerprint(question, grant.configuration.settings, tenant)
-        call = Call(question, fingerprint, grant, client, fresh)
+        call = Call(question, fingerprint, grant, caller, fresh)
         # Joining a run that is being stopped would get this caller cancelled too.
-        if (live := self._registry.identical(fingerprint)) and live.is_stopping:
+        if (live := self._registry.find_identical(fingerprint)) and live.is_stopping:
             await asyncio.wait(
                 [live.task], timeout=min(wait_seconds or math.inf, _STOP_WAIT_SECONDS)
             )
-        finding = self._registry.chore(self._admission.find_or_start(call))
+        admission = self._registry.run_to_end(self._admission.find_or_start(call))
         try:
-            run, is_new = await asyncio.shield(finding)
-            delivery = await self._wait(run, report, deadline)
+            run, is_new = await asyncio.shield(admission)
+            delivery = await self._wait(run, on_event, deadline)
         except asyncio.CancelledError:
             if not self._registry.is_server_stopping:
-                self._registry.chore(self._hang_up(finding, call))
+                self._registry.run_to_end(self._hang_up(admission, call))
             raise
         if not is_new and delivery.run.answer:
-            await self._journal.count_reuse(delivery.run, client)
+            await self._journal.count_reuse(delivery.run, caller.id)
         return replace(delivery, from_history=run.outcome is not Outcome.RUNNING)
 
-    async def result(self, run_id: str, report: Report, wait_seconds: float) -> Delivery:
+    async def wait_for(self, run_id: str, on_event: EventHandler, wait_seconds: float) -> Delivery:
+        """Wait for a run by its id. From now on, no caller's hang-up stops it."""
         run = await self._registry.get(run_id)
         await self._registry.join(run, PERMANENT_CALLER)
-        return await self._wait(run, report, _deadline(wait_seconds))
+        return await self._wait(run, on_event, _deadline(wait_seconds))
 
     async def cancel(self, run_id: str) -> Run:
-        """The run as it then stands, which may be with its answer."""
+        """Stop a run, and return it as it then stands, which may be with its answer."""
         run = await self._registry.get(run_id)
         if run.outcome is not Outcome.RUNNING:
             return run
-        await self._journal.signal(run.id, "stop_requested")  # heard by whoever follows it
-        if live := await self._registry.follower(run):
+        live = await self._registry.find_or_resume(run)
+        await self._journal.signal(run.id, "stop_requested")  # its owner may be another process
+        if live:
             live.stop()
-        return (await self._wait(run, lambda _: None, _deadline(_STOP_WAIT_SECONDS))).run
+        return (await self._wait(run, ignore_event, _deadline(_STOP_WAIT_SECONDS))).run
 
-    async def collected(self, run: Run) -> None:
+    async def answer_of(self, run: Run, *, collect: bool = True) -> Answer:
+        """Return a finished run's answer, or raise its failure, which then counts as collected."""
+        if run.answer:
+            return run.answer
+        if collect:
+            await self.mark_collected(run)
+        if failure := run.failure:
+            raise restore_error(failure.code, failure.what, failure.remedy, failure.retry_can_help)
+        raise UnknownRun(
+            "That run's text was not kept, as the privacy settings ask.", "Ask the question again."
+        )
+
+    async def mark_collected(self, run: Run) -> None:
+        """Record that a caller has the result. That erases a private run's text."""
         if run.outcome is not Outcome.RUNNING and not run.collected:
             await self._journal.mark_collected(run)
 
-    async def _hang_up(self, finding: asyncio.Task[tuple[Run, bool]], call: Call) -> None:
+    async def _hang_up(self, admission: asyncio.Task[tuple[Run, bool]], call: Call) -> None:
+        """Stop the run of a caller who has gone, unless someone else waits for it."""
         with suppress(TrayError):
-            run, _ = await finding
-            if not mode_info(run.mode).survives_hang_up and (live := self.live.get(run.id)):
-                live.callers.discard(call)
-                stored = await self._journal.get(run.id)
-                if not live.callers and not (stored and stored.awaited_elsewhere):
-                    live.stop()
-                    if live.run.upstream_id:  # in case we end before the cancel has had its turn
-                        await self._journal.signal(run.id, "stop_requested")
+            run, _ = await admission
+            live = self._registry.live.get(run.id)
+            if live is None or MODES[call.question.mode].survives_hang_up:
+                return
+            live.callers.discard(call)
+            is_awaited = await self._journal.has_signal(run.id, "awaited_elsewhere")
+            if not live.callers and not is_awaited:
+                live.stop()
+                if live.run.upstream_id:  # this process may end before the cancel is sent
+                    await self._journal.signal(run.id, "stop_requested")
 
-    async def _wait(self, run: Run, report: Report, deadline: float | None) -> Delivery:
+    async def _wait(self, run: Run, on_event: EventHandler, deadline: float | None) -> Delivery:
         with suppress(TimeoutError):
             async with asyncio.timeout_at(deadline):
                 while run.outcome is Outcome.RUNNING:
-                    if live := await self._registry.follower(run):
-                        return Delivery(await _listen(live, report))
+                    if live := await self._registry.find_or_resume(run):
+                        return Delivery(await _listen(live, on_event))
                     if (run := await self._registry.get(run.id)).outcome is Outcome.RUNNING:
-                        await asyncio.sleep(_FOREIGN_POLL_SECONDS)
-        live = self.live.get(run.id)
-        return Delivery(run, live.activity if live else "")
+                        await asyncio.sleep(_OTHER_PROCESS_POLL_SECONDS)
+        live = self._registry.live.get(run.id)
+        return Delivery(run, live.activity.text if live else "")
 
 
 def _deadline(wait_seconds: float) -> float | None:
     return asyncio.get_running_loop().time() + wait_seconds if wait_seconds else None
 
 
-async def _listen(live: LiveRun, report: Report) -> Run:
-    report(live.activity)
-    live.listeners.append(report)
+async def _listen(live: LiveRun, on_event: EventHandler) -> Run:
+    """Pass on the run's events until it ends here. Raises if it goes on only at Perplexity."""
+    on_event(live.activity)
+    live.listeners.append(on_event)
     try:
         await asyncio.shield(live.task)
     finally:
-        live.listeners.remove(report)
-    return _last_word(live)
-
-
-def _last_word(live: LiveRun) -> Run:
+        live.listeners.remove(on_event)
     if live.error and live.run.outcome is Outcome.RUNNING:
         raise live.error.reworded(
             f"{live.error.what} The run itself goes on at Perplexity.",

@@ -8,11 +8,11 @@ from mcp_host.models.question import Answer, Usage
 from mcp_host.models.run import CostKind, Failure, Outcome, Run
 
 
-def quitting() -> ServerStopped:
+def quitting_error() -> ServerStopped:
     return ServerStopped("Perplexity Tray is quitting.", "Start it again.")
 
 
-def interrupted() -> RunInterrupted:
+def interrupted_error() -> RunInterrupted:
     return RunInterrupted(
         "Perplexity Tray ended during this run, before there was an id to pick it up by. "
         "It may have been billed, and was not sent again.",
@@ -20,16 +20,22 @@ def interrupted() -> RunInterrupted:
     )
 
 
-def ended(run: Run, outcome: Answer | TrayError, bills: list[Usage]) -> Run:
+def finished_run(run: Run, outcome: Answer | TrayError, bills: list[Usage]) -> Run:
+    """Return the run with its answer or failure, and the sum of its bills."""
     known = [bill.cost_usd for bill in bills if bill.cost_usd is not None]
-    kind = CostKind.ESTIMATED if any(bill.estimated for bill in bills) else CostKind.REPORTED
+    if not bills:
+        kind = CostKind.FREE
+    elif len(known) < len(bills):
+        kind = CostKind.UNKNOWN
+    else:
+        kind = CostKind.ESTIMATED if any(bill.estimated for bill in bills) else CostKind.REPORTED
     run = replace(
         run,
         finished_at=time.time(),
         input_tokens=sum(bill.input_tokens for bill in bills),
         output_tokens=sum(bill.output_tokens for bill in bills),
         cost_usd=sum(known) if known or not bills else None,
-        cost_kind=CostKind.UNKNOWN if len(known) < len(bills) else kind if bills else CostKind.FREE,
+        cost_kind=kind,
     )
     if isinstance(outcome, Answer):
         answer = replace(outcome, notes=(*run.notes, *outcome.notes))

@@ -16,13 +16,13 @@ class OwnerLock:
         self._folder = folder
         self._lock = folder and self._lock_of(folder, self.name)
 
-    def announce(self) -> None:
+    def acquire(self) -> None:
         if self._folder and self._lock and not self._lock.is_locked:
             with suppress(OSError):  # then the history beside it cannot be written either
                 make_private_folder(self._folder)
                 self._lock.acquire(blocking=False)
 
-    def withdraw(self) -> None:
+    def release(self) -> None:
         if self._lock and self._lock.is_locked:
             _release(self._lock)
 

@@ -5,11 +5,12 @@ from collections.abc import Callable, Coroutine
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from mcp_host.errors import UnknownRun
-from mcp_host.models.question import Message, Question, Usage
+from mcp_host.errors import HistoryUnavailable, UnknownRun
+from mcp_host.models.modes import MODES, Mode
+from mcp_host.models.question import Question, Usage
 from mcp_host.models.run import Outcome, Run
 from mcp_host.runs.live_run import LiveRun
-from mcp_host.runs.outcomes import ended, interrupted
+from mcp_host.runs.outcomes import finished_run, interrupted_error
 from mcp_host.runs.owner_lock import OwnerLock
 from mcp_host.store.journal import Journal
 from mcp_host.upstream.gateway import Gateway, Grant
@@ -23,7 +24,7 @@ _CLOSE_SECONDS = 4
 class Registry:
     def __init__(
         self,
-        engine: Gateway,
+        gateway: Gateway,
         journal: Journal,
         owner: OwnerLock,
         on_change: Callable[[LiveRun], None],
@@ -32,24 +33,27 @@ class Registry:
         self.owner = owner
         self.is_closing = False
         self.is_server_stopping = False  # while callers are being cut off through no wish of theirs
-        self._engine, self._journal = engine, journal
+        self._gateway, self._journal = gateway, journal
         self._on_change = on_change
-        self._chores: set[asyncio.Task[Any]] = set()
+        self._tasks: set[asyncio.Task[Any]] = set()
 
     async def get(self, run_id: str) -> Run:
-        if run := self.live[run_id].run if run_id in self.live else await self._journal.get(run_id):
+        """Return the run's latest state. Raises UnknownRun."""
+        if run_id in self.live:
+            return self.live[run_id].run
+        if run := await self._journal.get(run_id):
             return run
         raise UnknownRun(
             "There is no run with that id. It may have been deleted.",
             "Check the id, or look for the answer with perplexity_history.",
         )
 
-    def identical(self, fingerprint: str) -> LiveRun | None:
+    def find_identical(self, fingerprint: str) -> LiveRun | None:
         matches = (live for live in self.live.values() if live.run.fingerprint == fingerprint)
         return next(matches, None)
 
-    def follow(self, run: Run, question: Question, grant: Grant | None, caller: object) -> None:
-        live = LiveRun(run, question, grant, self._engine, self._journal, self._changed)
+    def execute(self, run: Run, question: Question, grant: Grant | None, caller: object) -> None:
+        live = LiveRun(run, question, grant, self._gateway, self._journal, self._changed)
         live.callers.add(caller)
         self.live[run.id] = live
         self._on_change(live)
@@ -60,38 +64,45 @@ class Registry:
         elif run.outcome is Outcome.RUNNING:
             await self._journal.signal(run.id, "awaited_elsewhere")
 
-    async def follower(self, run: Run) -> LiveRun | None:
-        """What follows the run here. If nobody anywhere does, it is picked up."""
+    async def find_or_resume(self, run: Run) -> LiveRun | None:
+        """Return what executes the run here, first resuming it if its process has ended."""
         if run.id not in self.live and not self.is_closing and self.owner.is_gone(run.owner):
-            await asyncio.shield(self.chore(self._adopt(run)))
+            if run.mode not in MODES:
+                raise HistoryUnavailable(
+                    "That run was started by a newer version of Perplexity Tray.",
+                    "Install the newer version again to collect it.",
+                )
+            await asyncio.shield(self.run_to_end(self._resume(run)))
         return self.live.get(run.id)
 
-    async def pick_up_orphans(self) -> None:
+    async def resume_orphans(self) -> None:
+        """Resume every run whose process has ended, if this version knows its mode."""
         for run in await self._journal.running():
-            await self.follower(run)
+            if run.mode in MODES:
+                await self.find_or_resume(run)
 
-    def chore(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    def run_to_end(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """Work that must reach its end even if the call that caused it does not."""
         task = asyncio.create_task(work)
-        self._chores.add(task)
-        task.add_done_callback(self._chores.discard)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
         return task
 
     async def close(self) -> None:
         if self.is_closing:
             return
         self.is_closing = True
-        if self._chores:
-            await asyncio.wait(self._chores, timeout=_CLOSE_SECONDS)
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=_CLOSE_SECONDS)
         for live in self.live.values():
-            live.leave()
+            live.detach()
         if self.live:
             await asyncio.wait([live.task for live in self.live.values()], timeout=_CLOSE_SECONDS)
             await asyncio.sleep(0.1)  # for their callers to hear what became of them
-        self.owner.withdraw()
+        self.owner.release()
 
-    async def _adopt(self, orphan: Run) -> None:
-        self.owner.announce()
+    async def _resume(self, orphan: Run) -> None:
+        self.owner.acquire()
         if not await self._journal.take_over(orphan, self.owner.name):
             return
         run = await self.get(orphan.id)  # its owner may have stored the id just before it died
@@ -99,10 +110,10 @@ class Registry:
             return
         run = replace(run, owner=self.owner.name)
         if run.upstream_id:
-            question = Question(run.mode, (Message("user", run.question or ""),))
-            self.follow(run, question, None, PERMANENT_CALLER)
+            question = run.request or Question.from_text(Mode(run.mode), run.question or "")
+            self.execute(run, question, None, PERMANENT_CALLER)
         else:
-            await self._journal.finish(ended(run, interrupted(), [Usage()]))
+            await self._journal.finish(finished_run(run, interrupted_error(), [Usage()]))
 
     def _changed(self, live: LiveRun) -> None:
         if live.is_over and self.live.get(live.run.id) is live:

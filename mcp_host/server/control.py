@@ -10,12 +10,13 @@ from starlette.routing import Route
 from mcp_host import __version__
 from mcp_host.alerts.watchdog_rules import Finding
 from mcp_host.app.core import Core
+from mcp_host.models.health import Subject
 
 
 def control_routes(core: Core, reload: Callable[[], Awaitable[None]]) -> list[Route]:
     async def status(_: Request) -> Response:
-        await core.housekeeping.update()
-        await core.monitor.check_clients()
+        await core.monitor.run_probe(Subject.HISTORY, core.housekeeping.update)
+        await core.monitor.run_probe(Subject.CLIENTS, core.monitor.check_clients)
         health = await core.monitor.settled()
         return JSONResponse(health.as_json() | {"version": __version__, "demo": core.sources.demo})
 

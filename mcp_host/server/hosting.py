@@ -2,9 +2,10 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
+
+from sse_starlette.sse import _get_shutdown_state
 
 from mcp_host.app.core import Core
 from mcp_host.config.token import local_token
@@ -34,13 +35,11 @@ class _Serving:
 
 
 class Hosting:
-    def __init__(
-        self, core: Core, instance: Instance, reload: Callable[[], Awaitable[None]]
-    ) -> None:
+    def __init__(self, core: Core, instance: Instance) -> None:
         _keep_sse_from_polling()
         self._core = core
         self._instance = instance
-        self._host = Host(self._access, control_routes(core, reload), instance.proof_key)
+        self._host = Host(self._access, control_routes(core, self.reload), instance.proof_key)
         self._current: _Serving | None = None
         self._draining: list[_Serving] = []
         self._turn = asyncio.Lock()
@@ -48,7 +47,7 @@ class Hosting:
         self.token = ""
         self._restart: asyncio.Task[None] | None = None
         self._restart_seconds = _FIRST_RESTART_SECONDS
-        core.monitor.probes.insert(0, self._probe)
+        core.monitor.probes[Subject.SERVER] = self._probe
 
     @property
     def url(self) -> str | None:
@@ -70,6 +69,13 @@ class Hosting:
                     self._restart_soon()
                 raise failure from None
 
+    async def reload(self) -> None:
+        """Read the settings and the keyring again, and move to another port if they say so."""
+        await self._core.settings.reload()
+        await self._core.monitor.run_probe(Subject.HISTORY, self._core.housekeeping.update)
+        with suppress(TrayError):  # the health shows it
+            await self.start(unless_stopped=True)
+
     async def stop(self) -> None:
         async with self._turn:
             self.wanted = False
@@ -89,7 +95,7 @@ class Hosting:
                 self._core.registry.is_server_stopping = False
 
     async def _listen(self) -> None:
-        configuration = self._core.engine.configuration
+        configuration = self._core.settings.configuration
         host, port = wanted = configuration.settings.host, configuration.settings.port
         if self._core.sources.no_token:
             require_safe_without_token(configuration.settings)
@@ -163,7 +169,7 @@ class Hosting:
             self._current = None
 
     def _access(self) -> Access:
-        settings = self._core.engine.settings
+        settings = self._core.settings.current
         if self._core.sources.no_token:
             return access_without_token(settings)
         return Access(self.token, settings.allowed_hosts, settings.allowed_origins)
@@ -171,7 +177,5 @@ class Hosting:
 
 def _keep_sse_from_polling() -> None:
     """sse-starlette would look twice a second, for good, for a signal that we handle ourselves."""
-    with suppress(ImportError, AttributeError):  # the switch is private; a test tells if it goes
-        from sse_starlette.sse import _get_shutdown_state
-
-        _get_shutdown_state().watcher_started = True
+    # It has no public switch. Its version is bounded, and a test fails if this one goes.
+    _get_shutdown_state().watcher_started = True

@@ -17,8 +17,15 @@ from mcp.types import (
 )
 
 from mcp_host import __version__
+from mcp_host.clients.catalog import caller_for
 from mcp_host.errors import ServerStopped
 from mcp_host.formatting.text import one_line
+from mcp_host.models.caller import Caller
+from mcp_host.models.events import (
+    WAITING,
+    Activity,
+    RunEvent,
+)
 from mcp_host.server.cancel import CancelByLabel
 from mcp_host.system.endpoint import CLIENT_HEADER
 from mcp_host.tools.catalog import INSTRUCTIONS
@@ -29,13 +36,15 @@ _HEARTBEAT_SECONDS = 4
 
 
 class Progress:
+    """Tells a waiting client what its call is doing, often enough that it does not give up."""
+
     def __init__(self) -> None:
-        self._activity = "Waiting for Perplexity"
+        self._activity = WAITING
         self._changed = asyncio.Event()
 
-    def report(self, activity: str) -> None:
-        if activity != self._activity:
-            self._activity = activity
+    def on_event(self, event: RunEvent) -> None:
+        if isinstance(event, Activity) and event != self._activity:
+            self._activity = event
             self._changed.set()
 
     async def relay(self, send: Callable[[int, str], Awaitable[None]]) -> None:
@@ -46,7 +55,7 @@ class Progress:
                 async with asyncio.timeout(_HEARTBEAT_SECONDS):
                     await self._changed.wait()
             self._changed.clear()
-            await send(step, f"{self._activity} ({time.monotonic() - started:.0f} s)")
+            await send(step, f"{self._activity.text} ({time.monotonic() - started:.0f} s)")
 
 
 class McpServer(Server[Toolbox]):
@@ -76,16 +85,16 @@ class McpServer(Server[Toolbox]):
     async def _list_tools(
         self, context: Context, _: PaginatedRequestParams | None
     ) -> ListToolsResult:
-        return ListToolsResult(tools=await context.lifespan_context.listing())
+        return ListToolsResult(tools=await context.lifespan_context.listing(_caller_of(context)))
 
     async def _call_tool(self, context: Context, params: CallToolRequestParams) -> CallToolResult:
         if self._is_interrupted:
             return _stopped()
         progress = Progress()
-        arguments, client = params.arguments or {}, _client_name(context)
+        arguments, caller = params.arguments or {}, _caller_of(context)
         # Its own task is cancelled just once, where the SDK would interrupt its clean-up too.
         call = asyncio.create_task(
-            context.lifespan_context.call(params.name, arguments, client, progress.report)
+            context.lifespan_context.call(params.name, arguments, caller, progress.on_event)
         )
         # A client in the same process asks for progress without a token.
         if context.request is None or "progress_token" in (context.meta or {}):
@@ -111,8 +120,8 @@ def _stopped() -> CallToolResult:
     )
 
 
-def _client_name(context: Context) -> str:
+def _caller_of(context: Context) -> Caller:
     headers = context.request.headers if context.request else {}
     introduction = context.session.client_params
     name = headers.get(CLIENT_HEADER) or (introduction and introduction.client_info.name)
-    return one_line(name or "", 60) or "unknown"
+    return caller_for(one_line(name or "", 60) or "unknown")

@@ -78,8 +78,8 @@ class Database:
         except (sqlite3.Error, OSError) as error:
             fault = HistoryUnavailable(
                 f"The history ({self._path}) cannot be used: {getattr(error, 'strerror', error)}.",
-                "Answers still arrive, but are not saved. Check the free disk space and the "
-                "file's permissions.",
+                "Nothing is saved until you free some disk space or correct the file's "
+                "permissions, or another program lets go of it.",
             )
             if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY:
                 self._locked_until = time.monotonic() + 6 * _BUSY_SECONDS
@@ -109,7 +109,7 @@ class Database:
         if version > len(migrations.MIGRATIONS):
             self.fault = HistoryUnavailable(
                 f"The history ({self._path}) is from a newer version, and is left as it is.",
-                "Answers still arrive, but are not saved. Install the newer version again.",
+                "Nothing is saved until you install the newer version again.",
             )
             raise self.fault
         connection.row_factory = sqlite3.Row

@@ -1,9 +1,20 @@
 """Deletes text so that it is gone from the files too, not only from the tables."""
 
 import sqlite3
+from dataclasses import replace
+from typing import Any
 
-# A failure may quote the question, and a fingerprint would confirm a guess at it.
-ERASE_TEXT = "question = NULL, answer = NULL, failure = NULL, fingerprint = NULL"
+from mcp_host.models.run import Run
+
+# A failure may quote the question, a fingerprint would confirm a guess at it, and the upstream id
+# would fetch it from Perplexity again.
+_ERASED: dict[str, Any] = dict.fromkeys(["question", "request", "answer", "failure", "fingerprint"])
+ERASE_TEXT = ", ".join([*(f"{name} = NULL" for name in _ERASED), "upstream_id = ''"])
+
+
+def without_text(run: Run) -> Run:
+    """Return the run as `ERASE_TEXT` leaves its row."""
+    return replace(run, **_ERASED, upstream_id="")
 
 
 def delete_runs(connection: sqlite3.Connection, condition: str, *parameters: object) -> int:

@@ -11,8 +11,9 @@ from mcp_host.models.run import Run
 from mcp_host.models.spend import Totals
 from mcp_host.store import run_rows, spend, text_index
 from mcp_host.store.database import Database
-from mcp_host.store.deletion import ERASE_TEXT, truncate_write_ahead_log
+from mcp_host.store.deletion import ERASE_TEXT, truncate_write_ahead_log, without_text
 
+Signal = Literal["awaited_elsewhere", "stop_requested"]
 _UNSAVED_TEXTS_KEPT = 200
 
 
@@ -37,7 +38,7 @@ class Journal:
         if not await self.save_backlog():
             with_text = [unsaved for unsaved in self._unsaved.values() if unsaved.answer]
             for old in with_text[:-_UNSAVED_TEXTS_KEPT]:
-                self._unsaved[old.id] = _without_text(old)
+                self._unsaved[old.id] = without_text(old)
 
     async def save_backlog(self) -> bool:
         """Whether all finished runs are now in the database."""
@@ -70,15 +71,20 @@ class Journal:
             return await self._database.write(lambda db: db.execute(claim, values).rowcount > 0)
         return True  # following is free, so twice is better than never
 
-    async def signal(
-        self, run_id: str, name: Literal["awaited_elsewhere", "stop_requested"], on: bool = True
-    ) -> None:
+    async def signal(self, run_id: str, name: Signal, on: bool = True) -> None:
+        """Set or clear a flag that the run's owner, in any process, will see."""
         await self._execute(f"UPDATE runs SET {name} = ? WHERE id = ?", on, run_id)
+
+    async def has_signal(self, run_id: str, name: Signal) -> bool:
+        query = f"SELECT 1 FROM runs WHERE id = ? AND {name}"
+        with suppress(HistoryUnavailable):
+            return await self._database.read(lambda db: any(db.execute(query, (run_id,))))
+        return False
 
     async def mark_collected(self, run: Run) -> None:
         if run.id in self._unsaved:
             collected = replace(run, collected=True)
-            self._unsaved[run.id] = _without_text(collected) if run.private else collected
+            self._unsaved[run.id] = without_text(collected) if run.private else collected
         if not run.private:  # were this lost, the answer would only be handed over again
             collect = "UPDATE runs SET collected = 1 WHERE id = ?"
             self._database.write_behind(lambda db: db.execute(collect, (run.id,)).rowcount)
@@ -96,11 +102,13 @@ class Journal:
             )
 
     async def total_since(self, day: date) -> Totals:
+        """Sum the spend from that day on. Raises HistoryUnavailable."""
+        unsaved = self.unsaved_total_since(day)
+        return unsaved + await self._database.read(lambda db: spend.total_since(db, day))
+
+    def unsaved_total_since(self, day: date) -> Totals:
         unsaved = [run for run in self._unsaved.values() if spend.day_of(run) >= day]
-        total = sum(map(spend.totals_of, unsaved), Totals())
-        with suppress(HistoryUnavailable):
-            total += await self._database.read(lambda db: spend.total_since(db, day))
-        return total
+        return sum(map(spend.totals_of, unsaved), Totals())
 
     async def _select(self, condition: str, *parameters: object) -> list[Run]:
         with suppress(HistoryUnavailable):
@@ -126,7 +134,3 @@ def _save_finished(connection: sqlite3.Connection, runs: list[Run]) -> None:
         spend.add(connection, spend.day_of(run), run.mode, run.client, spend.totals_of(run))
         if number and not run.private:
             text_index.add(connection, number, run)
-
-
-def _without_text(run: Run) -> Run:
-    return replace(run, question=None, answer=None, failure=None, fingerprint=None)

@@ -30,6 +30,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             cost_usd REAL NOT NULL, estimated_usd REAL NOT NULL, assumed_usd REAL NOT NULL,
             saved_usd REAL NOT NULL, PRIMARY KEY (day, mode, client)) WITHOUT ROWID""",
     ),
+    ("ALTER TABLE runs ADD COLUMN request TEXT",),
 )
 
 

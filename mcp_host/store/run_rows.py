@@ -1,15 +1,20 @@
-"""Runs to rows and back."""
+"""Converts runs to rows of the `runs` table, and back."""
 
 import json
 import sqlite3
 from dataclasses import fields
+from datetime import date
+from functools import cache
+from typing import Any
 
-from mcp_host.models.modes import Mode
-from mcp_host.models.question import Answer, Source
+from pydantic import TypeAdapter, ValidationError
+
+from mcp_host.models.question import Answer, Question, valid_unicode
 from mcp_host.models.run import CostKind, Failure, Outcome, Run
 
 _COLUMNS = [field.name for field in fields(Run)]
 _FLAGS = [field.name for field in fields(Run) if field.type is bool]
+_JSON_COLUMNS = {"request": Question, "answer": Answer, "failure": Failure}
 _INSERT = f"INTO runs ({', '.join(_COLUMNS)}) VALUES ({', '.join(f':{c}' for c in _COLUMNS)})"
 # The two signals belong to other processes, so the owner's saves leave them alone.
 _UPDATED = [c for c in _COLUMNS if c not in ("awaited_elsewhere", "stop_requested")]
@@ -17,15 +22,19 @@ _UPSERT = (
     f"INSERT {_INSERT} ON CONFLICT (id) DO UPDATE SET "
     f"{', '.join(f'{c} = excluded.{c}' for c in _UPDATED)} ON CONFLICT DO NOTHING RETURNING number"
 )
+_adapter_for = cache(TypeAdapter)
 
 
 def save(connection: sqlite3.Connection, run: Run) -> int | None:
-    """The row's number, or None if an identical run is already under way."""
+    """Insert or update the run. Return its row's number, or None if an identical one is running."""
     values = {name: getattr(run, name) for name in _COLUMNS}
     values["notes"] = json.dumps(run.notes)
-    for name in ("answer", "failure"):
-        values[name] = values[name] and json.dumps(values[name], default=vars, ensure_ascii=False)
-    rows = connection.execute(_UPSERT, values).fetchall()
+    for name in _JSON_COLUMNS:
+        values[name] = values[name] and json.dumps(
+            values[name], default=_as_json_value, ensure_ascii=False
+        )
+    storable = {k: valid_unicode(v) if isinstance(v, str) else v for k, v in values.items()}
+    rows = connection.execute(_UPSERT, storable).fetchall()
     return rows[0][0] if rows else None
 
 
@@ -34,23 +43,25 @@ def select(connection: sqlite3.Connection, clauses: str, *parameters: object) ->
     return [_read(row) for row in rows]
 
 
+def _as_json_value(value: object) -> object:
+    return value.isoformat() if isinstance(value, date) else vars(value)
+
+
 def _read(row: sqlite3.Row) -> Run:
+    """Build a run from its row. What a later release may have added is passed over."""
     values = {name: row[name] for name in _COLUMNS}
-    values.update((name, bool(row[name])) for name in _FLAGS)
+    values |= {name: bool(row[name]) for name in _FLAGS}
+    values |= {name: _read_json(row[name], kind) for name, kind in _JSON_COLUMNS.items()}
     values |= {
-        "mode": Mode(row["mode"]),
         "outcome": Outcome(row["outcome"]),
         "cost_kind": CostKind(row["cost_kind"]),
         "notes": tuple(json.loads(row["notes"])),
-        "failure": row["failure"] and Failure(**json.loads(row["failure"])),
-        "answer": row["answer"] and _read_answer(row["answer"]),
     }
     return Run(**values)
 
 
-def _read_answer(text: str) -> Answer:
-    stored = json.loads(text)
-    sources = tuple(Source(**source) for source in stored["sources"])
-    return Answer(
-        Mode(stored["mode"]), stored["text"], sources, tuple(stored["notes"]), stored["complete"]
-    )
+def _read_json(text: str | None, kind: type) -> Any:
+    try:
+        return text and _adapter_for(kind).validate_json(text)
+    except ValidationError:  # such as a request in a mode that this version does not have
+        return None

@@ -37,7 +37,7 @@ def day_of(run: Run) -> date:
     return date.fromtimestamp(run.started_at)  # not the day on which it happened to be collected
 
 
-def add(connection: sqlite3.Connection, day: date, mode: Mode, client: str, totals: Totals) -> None:
+def add(connection: sqlite3.Connection, day: date, mode: str, client: str, totals: Totals) -> None:
     if totals != Totals():
         connection.execute(_ADD, (day.isoformat(), mode, client, *vars(totals).values()))
 

@@ -4,6 +4,7 @@ import re
 import sqlite3
 import unicodedata
 
+from mcp_host.models.question import valid_unicode
 from mcp_host.models.run import Run
 
 # Scripts that put no spaces between words (or, as Korean does, join endings to them). Each of
@@ -25,7 +26,7 @@ def add(connection: sqlite3.Connection, number: int, run: Run) -> None:
     if answer := run.answer:
         parts += [answer.text, *(f"{source.title} {source.url}" for source in answer.sources)]
         parts += [source.snippet for source in answer.sources if not answer.text]
-    text = _searchable("\n".join(parts))
+    text = _searchable(valid_unicode("\n".join(parts)))
     connection.execute("REPLACE INTO run_text (rowid, text) VALUES (?, ?)", (number, text))
 
 

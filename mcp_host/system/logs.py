@@ -4,6 +4,7 @@ import json
 import logging
 import logging.handlers
 import sys
+from collections import deque
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from io import TextIOWrapper
@@ -64,3 +65,10 @@ def set_log_level(name: str) -> None:
     logging.getLogger("mcp_host").setLevel(level)
     # Below "warning", libraries log whole messages and headers.
     logging.getLogger().setLevel(max(level, logging.WARNING))
+
+
+def latest_lines(file: Path, count: int) -> list[str]:
+    """Return the last lines of a log, or none if it does not exist."""
+    with suppress(FileNotFoundError), file.open(encoding="utf-8", errors="replace") as log:
+        return list(deque(log, count))
+    return []

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
-from functools import partial
+from dataclasses import replace
 from typing import TypeVar
 
 from mcp_host.app.core import Core
@@ -10,11 +10,14 @@ from mcp_host.errors import TrayError, UnknownRun, error_text
 from mcp_host.formatting.pages import PAGE_CHARACTERS, answer_text, with_notes
 from mcp_host.formatting.text import one_line, title_of
 from mcp_host.limits import MAX_BATCH_ITEMS
-from mcp_host.models.question import Report
+from mcp_host.models.events import (
+    Activity,
+    RunEvent,
+)
 from mcp_host.models.run import Outcome
 from mcp_host.runs.manager import Delivery
 from mcp_host.tools.arguments import BatchArguments, BatchItem
-from mcp_host.tools.replies import Reply, low_budgets, progress_of, reply_to, still_running
+from mcp_host.tools.replies import Reply, ToolCall, progress_of, reply_to, still_running
 
 PREFIX = "batch_"
 _NOT_STARTED = "x"
@@ -30,56 +33,52 @@ def run_ids(batch_id: str) -> list[str | None]:
     return [None if part == _NOT_STARTED else f"run_{part}" for part in parts]
 
 
-async def ask_batch(core: Core, arguments: BatchArguments, client: str, report: Report) -> Reply:
-    settings = core.engine.settings
-
+async def ask_batch(call: ToolCall, arguments: BatchArguments) -> Reply:
     async def ask(index: int, given: object) -> Delivery:
-        item = BatchItem.read_at(index, given)
-        settings.require_enabled(item.mode)
-        return await core.runs.ask(
-            item.question(),
-            client,
-            partial(_report_item, report, index),
-            fresh=arguments.fresh,
-            wait_seconds=settings.wait_seconds,
-        )
+        question = BatchItem.read_at(index, given).question()
+        return await _item_call(call, index).ask(question, fresh=arguments.fresh)
 
     items = await _for_each(ask, arguments.queries)
     queries = [
         given.get("query") if isinstance(given, dict) else given for given in arguments.queries
     ]
     headings = [one_line(q, _HEADING_CHARACTERS) if isinstance(q, str) else "" for q in queries]
-    return await _reply(core, items, headings)
+    return await _reply(call.core, items, headings)
 
 
-async def batch_result(core: Core, batch_id: str, report: Report) -> Reply:
+async def batch_result(call: ToolCall, batch_id: str) -> Reply:
     async def collect(index: int, run_id: str | None) -> Delivery:
         if run_id is None:
             raise UnknownRun("This item has no run.", "The batch's first reply says why.")
-        wait_seconds = core.engine.settings.wait_seconds
-        return await core.runs.result(run_id, partial(_report_item, report, index), wait_seconds)
+        return await _item_call(call, index).wait_for(run_id)
 
     items = await _for_each(collect, run_ids(batch_id))
     headings = [
         title_of(i.run, _HEADING_CHARACTERS) if isinstance(i, Delivery) else "" for i in items
     ]
-    return await _reply(core, items, headings)
+    return await _reply(call.core, items, headings)
 
 
-def _report_item(report: Report, index: int, activity: str) -> None:
-    report(f"Item {index + 1}: {activity}")
+def _item_call(call: ToolCall, index: int) -> ToolCall:
+    """Return the call for one item, whose progress then names the item."""
+
+    def on_event(event: RunEvent) -> None:
+        if isinstance(event, Activity):
+            call.on_event(Activity(f"Item {index + 1}: {event.text}"))
+
+    return replace(call, on_event=on_event)
 
 
 async def _for_each(
     work: Callable[[int, T], Awaitable[Delivery]], given: Iterable[T]
 ) -> list[Item]:
-    async def settled(index: int, entry: T) -> Item:
+    async def result_or_error(index: int, entry: T) -> Item:
         try:
             return await work(index, entry)
         except TrayError as error:
             return error
 
-    return await asyncio.gather(*(settled(*entry) for entry in enumerate(given)))
+    return await asyncio.gather(*(result_or_error(*entry) for entry in enumerate(given)))
 
 
 async def _reply(core: Core, items: list[Item], headings: list[str]) -> Reply:
@@ -108,7 +107,7 @@ async def _reply(core: Core, items: list[Item], headings: list[str]) -> Reply:
         )
         progress = f"{len(items) - running} of {len(items)} items are done"
         sections.insert(0, still_running(PREFIX + "_".join(parts), progress) + "\n")
-    return Reply(with_notes(await low_budgets(core), "\n".join(sections)))
+    return Reply(with_notes(await core.budget_warnings(), "\n".join(sections)))
 
 
 def _shares(items: list[Item]) -> list[int]:

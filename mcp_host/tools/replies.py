@@ -1,24 +1,46 @@
 """What a caller is told of its run: the answer, a page of it, or that it is still going."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from mcp_host.app.core import Core
-from mcp_host.errors import InvalidInput, UnknownRun, restore_error
+from mcp_host.errors import InvalidInput
 from mcp_host.formatting.pages import PAGE_CHARACTERS, paginate, with_notes
-from mcp_host.formatting.text import counted, duration
-from mcp_host.models.question import Answer, Source
-from mcp_host.models.run import Outcome, Run
-from mcp_host.runs.budget import budgets
+from mcp_host.formatting.text import age_note, counted, duration
+from mcp_host.models.caller import Caller
+from mcp_host.models.events import EventHandler
+from mcp_host.models.question import Question
+from mcp_host.models.run import Outcome
 from mcp_host.runs.manager import Delivery
 
 
 @dataclass(frozen=True)
+class ToolCall:
+    """What a tool's handler is given beside its arguments."""
+
+    core: Core
+    kind: str  # as in `ToolSpec`
+    caller: Caller
+    on_event: EventHandler
+
+    async def ask(self, question: Question, *, fresh: bool) -> Delivery:
+        wait_seconds = self.core.settings.current.wait_seconds
+        return await self.core.ask(
+            question, self.caller, self.on_event, fresh=fresh, wait_seconds=wait_seconds
+        )
+
+    async def wait_for(self, run_id: str) -> Delivery:
+        wait_seconds = self.core.settings.current.wait_seconds
+        return await self.core.runs.wait_for(run_id, self.on_event, wait_seconds)
+
+
+@dataclass(frozen=True)
 class Reply:
+    """What a handler returns. Of `data`, a client gets the fields in its tool's output schema."""
+
     text: str
-    sources: tuple[Source, ...] = ()
-    bare_text: str = ""  # without the list of citations; only for an answer on one page
+    data: Mapping[str, object] = field(default_factory=dict)
 
 
 def still_running(run_id: str, progress: str) -> str:
@@ -29,31 +51,9 @@ def still_running(run_id: str, progress: str) -> str:
     )
 
 
-def from_history(run: Run) -> str:
-    return f"From history, {duration(time.time() - (run.finished_at or 0))} old, at no cost."
-
-
 def progress_of(delivery: Delivery) -> str:
     elapsed = f"{duration(time.time() - delivery.run.started_at)} so far"
     return f"{delivery.activity} ({elapsed})" if delivery.activity else elapsed
-
-
-async def low_budgets(core: Core) -> list[str]:
-    found = await budgets(core.journal, core.engine.settings)
-    return [f"Budget warning: {budget.summary}" for budget in found[:1] if budget.is_low]
-
-
-async def answer_of(core: Core, run: Run, *, collect: bool = True) -> Answer:
-    """A finished run's answer. Raises its failure, which then counts as collected."""
-    if run.answer:
-        return run.answer
-    if collect:
-        await core.runs.collected(run)
-    if failure := run.failure:
-        raise restore_error(failure.code, failure.what, failure.remedy, failure.retry_can_help)
-    raise UnknownRun(
-        "That run's text was not kept, as the privacy settings ask.", "Ask the question again."
-    )
 
 
 async def reply_to(
@@ -69,7 +69,7 @@ async def reply_to(
     run = delivery.run
     if run.outcome is Outcome.RUNNING:
         return Reply(still_running(run.id, progress_of(delivery)))
-    answer = await answer_of(core, run, collect=collect)
+    answer = await core.runs.answer_of(run, collect=collect)
     pages = paginate(answer, room or PAGE_CHARACTERS)
     if page > len(pages):
         raise InvalidInput(
@@ -77,19 +77,21 @@ async def reply_to(
         )
     notes = [*answer.notes, *warnings]
     if delivery.from_history:
-        notes.append(f"{from_history(run)} Pass fresh=true for a new answer.")
+        notes.append(f"{age_note(run)} Pass fresh=true for a new answer.")
     text = with_notes(notes, pages[page - 1])
     is_last = len(pages) == (1 if room else page)
     if collect and (is_last or not run.private):  # collecting erases a private run's text
-        await core.runs.collected(run)
+        await core.runs.mark_collected(run)
     call = f'call perplexity_result with id "{run.id}"'
     if room and len(pages) > 1:
         return Reply(f"{text}\n\n[This is only the beginning. For all of it, {call}.]")
+    citations = [source.url for source in answer.sources]
     if page < len(pages):
-        return Reply(
-            f"{text}\n\n[Page {page} of {len(pages)}. For more, {call} and page {page + 1}.]",
-            answer.sources,
-        )
+        more = f"[Page {page} of {len(pages)}. For more, {call} and page {page + 1}.]"
+        return Reply(f"{text}\n\n{more}", {"citations": citations})
     if len(pages) > 1:
         return Reply(f"{text}\n\n[Page {page} of {page}.]")
-    return Reply(text, answer.sources, with_notes(notes, answer.text))
+    # The older tools leave the list out of the text, if each marker is a position in `citations`.
+    in_order = [source.id for source in answer.sources] == [*range(1, len(citations) + 1)]
+    content = with_notes(notes, answer.text) if in_order else text
+    return Reply(text, {"content": content or text, "citations": citations})

@@ -10,20 +10,12 @@ from mcp.types import CallToolResult, TextContent, Tool
 
 from mcp_host.app.core import Core
 from mcp_host.errors import InvalidInput, TrayError, as_tray_error, error_text, shorten
-from mcp_host.models.modes import Mode
-from mcp_host.models.question import Report
-from mcp_host.tools import batch, results
-from mcp_host.tools.arguments import (
-    AnswerArguments,
-    Arguments,
-    BatchArguments,
-    HistoryArguments,
-    IdArguments,
-    ResultArguments,
-    SearchArguments,
+from mcp_host.models.caller import Caller
+from mcp_host.models.events import (
+    EventHandler,
 )
 from mcp_host.tools.catalog import TOOLS, ToolSpec
-from mcp_host.tools.replies import Reply, low_budgets, reply_to
+from mcp_host.tools.replies import ToolCall
 
 log = logging.getLogger(__name__)
 
@@ -36,26 +28,27 @@ class Toolbox:
     def __init__(self, core: Core) -> None:
         self._core = core
 
-    async def listing(self) -> list[Tool]:
-        await self._core.follow_settings_file()
-        settings = self._core.engine.settings
+    async def listing(self, caller: Caller) -> list[Tool]:
+        """Return the tools that this caller may use."""
+        await self._core.settings.reload(only_if_changed=True)
+        lists_legacy = self._core.settings.current.list_legacy_tools
         return [
             tool.listing
             for tool in TOOLS.values()
-            if tool.kind not in settings.disabled_tools
-            and (settings.list_legacy_tools or not tool.is_legacy)
+            if self._core.is_allowed(tool.kind, caller) and (lists_legacy or not tool.old_name)
         ]
 
     async def call(
-        self, name: str, arguments: Mapping[str, Any], client: str, report: Report
+        self, name: str, arguments: Mapping[str, Any], caller: Caller, on_event: EventHandler
     ) -> CallToolResult:
+        """Run a tool. A failure is returned as an error result, so that the model can read it."""
         started, outcome = time.monotonic(), "cancelled"
         try:
             tool = _find(name)
-            await self._core.follow_settings_file()
-            self._core.engine.settings.require_enabled(tool.kind)
-            given = tool.arguments.read(arguments).model_copy(update=tool.presets(arguments))
-            reply = await self._run(tool, given, client, report)
+            await self._core.settings.reload(only_if_changed=True)
+            self._core.require_allowed(tool.kind, caller)
+            call = ToolCall(self._core, tool.kind, caller, on_event)
+            reply = await tool.handler(call, tool.read_arguments(arguments))
             outcome = "answered"
             return CallToolResult(
                 content=[TextContent(text=reply.text)], structured_content=tool.structured(reply)
@@ -68,30 +61,13 @@ class Toolbox:
             return error_result(failure)
         finally:
             seconds = round(time.monotonic() - started, 3)
-            fields = {"tool": name[:80], "client": client, "outcome": outcome, "seconds": seconds}
+            fields = {
+                "tool": name[:80],
+                "client": caller.id,
+                "outcome": outcome,
+                "seconds": seconds,
+            }
             log.info("Tool call ended.", extra={"fields": fields})
-
-    async def _run(self, tool: ToolSpec, given: Arguments, client: str, report: Report) -> Reply:
-        core = self._core
-        match given:
-            case AnswerArguments() | SearchArguments():
-                delivery = await core.runs.ask(
-                    given.question(Mode(tool.kind)),
-                    client,
-                    report,
-                    fresh=given.fresh,
-                    wait_seconds=core.engine.settings.wait_seconds,
-                )
-                return await reply_to(core, delivery, warnings=await low_budgets(core))
-            case BatchArguments():
-                return await batch.ask_batch(core, given, client, report)
-            case ResultArguments():
-                return await results.result(core, given, report)
-            case IdArguments():
-                return await results.cancel(core, given.id)
-            case HistoryArguments():
-                return await results.history(core, given)
-        raise NotImplementedError(tool.name)
 
 
 def _find(name: str) -> ToolSpec:

@@ -14,10 +14,12 @@ from mcp_host.errors import (
     RateLimited,
     Refused,
     ServerFault,
-    SettingsError,
     TrayError,
     UnexpectedReply,
     Unreachable,
+)
+from mcp_host.models.events import (
+    Activity,
 )
 from mcp_host.models.modes import MODES
 from mcp_host.models.question import Answer, Question
@@ -110,11 +112,6 @@ class AgentRun:
             with suppress(TrayError):
                 await self._take_snapshot_if_answered()
         self._transcript.final = self._transcript.final or self._transcript.stream_error
-        if self._transcript.final is None and self._trace.of_another_account:
-            raise SettingsError(
-                "This run was started with another API key or address than those now in use.",
-                "Go back to those first. Or give it up with perplexity_cancel.",
-            )
         if self._transcript.final is None:
             self._trace.run_id = ""
             raise ConnectionLost(
@@ -173,13 +170,14 @@ class AgentRun:
         with suppress(TimeoutError):
             async with asyncio.timeout(None) as silence, self._client.stream(request) as events:
                 async for event in events:
-                    activity = transcript.add(event)
+                    run_events = transcript.add(event)
+                    self._trace.response_id = transcript.run_id
                     if self._trace.awaiting_run_id and transcript.run_id:
                         self._trace.run_id = transcript.run_id
-                        await self._trace.on_run_id()
+                        await self._client.hooks.on_run_id()
                         self._trace.awaiting_run_id = False
-                    if activity:
-                        self._trace.report(activity)
+                    for run_event in run_events:
+                        self._client.hooks.on_event(run_event)
                     if transcript.final is not None or event.get("type") == "error":
                         break
                     if self._trace.run_id:
@@ -194,7 +192,7 @@ class AgentRun:
             try:
                 await self._follow(self._poll_request(query))
             except _TEMPORARY_FAULTS as fault:
-                self._trace.report(f"{fault.what} The run goes on; reconnecting")
+                self._client.hooks.on_event(Activity(f"{fault.what} The run goes on; reconnecting"))
             except (BadRequest, NotFound):
                 if not can_resume:
                     return

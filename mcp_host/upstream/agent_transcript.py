@@ -1,18 +1,17 @@
 """What an Agent run has said so far, gathered from its events and snapshots."""
 
 from mcp_host.errors import EmptyAnswer, RunFailed, ServerFault, shorten
-from mcp_host.models.modes import Mode
-from mcp_host.models.question import Answer, Source
-from mcp_host.upstream.reply_errors import quoted_message
-from mcp_host.upstream.wire import (
-    Json,
-    as_list,
-    as_object,
-    as_objects,
-    as_text,
-    read_source,
-    valid_unicode,
+from mcp_host.models.events import (
+    WRITING,
+    Activity,
+    RunEvent,
+    SourcesFound,
+    TextDelta,
 )
+from mcp_host.models.modes import Mode
+from mcp_host.models.question import Answer, Source, valid_unicode
+from mcp_host.upstream.reply_errors import quoted_message
+from mcp_host.upstream.wire import Json, as_list, as_object, as_objects, as_text, read_source
 
 _FINAL_STATUSES = ("completed", "incomplete", "failed", "cancelled")
 
@@ -27,12 +26,12 @@ class Transcript:
         self._deltas: list[str] = []
         self._results: list[Json] = []
 
-    def add(self, event: Json) -> str | None:
-        """Take in an event or a snapshot, and return what the run is now doing, if that is news."""
+    def add(self, event: Json) -> list[RunEvent]:
+        """Take in an API event or a snapshot, and return what the run's listeners should hear."""
         sequence = event.get("sequence_number")
         if isinstance(sequence, int):
             if self.sequence is not None and sequence <= self.sequence and "delta" in event:
-                return None  # a resumed stream repeating itself
+                return []  # a resumed stream repeating itself
             self.sequence = max(sequence, self.sequence or 0)
         kind = as_text(event.get("type")).removeprefix("response.")
         snapshot = as_object(event.get("response")) if "type" in event else event
@@ -45,19 +44,19 @@ class Transcript:
             self.stream_error = {"status": "failed", "error": event.get("error") or event}
         elif kind == "output_text.delta":
             self._deltas.append(as_text(event.get("delta")))
-            return "Writing the answer"
+            return [WRITING, TextDelta(self._deltas[-1])]
         elif kind == "reasoning.search_results":
             results = as_objects(event.get("results"))
             self._results += results
-            return f"Reading {len(results)} results"
+            return [Activity(f"Reading {len(results)} results"), SourcesFound(_numbered(results))]
         elif kind == "reasoning.search_queries":
             queries = "; ".join(map(as_text, as_list(event.get("queries"))))
-            return shorten(valid_unicode(f"Searching: {queries}"), 200)
+            return [Activity(shorten(valid_unicode(f"Searching: {queries}"), 200))]
         elif kind == "reasoning.fetch_url_queries":
-            return "Reading pages"
+            return [Activity("Reading pages")]
         elif kind == "paused" or snapshot.get("paused"):
-            return "Paused by the account's token limit; it resumes by itself"
-        return None
+            return [Activity("Paused by the account's token limit; it resumes by itself")]
+        return []
 
     def so_far(self) -> Answer:
         output = as_objects((self.final or {}).get("output"))

@@ -4,7 +4,7 @@ import asyncio
 import json
 import logging
 from collections import Counter
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 
@@ -12,12 +12,15 @@ import httpx
 from httpx_sse import EventSource
 
 from mcp_host.errors import RateLimited, Refused, ServerFault, TrayError, Unreachable
+from mcp_host.models.events import (
+    Activity,
+)
 from mcp_host.models.question import Usage
 from mcp_host.upstream.connection import CONNECT_SECONDS, Connection
 from mcp_host.upstream.limiter import Limiter
 from mcp_host.upstream.network_errors import NETWORK_FAILURES, network_error
 from mcp_host.upstream.reply_errors import reply_error, unexpected_reply
-from mcp_host.upstream.trace import Trace
+from mcp_host.upstream.trace import Hooks, Trace
 from mcp_host.upstream.wire import Json, parse_object
 
 log = logging.getLogger(__name__)
@@ -50,6 +53,8 @@ class Client:
     limiter: Limiter
     headers: Mapping[str, str] = field(repr=False)
     trace: Trace
+    hooks: Hooks
+    on_paid_request: Callable[[], None] = lambda: None  # it has left the queue, and is being sent
 
     async def fetch(self, request: Request) -> Json:
         async with self._reply(request) as response:
@@ -107,7 +112,7 @@ class Client:
                 await self.limiter.wait_for_turn(is_new_run=request.paid)
             if request.paid:
                 self.trace.bills.append(Usage())
-                self.trace.on_sending()
+                self.on_paid_request()
             try:
                 return await self._send(request)
             except TrayError as error:
@@ -121,7 +126,7 @@ class Client:
                     raise
                 failures[error.code] += 1
                 log.info("Trying again in %g s after %s.", delay, error.code)
-                self.trace.report(f"{error.what} Trying again")
+                self.hooks.on_event(Activity(f"{error.what} Trying again"))
                 await asyncio.sleep(delay)
 
     async def _send(self, request: Request) -> httpx.Response:

@@ -5,6 +5,9 @@ from dataclasses import replace
 
 from mcp_host import errors
 from mcp_host.config.settings import Settings
+from mcp_host.models.events import (
+    Activity,
+)
 from mcp_host.models.modes import MODES, Mode
 from mcp_host.models.question import Answer, Question
 from mcp_host.upstream import agent, sonar
@@ -69,11 +72,17 @@ async def _answer_with_fallback(client: Client, question: Question, settings: Se
         if question.mode is Mode.SEARCH and settings.backend != "sonar":
             raise
     # An ask costs a fifth of a cent, so it is worth the risk of paying twice.
-    trace.report("Asking again")
+    client.hooks.on_event(Activity("Asking again"))
     return await _attempt(client, question, settings)
 
 
 async def _attempt(client: Client, question: Question, settings: Settings) -> Answer:
+    """Send the question once, and return its answer, or the text that came before a failure."""
+    setting = MODES[question.mode].timeout_setting
+    seconds, clock = getattr(settings, setting), asyncio.get_running_loop().time
+    deadline = asyncio.timeout(seconds)
+    # Time in the queue must not cut short a run that is then paid for.
+    client = replace(client, on_paid_request=lambda: deadline.reschedule(clock() + seconds))
     level = level_for(question.mode, settings)
     work: sonar.Completion | Search | agent.AgentRun
     if settings.backend == "sonar":
@@ -82,12 +91,8 @@ async def _attempt(client: Client, question: Question, settings: Settings) -> An
         work = Search(client, question)
     else:
         work = agent.AgentRun(client, question, level)
-    setting = MODES[question.mode].timeout_setting
-    seconds, clock = getattr(settings, setting), asyncio.get_running_loop().time
     try:
-        async with asyncio.timeout(seconds) as deadline:
-            # Time in the queue must not cut short a run that is then paid for.
-            client.trace.on_sending = lambda: deadline.reschedule(clock() + seconds)
+        async with deadline:
             return await work.finish()
     except asyncio.CancelledError:
         if isinstance(work, agent.AgentRun):

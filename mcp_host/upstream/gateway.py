@@ -1,27 +1,22 @@
 """Reaches Perplexity with the settings and the key that apply now."""
 
-import asyncio
 import hashlib
 import inspect
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
 
 from mcp_host.config.api_key import clean_api_key
 from mcp_host.config.credentials import Credentials, Origin
 from mcp_host.config.key_choice import choose_key
+from mcp_host.config.live_settings import LiveSettings
 from mcp_host.config.settings import Settings
-from mcp_host.config.sources import Configuration, SettingsSources
+from mcp_host.config.sources import Configuration
 from mcp_host.errors import KeyRejected, NoKey, SettingsError
 from mcp_host.models.question import Answer, Question
 from mcp_host.redaction import register_secret
 from mcp_host.upstream import agent, dispatch
 from mcp_host.upstream.sessions import Sessions
-from mcp_host.upstream.trace import Trace
-
-if TYPE_CHECKING:
-    from mcp_host.simulator.demo import Demo
+from mcp_host.upstream.trace import Hooks, Trace
 
 KeyProvider = Callable[[], str | Awaitable[str | None] | None]
 
@@ -42,99 +37,62 @@ class Grant:
 
 
 class Gateway:
+    """The only way to Perplexity. It chooses the key, and sends each request with it."""
+
     def __init__(
         self,
-        sources: SettingsSources,
+        settings: LiveSettings,
         credentials: Credentials,
         key_provider: KeyProvider | None = None,
         headers: Mapping[str, str] | None = None,
+        answer_note: str = "",
     ) -> None:
-        self.sources = sources
-        self.configuration = Configuration(environment=sources.environment())
-        self.settings_error: SettingsError | None = None
-        self.demo: Demo | None = None
-        self._credentials = credentials
-        self._key_provider = key_provider
-        self._account = Sessions(credentials, headers or {})
-
-    @property
-    def settings(self) -> Settings:
-        return self.configuration.settings
-
-    async def open(self) -> None:
-        if self.sources.demo:
-            from mcp_host.simulator.demo import Demo
-
-            self.demo = await Demo.start()
-        await self.load_settings(is_first=True)
+        """`answer_note` is added to every answer, as the demo needs."""
+        self._settings, self._credentials = settings, credentials
+        self._key_provider, self._answer_note = key_provider, answer_note
+        self._sessions = Sessions(credentials, headers or {})
 
     async def close(self) -> None:
-        await self._account.close()
-        if self.demo:
-            await self.demo.listener.stop()
-
-    async def load_settings(self, *, is_first: bool = False) -> None:
-        """Read the settings, and later the keyring, afresh. A fault is kept in `settings_error`."""
-        self._file_as_loaded = self._file_stamp()
-        try:
-            configuration = await asyncio.to_thread(self.sources.load)
-            self.settings_error = None
-        except SettingsError as error:
-            configuration, self.settings_error = self.configuration, error
-            if is_first:
-                configuration = await asyncio.to_thread(self.sources.load_valid_parts)
-        self.configuration = self.demo.redirect(configuration) if self.demo else configuration
-        self._credentials.clear_cache()
-
-    @property
-    def settings_file_changed(self) -> bool:
-        return not self.sources.embedded and self._file_stamp() != self._file_as_loaded
-
-    def _file_stamp(self) -> tuple[int, ...] | None:
-        with suppress(OSError):
-            facts = self.sources.file.stat()
-            return facts.st_mtime_ns, facts.st_size, facts.st_ino
-        return None
+        await self._sessions.close()
 
     def drop_connections(self) -> None:
-        """The next request chooses its route and connects afresh, as after a change of settings."""
-        self.configuration = replace(self.configuration)
+        """Make the next request choose its route and connect again."""
+        self._sessions.reset()
 
-    def require_settings(self) -> None:
-        """Defaults might bypass the proxy or the budget in a broken file, so nothing is sent."""
-        if self.settings_error:
-            raise self.settings_error.with_traceback(None)
-
-    async def grant(self) -> Grant:
-        self.require_settings()
-        configuration = self.configuration
+    async def grant(self, key: str | None = None) -> Grant:
+        """Pair the present settings with `key`, or else with the key that they call for."""
+        self._settings.require_valid()
+        configuration = self._settings.configuration
+        if key:
+            return Grant(configuration, key)
         if self._key_provider:
             return Grant(configuration, await _provided_key(self._key_provider))
-        found = await choose_key(self._credentials, configuration)
-        return (
-            Grant(configuration, found.value, found.origin) if found else Grant(configuration, "")
-        )
+        if found := await choose_key(self._credentials, configuration):
+            return Grant(configuration, found.value, found.origin)
+        return Grant(configuration, "")
 
     async def check_access(self, grant: Grant, trace: Trace | None = None) -> None:
-        async with self._account.client(grant.configuration, grant.key, trace or Trace()) as client:
+        """Make a free request, and raise what would stop a question."""
+        async with self._sessions.client(grant.configuration, grant.key, trace) as client:
             await dispatch.check_access(client, grant.configuration.settings)
 
-    async def answer(self, grant: Grant, question: Question, trace: Trace) -> Answer:
-        settings = grant.configuration.settings
+    async def answer(self, grant: Grant, question: Question, trace: Trace, hooks: Hooks) -> Answer:
+        """Buy an answer, or resume the run that `trace` names."""
+        configuration = grant.configuration
         if trace.run_id:
-            _require_agent(settings)
+            _require_agent(configuration.settings)
         try:
-            async with self._account.client(grant.configuration, grant.key, trace) as client:
-                answer = await dispatch.answer(client, question, settings)
+            async with self._sessions.client(configuration, grant.key, trace, hooks) as client:
+                answer = await dispatch.answer(client, question, configuration.settings)
         except KeyRejected:
-            self._credentials.clear_cache()  # the advice is to store another
+            self._credentials.clear_cache()  # the person is told to store another key
             raise
-        return self.demo.mark(answer) if self.demo else answer
+        return answer.with_note(self._answer_note) if self._answer_note else answer
 
     async def stop_run(self, grant: Grant, run_id: str) -> bool:
-        """False if the run had already ended."""
+        """Cancel a background run. Return False if it had already ended."""
         _require_agent(grant.configuration.settings)
-        async with self._account.client(grant.configuration, grant.key, Trace()) as client:
+        async with self._sessions.client(grant.configuration, grant.key) as client:
             return await agent.cancel_run(client, run_id)
 
 

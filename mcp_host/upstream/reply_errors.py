@@ -8,10 +8,11 @@ from email.utils import parsedate_to_datetime
 
 from mcp_host import errors
 from mcp_host.config.api_key import KEYS_URL
+from mcp_host.models.question import valid_unicode
 from mcp_host.redaction import redact
 from mcp_host.upstream.network_errors import proxy_login_error
 from mcp_host.upstream.route import Route
-from mcp_host.upstream.wire import Json, as_object, as_text, parse_object, valid_unicode
+from mcp_host.upstream.wire import Json, as_object, as_text, parse_object
 
 _BUY_CREDIT = (
     "Buy API credit under Billing at https://console.perplexity.ai. "

@@ -2,6 +2,10 @@
 
 from datetime import date
 
+from mcp_host.models.events import (
+    Activity,
+    SourcesFound,
+)
 from mcp_host.models.modes import Mode
 from mcp_host.models.question import Answer, Filters, Question, Usage
 from mcp_host.upstream.client import Client, Request
@@ -46,11 +50,13 @@ class Search:
         return Answer(Mode.SEARCH, "")
 
     async def finish(self) -> Answer:
-        self._client.trace.report("Searching")
+        self._client.hooks.on_event(Activity("Searching"))
         request = Request("POST", "/search", self._body, paid=True, faults_are_free=True)
         reply = await self._client.fetch(request)
         if "results" not in reply and "id" not in reply:
             raise unexpected_reply(self._client.connection.route)
         self._client.trace.record_usage(_USAGE)
         hits = [hit for hit in as_objects(reply.get("results")) if as_text(hit.get("url"))]
-        return Answer(Mode.SEARCH, "", tuple(read_source(*hit) for hit in enumerate(hits, 1)))
+        sources = tuple(read_source(*hit) for hit in enumerate(hits, 1))
+        self._client.hooks.on_event(SourcesFound(sources))
+        return Answer(Mode.SEARCH, "", sources)

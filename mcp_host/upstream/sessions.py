@@ -13,7 +13,7 @@ from mcp_host.upstream.connection import Connection
 from mcp_host.upstream.limiter import Limiter
 from mcp_host.upstream.proxy import choose_proxy
 from mcp_host.upstream.route import Route
-from mcp_host.upstream.trace import Trace
+from mcp_host.upstream.trace import Hooks, Trace
 
 
 class Sessions:
@@ -27,12 +27,22 @@ class Sessions:
 
     @asynccontextmanager
     async def client(
-        self, configuration: Configuration, key: str, trace: Trace
+        self,
+        configuration: Configuration,
+        key: str,
+        trace: Trace | None = None,
+        hooks: Hooks | None = None,
     ) -> AsyncIterator[Client]:
         connection = await self._connect(configuration)
         async with connection.in_use():
             headers = {**self._headers, **({"Authorization": f"Bearer {key}"} if key else {})}
-            yield Client(connection, self._limiter_for(key), headers, trace)
+            yield Client(
+                connection, self._limiter_for(key), headers, trace or Trace(), hooks or Hooks()
+            )
+
+    def reset(self) -> None:
+        """Have the next client use a new connection."""
+        self._connected_for = None
 
     async def close(self) -> None:
         if self._connection:

@@ -13,8 +13,12 @@ from mcp_host.errors import (
     ServerFault,
     UnexpectedReply,
 )
+from mcp_host.models.events import (
+    WRITING,
+    TextDelta,
+)
 from mcp_host.models.modes import Mode
-from mcp_host.models.question import Answer, Question, Source
+from mcp_host.models.question import Answer, Question, Source, valid_unicode
 from mcp_host.upstream.client import Client, Request
 from mcp_host.upstream.reply_errors import quoted_message, unexpected_reply
 from mcp_host.upstream.search import filter_fields
@@ -26,7 +30,6 @@ from mcp_host.upstream.wire import (
     as_text,
     read_source,
     read_usage,
-    valid_unicode,
     without_blanks,
 )
 
@@ -98,7 +101,7 @@ class Completion:
         if not self._ending:
             raise ConnectionLost("The Sonar proxy's reply broke off.", "Ask again.")
         answer = self.so_far()
-        has_results = answer.mode is Mode.SEARCH and answer.sources
+        has_results = answer.mode == Mode.SEARCH and answer.sources
         if not has_results and _NO_ANSWER.fullmatch(without_thinking(answer.text)):
             raise EmptyAnswer(
                 "The Sonar proxy's answer was empty.",
@@ -129,7 +132,8 @@ class Completion:
         if piece := as_text(as_object(choice.get("delta")).get("content")):
             if not is_plain_reply:
                 self._pieces.append(piece)
-            self._client.trace.report("Writing the answer")
+            self._client.hooks.on_event(WRITING)
+            self._client.hooks.on_event(TextDelta(piece))
         # In a stream this repeats all the text so far.
         self._whole_text = (
             as_text(as_object(choice.get("message")).get("content")) or self._whole_text
@@ -143,7 +147,9 @@ class Completion:
             or chunk["type"] == "[DONE]"
             or chunk.get("object") == "chat.completion.done"
         )
-        self._ending = as_text(choice.get("finish_reason")) or self._ending or "stop" * is_last
+        self._ending = as_text(choice.get("finish_reason")) or self._ending
+        if is_last and not self._ending:
+            self._ending = "stop"
 
     def _sources(self, urls: list[str]) -> tuple[Source, ...]:
         """Here a marker is a position, so a gap in the list must not shift the rest."""

@@ -1,30 +1,39 @@
-"""What is learnt about a question while it runs, and is still known if it fails or is cancelled."""
+"""How a request reports to its run: `Hooks` while it is under way, and a `Trace` afterwards."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from mcp_host.errors import TrayError
-from mcp_host.models.question import Report, Usage
+from mcp_host.models.events import EventHandler, ignore_event
+from mcp_host.models.question import Usage
 
 
-async def _forget() -> None:
+async def _do_nothing() -> None:
     pass
+
+
+@dataclass(frozen=True)
+class Hooks:
+    """The functions that are called while a question is being answered."""
+
+    on_event: EventHandler = ignore_event
+    on_run_id: Callable[[], Awaitable[None]] = _do_nothing  # `Trace.run_id` is now known
 
 
 @dataclass
 class Trace:
-    report: Report = lambda _: None
-    on_sending: Callable[[], None] = lambda: None  # a paid request has had its turn
-    on_run_id: Callable[[], Awaitable[None]] = _forget
-    # A background run that has not ended. Given at the start, it is picked up, not created.
+    """What is learnt about a question while it runs. It outlasts a failure or a cancel."""
+
+    # The id of a background run that has not ended. If it is set at the start, that run is resumed.
     run_id: str = ""
-    # One for each request that may have been billed; its cost is None until the API names it.
-    bills: list[Usage] = field(default_factory=list)
-    of_another_account: bool = False  # so "no such run" does not mean that it is gone
     awaiting_run_id: bool = False
+    response_id: str = ""  # of the latest Agent run, in the background or not
+    # One for each request that may have been billed. Its cost is None until the API states it.
+    bills: list[Usage] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     fell_back: bool = False
     attempt_errors: list[TrayError] = field(default_factory=list)  # also those that a retry cleared
 
     def record_usage(self, usage: Usage) -> None:
+        """Set the usage of the latest paid request."""
         self.bills[-1:] = [usage]

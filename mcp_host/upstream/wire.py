@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from mcp_host.models.question import Source, Usage
+from mcp_host.models.question import Source, Usage, valid_unicode
 
 Json = dict[str, Any]
 
@@ -30,11 +30,6 @@ def as_objects(value: object) -> list[Json]:
 
 def as_text(value: object) -> str:
     return value if isinstance(value, str) else ""
-
-
-def valid_unicode(text: str) -> str:
-    """JSON may carry half of a surrogate pair, which UTF-8 cannot."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def read_source(source_id: int, result: Json) -> Source:

@@ -19,6 +19,7 @@ from benchmarks.history import entry
 from mcp_host.config.sources import SettingsSources
 from mcp_host.service import Service
 from mcp_host.system.instance import Instance
+from support.app import on_core
 from support.keyrings import MemoryKeyring
 from support.throwaway import throwaway_home
 from support.upstream import KEY, FakePerplexity
@@ -82,7 +83,7 @@ def measure(service, desktop):
     longest_pause([lambda: None])
     yield "nothing: each page built", longest_pause(tour(desktop))
     yield "nothing: each page again", longest_pause(tour(desktop))
-    service.with_core(store_rows).result()
+    on_core(service, store_rows)
     yield f"{ROWS:,} history rows", longest_pause(tour(desktop))
     variables = {**os.environ, "TOKEN": service.snapshot.token}
     with subprocess.Popen(

@@ -8,12 +8,12 @@ from PySide6.QtWidgets import QApplication
 from mcp_host.clients.catalog import CLIENTS
 from mcp_host.clients.connections import connect
 from mcp_host.models.modes import Mode
+from mcp_host.models.question import Question
 from support import faults
 from support.clients import entry_in, given
 from support.upstream import CREATE, KEY
 from support.webhooks import WEBHOOK_TOKEN, Discord
 from support.window import button, buttons, field, fill
-from tray_desktop.asking import ask
 
 WATCHDOG = "Warn Claude Code when an answer is empty or very short"
 
@@ -99,5 +99,5 @@ def test_a_message_loses_its_backticks_and_a_question_keeps_them(open_app, upstr
     app.sees("(daily_budget_usd in the settings)")
     app.service.save_settings({"daily_budget_usd": 5}).result(60)
     upstream.hold_runs()
-    ask(app.service, "What does `ls` do?", Mode.REASON)
+    app.service.ask(Question.from_text(Mode.REASON, "What does `ls` do?"))
     app.sees("What does `ls` do?")

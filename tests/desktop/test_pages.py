@@ -10,7 +10,7 @@ from support import faults, proxies
 from support.app import answer_of, id_in
 from support.keyrings import MemoryKeyring
 from support.processes import free_port
-from support.upstream import CREATE, KEY
+from support.upstream import CREATE, KEY, configure
 from support.window import action, field, fill, press, words_on
 from tray_desktop.pages.settings.backend_field import BackendField
 from tray_desktop.pages.spend_chart import SpendChart
@@ -175,6 +175,36 @@ def test_quitting_says_what_becomes_of_a_run(open_app, upstream, monkeypatch):
     watcher.stop()
     assert "when you next open the app:\n  • perplexity_research?" in said[0]
     assert "may still be billed:\n  • perplexity_ask?" in said[0]
+
+
+def test_ask_again_repeats_the_earlier_turns_and_the_filters_unless_left_out(open_app, upstream):
+    app = open_app("activity")
+    turns = [{"role": "user", "content": "Tides?"}, {"role": "assistant", "content": "The Moon."}]
+    filters = {"search_recency_filter": "week", "search_domain_filter": ["a.example"]}
+    answer_of(app.call(messages=turns, query="And wind?\nIn brief.", **filters))
+    app.click("Ask again")
+    app.sees("With: 2 earlier turns · from the past week · only a.example")
+    app.click("Ask")
+    app.until(lambda: len(upstream.seen(CREATE)) == 2)
+    first, second = upstream.seen(CREATE)
+    assert second.body == first.body
+    assert "With:" not in words_on(app.page)
+    app.sees("from this window")
+    app.click("Ask again")
+    app.click("Leave out")
+    app.click("Ask")
+    app.until(lambda: len(upstream.seen(CREATE)) == 3)
+    plain = upstream.seen(CREATE)[2].body
+    assert (plain["input"], plain.get("tools")) == (first.body["input"][2:], None)
+
+
+def test_the_ask_box_obeys_a_budget_that_was_just_written_by_hand(open_app, upstream):
+    app = open_app("activity")
+    configure(daily_budget_usd=0, keep_text=False)
+    fill(app.page, "Question", "Tides?")
+    app.click("Ask")
+    app.sees("daily budget of $0.00")
+    assert upstream.seen(CREATE) == []
 
 
 def test_history_is_searched_exported_and_deleted(open_app, monkeypatch, tmp_path):

@@ -8,7 +8,7 @@ from mcp_host.errors import ListenerError
 from mcp_host.server import hosting
 from mcp_host.system import wake_events
 from mcp_host.system.endpoint import endpoint_file, read_endpoint
-from support.app import answer_of
+from support.app import answer_of, on_core
 from support.processes import wait_for
 
 
@@ -20,7 +20,7 @@ def on_the_loop(app, action):
     async def act(_):
         action()
 
-    app.service.with_core(act).result(30)
+    on_core(app.service, act)
 
 
 def watch_server(app):
@@ -54,8 +54,8 @@ def test_the_handshake_finds_a_listener_that_only_looks_alive(app, fault, monkey
     elif fault == "record lost":
         endpoint_file().unlink()
     else:
-        monkeypatch.setattr("mcp_host.tools.toolbox.Toolbox.listing", lambda _: 1 / 0)
-    app.service.with_core(lambda core: core.monitor.probes[0]()).result(30)
+        monkeypatch.setattr("mcp_host.tools.toolbox.Toolbox.listing", lambda *_: 1 / 0)
+    on_core(app.service, lambda core: core.monitor.probes["server"]())
     if fault == "no MCP":
         assert app.service.snapshot.health.cause.code == "cannot_listen"
         return

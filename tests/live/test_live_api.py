@@ -8,7 +8,7 @@ import pytest
 
 from mcp_host.errors import KeyRejected
 from mcp_host.models.run import Selection
-from support.app import RunningApp, answer_of
+from support.app import RunningApp, answer_of, on_core
 from support.needs import ORIGINAL_ENVIRONMENT
 
 pytestmark = [pytest.mark.live, pytest.mark.timeout(3000)]
@@ -40,5 +40,5 @@ def test_a_cited_answer_with_its_cost(live_app, mode):
         live_app.call(f"perplexity_{mode}", query=QUESTION, search_recency_filter="year")
     )
     assert ("URL: http" if mode == "search" else "\n\nCitations:\n[") in text
-    [run] = live_app.service.with_core(lambda core: core.history.search(Selection(), 1)).result(30)
+    [run] = on_core(live_app.service, lambda core: core.history.search(Selection(), 1))
     assert (run.outcome, run.cost_usd > 0) == ("answered", True)

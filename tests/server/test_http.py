@@ -7,7 +7,7 @@ import pytest
 
 from mcp_host.server import hosting
 from mcp_host.server.app import build_app
-from support.app import answer_of, assert_cited, call
+from support.app import answer_of, assert_cited, call, on_core
 from support.processes import free_port, is_listening, wait_for
 
 METHODS = ["GET", "POST", "DELETE", "OPTIONS"]
@@ -114,6 +114,6 @@ def test_no_library_is_left_polling_after_a_streamed_reply(app):
     async def task_names(_):
         return [task.get_coro().__qualname__ for task in asyncio.all_tasks()]
 
-    names = app.service.with_core(task_names).result(30)
+    names = on_core(app.service, task_names)
     assert "Server.serve" in names
     assert "_shutdown_watcher" not in names

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from mcp_host.models.run import Selection
 from support import faults
-from support.app import answer_of, assert_cited, call, error_of, http_client, id_in
+from support.app import answer_of, assert_cited, call, error_of, http_client, id_in, on_core
 from support.processes import run, wait_for
 from support.upstream import CREATE, KEY
 
@@ -61,10 +61,7 @@ def test_an_answer_is_found_in_any_script_and_read_in_another_client(app):
 @settings(max_examples=200)
 @given(query=st.text() | st.text('"*^:-()+ \0ANDORNEAR潮'))
 def test_nothing_typed_is_search_syntax(app, query):
-    assert (
-        app.service.with_core(lambda core: core.history.search(Selection(query), 5)).result(30)
-        == []
-    )
+    assert on_core(app.service, lambda core: core.history.search(Selection(query), 5)) == []
 
 
 def test_an_entry_holds_the_facts_and_exports_as_text(upstream, home):
@@ -172,18 +169,22 @@ def test_a_newer_database_is_left_untouched(start_app, home):
     assert path.read_bytes() == before
 
 
-def test_while_it_cannot_be_opened_ids_reuse_and_budgets_still_work(start_app, upstream, home):
+def test_while_it_cannot_be_opened_ids_and_reuse_work_and_a_budget_refuses(
+    start_app, upstream, home
+):
     path = home / ".perplexity-tray/history.db"
     path.mkdir()
     upstream.hold_runs()
-    app = start_app(wait_seconds=0.2, daily_budget_usd=0.5)
+    app = start_app(wait_seconds=0.2)
     run_id = id_in(answer_of(app.call("perplexity_research", query="Tides?")))
     upstream.release_runs()
     wait_for(lambda: app.service.snapshot.last_finished)
     assert_cited("perplexity_research", answer_of(app.call("perplexity_result", id=run_id)))
+    app.service.save_settings({"daily_budget_usd": 100, "wait_seconds": 0}).result(30)
     assert "From history" in answer_of(app.call("perplexity_research", query="Tides?"))
-    assert error_of(app.call(query="More?")).startswith("[budget_spent]")
-    assert app.check("history")["status"] == "DEGRADED"
+    assert "the spend is not known" in error_of(app.call(query="More?"))
+    assert len(upstream.statuses()) == 1
+    assert [app.check(name)["status"] for name in ("history", "budget")] == ["DEGRADED"] * 2
     path.rmdir()
     app.service.check_health().result(30)
     wait_for(lambda: app.check("history")["status"] == "WORKING")
@@ -217,3 +218,28 @@ def test_the_first_format_still_opens(start_app, home):
     run_id = re.search(r"run_\w+", answer_of(app.call("perplexity_history", query="tides")))[0]
     assert_cited("perplexity_reason", answer_of(app.call("perplexity_result", id=run_id)))
     assert json.loads(run("usage", "--days", "36500", "--json").stdout)["total"]["cost_usd"] == 0.02
+
+
+def test_what_a_later_release_stored_harms_nothing(start_app, home):
+    app = start_app()
+    for query in ("Running?", "Finished?"):
+        answer_of(app.call(query=query))
+    app.close()
+    with closing(sqlite3.connect(home / ".perplexity-tray/history.db")) as database:
+        database.executescript("""
+            UPDATE spend SET mode = 'read';
+            UPDATE runs SET mode = 'read', request = json_set(request, '$.mode', 'read'),
+                answer = json_set(answer, '$.mode', 'read', '$.new', 1, '$.sources[0].new', 1);
+            UPDATE runs SET outcome = 'running', finished_at = NULL, answer = NULL, owner = ''
+                WHERE question = 'Running?';
+        """)
+        [(running,), (finished,)] = database.execute("SELECT id FROM runs ORDER BY number")
+    app = start_app()
+    on_core(app.service, lambda core: core.registry.resume_orphans())
+    assert found(app, "") == ["Finished?"]
+    assert_cited("perplexity_ask", answer_of(app.call("perplexity_result", id=finished)))
+    assert "newer version" in error_of(app.call("perplexity_result", id=running))
+    assert app.status()["status"] == "WORKING"
+    listed = [(e["tool"], e["outcome"]) for e in json.loads(run("history", "--json").stdout)]
+    assert listed == [("perplexity_read", "answered"), ("perplexity_read", "running")]
+    assert "perplexity_read" in run("usage").stdout

@@ -19,6 +19,11 @@ GENERATIONS = ["auto", "legacy"]
 FOUR_TOOLS = ["perplexity_ask", "perplexity_search", "perplexity_reason", "perplexity_research"]
 
 
+def on_core(service, action):
+    """Await `action(core)` on the core's thread, for what no front end can do or see."""
+    return service._submit(action).result(600)
+
+
 @asynccontextmanager
 async def http_client(url, token, mode="auto"):
     headers = {"Authorization": f"Bearer {token}"} if token else {}

@@ -14,6 +14,7 @@ from mcp_host.service import Service
 from mcp_host.system.instance import Instance
 from mcp_host.system.logs import start_logging
 from support import gauges
+from support.app import on_core
 from support.needs import ROOT
 from support.upstream import KEY
 
@@ -51,7 +52,7 @@ class SteeredService:
 
 
 async def _questions(core):
-    return [live.run.question for live in core.runs.live.values()]
+    return [live.run.question for live in core.registry.live.values()]
 
 
 async def _count(core):
@@ -59,7 +60,7 @@ async def _count(core):
     quiet_rounds = 0
     while quiet_rounds < 3:  # a call that was hung up on may still be on its way in
         await asyncio.sleep(0.3)
-        cancelled = await asyncio.gather(*map(core.runs.cancel, list(core.runs.live)))
+        cancelled = await asyncio.gather(*map(core.runs.cancel, list(core.registry.live)))
         quiet_rounds = 0 if cancelled else quiet_rounds + 1
     gc.collect()
     return {"tasks": len(asyncio.all_tasks()), "objects": len(gc.get_objects())}
@@ -74,9 +75,9 @@ def _obey(service):
     reply()
     for method, *arguments in map(json.loads, sys.stdin):
         if method == "count":
-            reply(service.with_core(_count).result())
+            reply(on_core(service, _count))
         elif method == "list":
-            reply(service.with_core(_questions).result())
+            reply(on_core(service, _questions))
         else:
             getattr(service, method)(*arguments).result()
             reply()

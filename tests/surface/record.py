@@ -16,7 +16,7 @@ from mcp_host.clients.locations import Computer
 from mcp_host.install import systemd_timer
 from mcp_host.install.autostart import set_start_at_login
 from support import faults
-from support.app import answer_of, call, error_of, id_in, stdio_client
+from support.app import answer_of, call, error_of, id_in, on_core, stdio_client
 from support.clients import entry_in, given
 from support.doctor import command
 from support.processes import wait_for
@@ -48,10 +48,9 @@ def test_record_schemas(start_app):
 def test_record_every_setting(memory_keyring, start_app, home):
     assert CHOICES.keys() == loaded_settings().keys(), "give each new setting a value in CHOICES"
     app = start_app()
-    saving = app.service.with_core(
-        lambda c: c.settings_writer.save_settings(CHOICES, {}, this_run_only=False)
+    on_core(
+        app.service, lambda c: c.settings_writer.save_settings(CHOICES, {}, this_run_only=False)
     )
-    saving.result(60)
     text = (home / ".perplexity-tray/settings.toml").read_text(encoding="utf-8")
     keep("every_setting", {"file": text.split("\n"), "means": loaded_settings()})
 

@@ -16,7 +16,7 @@ from mcp_host.models.spend import Totals
 from mcp_host.upstream import client, connection
 from mcp_host.upstream.proxy import choose_proxy
 from support import proxies
-from support.app import answer_of, error_of
+from support.app import answer_of, error_of, on_core
 from support.processes import free_port, wait_for
 from support.upstream import CREATE, SEARCH, FakePerplexity
 
@@ -194,4 +194,4 @@ def test_a_proxy_that_fails_its_handshake_costs_nothing(start_app, monkeypatch, 
         error = error_of(app.call("perplexity_research", query="Tides?"))
         proxy.shutdown()
     assert error.startswith(("[unreachable]", "[proxy_refused]")) and address in error
-    assert app.service.with_core(lambda core: core.history.usage(1)).result(30).total == Totals()
+    assert on_core(app.service, lambda core: core.history.usage(1)).total == Totals()

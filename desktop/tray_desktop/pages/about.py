@@ -1,17 +1,14 @@
 """What this is, and its latest log entries."""
 
 import json
-from collections import deque
-from contextlib import suppress
 from datetime import datetime
-from pathlib import Path
 
 from PySide6.QtGui import QFontDatabase, QShowEvent, QTextCursor
 from PySide6.QtWidgets import QApplication, QPlainTextEdit
 
 from mcp_host import __version__
 from mcp_host.errors import shorten
-from tray_desktop.state.health_summary import APP_NAME
+from tray_desktop.state.labels import APP_NAME
 from tray_desktop.state.relay import Relay
 from tray_desktop.widgets import icons
 from tray_desktop.widgets.basics import Button, Card, Picture, Text, column, row
@@ -44,20 +41,16 @@ class AboutPage(Page):
         self._load()
 
     def _load(self) -> None:
-        service = self._relay.service
-        reading = service.in_background(lambda: _latest_entries(service.sources.log_file))
-        self._relay.when_done(reading, self._show, lambda error: self._show(str(error)))
+        self._relay.when_done(
+            self._relay.service.latest_log_lines(_LINES),
+            lambda lines: self._show("\n".join(shorten(_readable(line), 400) for line in lines)),
+            lambda error: self._show(str(error)),
+        )
 
     def _show(self, text: str) -> None:
         self._log.setPlaceholderText("Nothing has needed logging.")
         self._log.setPlainText(text)
         self._log.moveCursor(QTextCursor.MoveOperation.End)
-
-
-def _latest_entries(file: Path) -> str:
-    with suppress(FileNotFoundError), file.open(encoding="utf-8", errors="replace") as log:
-        return "\n".join(shorten(_readable(line), 400) for line in deque(log, _LINES))
-    return ""
 
 
 def _readable(line: str) -> str:

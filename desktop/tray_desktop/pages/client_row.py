@@ -3,14 +3,15 @@
 import html
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QLocale, QTime, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
+from mcp_host.clients.catalog import PROJECT_CLIENT
 from mcp_host.clients.changes import Change
-from mcp_host.clients.discovery import PROJECT_CLIENT
 from mcp_host.clients.status import ClientStatus, State
 from mcp_host.errors import ClientConfigError, EntryConflict
 from tray_desktop.state.clients import ClientList, Preview
@@ -37,7 +38,8 @@ class ClientRow(QWidget):
     def __init__(self, status: ClientStatus, clients: ClientList, *, demo: bool) -> None:
         super().__init__()
         self._status, self._client = status, status.client
-        self._clients = clients
+        self._clients, self._service = clients, clients.service
+        self._track = partial(clients.track, self._client.id)
         self._demo = demo
         self._outcome: object = None
         self._badge = Picture(18)
@@ -152,7 +154,7 @@ class ClientRow(QWidget):
             f"there is kept, unless Perplexity rejects it.\nTo be removed: "
             f"{self._status.server_with_key}.",
             "Move key",
-            lambda: self._clients.move_key(self._client),
+            lambda: self._track(self._service.move_client_key(self._client)),
         )
 
     def _ask_to_restore(self) -> None:
@@ -162,7 +164,7 @@ class ClientRow(QWidget):
             "deleted. A key that was moved out does not come back. The present file is backed "
             "up first.",
             "Restore",
-            lambda: self._clients.restore_backup(self._client),
+            lambda: self._track(self._service.restore_client_backup(self._client)),
         )
 
     def _open_files(self) -> None:
@@ -182,7 +184,9 @@ class ClientRow(QWidget):
     def _choose_project(self) -> None:
         dialog = self._dialog("The project's folder")
         dialog.setFileMode(QFileDialog.FileMode.Directory)
-        dialog.fileSelected.connect(lambda name: self._clients.connect_project(Path(name)))
+        dialog.fileSelected.connect(
+            lambda name: self._track(self._service.connect_project(Path(name)))
+        )
         dialog.open()
 
     def _dialog(self, title: str) -> QFileDialog:

@@ -117,7 +117,7 @@ class ClientsPage(Page):
 
     def _connect_all(self) -> None:
         self._relay.when_done(
-            self._clients.connect_all(),
+            self._clients.track_all(self._relay.service.connect_all_clients()),
             lambda _: self._failure.hide(),
             self._failure.show_error,
         )
@@ -138,7 +138,8 @@ class ClientsPage(Page):
             else:
                 self.token_notice.say(Tone.GOOD, "The token is replaced.")
 
-        self._relay.when_done(self._clients.rotate_token(), replaced, self.token_notice.show_error)
+        rotating = self._clients.track_all(self._relay.service.rotate_token())
+        self._relay.when_done(rotating, replaced, self.token_notice.show_error)
 
     def _show_server(self, snapshot: Snapshot) -> None:
         how = f"{snapshot.url}\nSend the token as a Bearer header."

@@ -1,13 +1,10 @@
 """The health with each check behind it, and the day at a glance."""
 
-from typing import TYPE_CHECKING
-
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QApplication, QSizePolicy, QSystemTrayIcon, QWidget
 
 from mcp_host import errors
-from mcp_host.clients import connections
 from mcp_host.clients.changes import Change, Outcome
 from mcp_host.formatting.health import NAMES
 from mcp_host.models.health import Check, Subject
@@ -20,9 +17,6 @@ from tray_desktop.widgets import icons
 from tray_desktop.widgets.basics import Button, Card, Picture, Text, column, group, row
 from tray_desktop.widgets.notice import Notice, Offer, Tone
 from tray_desktop.widgets.page import Page
-
-if TYPE_CHECKING:
-    from mcp_host.app.core import Core
 
 _REMEDY_PAGES = {"key": "Go to API key", "network": "Go to Network", "budgets": "Go to Budgets"}
 _CONSOLE = "https://console.perplexity.ai"
@@ -78,7 +72,7 @@ class OverviewPage(Page):
         super().__init__()
         summary_cards = OverviewSummary(relay, clients)
         summary_cards.page_requested.connect(self.page_requested)
-        self._relay, self._service = relay, relay.service
+        self._relay, self._service, self._clients = relay, relay.service, clients
         self._badge = Picture(40)
         self._headline = Text(role="headline")
         self._detail = Text(role="quiet")
@@ -131,6 +125,7 @@ class OverviewPage(Page):
         found = {check.name: check for check in snapshot.health.findings} if snapshot.health else {}
         for subject, check_row in self._rows.items():
             check = found.get(subject)
+            check_row.setVisible(check is not None or subject is not Subject.TASKS)
             check_row.show_check(check, checking=snapshot.checking)
             check_row.button.offer(None if check is summary.cause else self._remedy_for(check))
 
@@ -141,7 +136,7 @@ class OverviewPage(Page):
             return "Buy credit", lambda: QDesktopServices.openUrl(QUrl(_CONSOLE))
         if check.name is Subject.CLIENTS:
             return "Repair", self._repair_clients
-        if check.name in (Subject.SETTINGS, Subject.HISTORY):
+        if check.name in (Subject.SETTINGS, Subject.HISTORY, Subject.TASKS):
             return "Open the folder", self._open_folder
         if (page := page_for_remedy(check)) in _REMEDY_PAGES:
             return _REMEDY_PAGES[page], lambda: self.page_requested.emit(page)
@@ -152,7 +147,7 @@ class OverviewPage(Page):
 
     def _repair_clients(self) -> None:
         def tell(outcomes: dict[str, Outcome]) -> None:
-            self._service.with_core(lambda core: core.monitor.check_clients())
+            self._clients.refresh()
             done = [o.message for o in outcomes.values() if isinstance(o, Change)]
             if failures := [o for o in outcomes.values() if isinstance(o, errors.TrayError)]:
                 self._notice.show_error(failures[0])
@@ -161,9 +156,7 @@ class OverviewPage(Page):
             else:  # it takes a decision, such as whether to replace another server
                 self.page_requested.emit("clients")
 
-        self._relay.when_done(
-            self._service.in_background(connections.repair_all), tell, self._notice.show_error
-        )
+        self._relay.when_done(self._service.repair_clients(), tell, self._notice.show_error)
 
     def _ask_test_question(self) -> None:
         self._test.setEnabled(False)  # a second click would be paid for too
@@ -174,7 +167,7 @@ class OverviewPage(Page):
             self._notice.say(tone, outcome)
 
         self._relay.when_done(
-            self._service.with_core(_ask_test_question),
+            self._service.ask_test_question(),
             lambda outcome: tell(Tone.GOOD, outcome),
             lambda error: tell(Tone.BAD, str(error)),
         )
@@ -184,17 +177,4 @@ class OverviewPage(Page):
             QApplication.clipboard().setText(text)
             self._notice.say(Tone.GOOD, "Copied, without your keys, webhooks or questions.")
 
-        self._relay.when_done(self._service.with_core(_diagnostics), copy, self._notice.show_error)
-
-
-# These import on the core's thread, so that the window need not wait for what they load.
-async def _ask_test_question(core: "Core") -> str:
-    from mcp_host.app.doctor import ask_test_question
-
-    return await ask_test_question(core)
-
-
-async def _diagnostics(core: "Core") -> str:
-    from mcp_host.app.diagnostics import diagnostics
-
-    return await diagnostics(core, await core.monitor.settled())
+        self._relay.when_done(self._service.diagnostics(), copy, self._notice.show_error)

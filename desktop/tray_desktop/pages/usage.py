@@ -1,7 +1,6 @@
 """What was spent and saved."""
 
 from datetime import date
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QShowEvent
@@ -20,11 +19,6 @@ from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.basics import Button, Card, Choice, Slot, Text, column, row
 from tray_desktop.widgets.notice import Notice, Tone
 from tray_desktop.widgets.page import Page
-
-if TYPE_CHECKING:
-    from mcp_host.app.core import Core
-
-_Figures = tuple[UsageReport, Totals, Series]
 
 
 class UsagePage(Page):
@@ -63,13 +57,7 @@ class UsagePage(Page):
 
     def _load(self) -> None:
         split = self._split.chosen
-
-        async def gather(core: "Core") -> _Figures:
-            month = await core.history.usage(date.today().day)
-            series = await core.history.cost_per_day(DAYS, by_client=split == "client")
-            return await core.history.usage(DAYS), month.total, series
-
-        loading = self._relay.service.with_core(gather)
+        loading = self._relay.service.usage(DAYS, by_client=split == "client")
         self._relay.when_done(loading, lambda found: self._show(split, *found), self._show_failure)
 
     def _show(self, split: str, report: UsageReport, month: Totals, series: Series) -> None:

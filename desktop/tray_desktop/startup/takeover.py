@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 from mcp_host.errors import AlreadyRunning
 from mcp_host.system.instance import Instance
 from mcp_host.system.quit_signal import ask_to_quit
-from tray_desktop.state.health_summary import APP_NAME
+from tray_desktop.state.labels import APP_NAME
 
 _STOP_SECONDS = 20
 

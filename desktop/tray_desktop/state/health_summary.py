@@ -7,8 +7,6 @@ from mcp_host.formatting.health import headline
 from mcp_host.models.health import Check, Status, Subject
 from mcp_host.service import Snapshot
 
-APP_NAME = "Perplexity Tray"
-
 
 @dataclass(frozen=True)
 class Summary:

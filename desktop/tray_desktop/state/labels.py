@@ -1,8 +1,10 @@
 """What the window calls modes and clients."""
 
-from mcp_host.clients.catalog import CLIENTS
+from mcp_host.clients.catalog import caller_for
 from mcp_host.formatting.text import one_line
 
+APP_NAME = "Perplexity Tray"
 
-def client_title(caller: str) -> str:
-    return CLIENTS[caller].name if caller in CLIENTS else one_line(caller, 22)
+
+def client_title(caller_id: str) -> str:
+    return one_line(caller_for(caller_id).name, 24)

@@ -73,8 +73,7 @@ class Relay(QObject):
         on_failure: Callable[[TrayError], None],
         then: Callable[[], None] = lambda: None,
     ) -> None:
-        cancelling = self.service.with_core(lambda core: core.runs.cancel(run_id))
-        self.when_done(cancelling, lambda _: then(), on_failure)
+        self.when_done(self.service.cancel_run(run_id), lambda _: then(), on_failure)
 
     def _run(self, posted: Callable[[], None]) -> None:
         posted()

@@ -7,15 +7,17 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QApplication, QMenu, QSystemTrayIcon
 
+from mcp_host.alerts.messages import Alert
 from mcp_host.clients.catalog import CLIENTS, ClientApp
 from mcp_host.clients.status import State
 from mcp_host.formatting.text import total_cost
 from mcp_host.models.health import Health
 from mcp_host.service import Snapshot
 from tray_desktop.state.clients import ClientList
-from tray_desktop.state.health_summary import APP_NAME, page_for_remedy, summarise
+from tray_desktop.state.health_summary import page_for_remedy, summarise
+from tray_desktop.state.labels import APP_NAME
 from tray_desktop.state.relay import Relay
-from tray_desktop.tray.notifications import notifications_for
+from tray_desktop.tray.notifications import notification_for_alert, notifications_for
 from tray_desktop.tray.recent_menu import RecentMenu
 from tray_desktop.tray.running_menu import RunningMenu, menu_text
 from tray_desktop.widgets import icons
@@ -25,6 +27,7 @@ from tray_desktop.widgets.quit_dialog import confirm_quit
 class Tray(QSystemTrayIcon):
     open_requested = Signal(str)  # a page, or "" for wherever the window was
     answer_requested = Signal(str)  # a run's id
+    _alerted = Signal(Alert)
 
     def __init__(self, relay: Relay, clients: ClientList) -> None:
         super().__init__()
@@ -63,6 +66,9 @@ class Tray(QSystemTrayIcon):
         clients.changed.connect(self._show_clients)
         self.activated.connect(self._on_click)
         self.messageClicked.connect(lambda: self.open_requested.emit(self._notified_page))
+        self._alerted.connect(self._show_alert)
+        if QSystemTrayIcon.isSystemTrayAvailable():  # or else the core notifies by itself
+            relay.service.show_alerts_with(self._alerted.emit)
         relay.follow(self._show_state)
 
     def notify(self, text: str, page: str = "") -> None:
@@ -70,6 +76,10 @@ class Tray(QSystemTrayIcon):
         # Linux notification servers read a little HTML.
         shown = html.escape(text, quote=False) if sys.platform == "linux" else text
         self.showMessage(APP_NAME, shown, icons.app_icon())
+
+    def _show_alert(self, alert: Alert) -> None:
+        if notification := notification_for_alert(alert):
+            self.notify(*notification)
 
     def _show_state(self, snapshot: Snapshot) -> None:
         summary = summarise(snapshot)

@@ -29,7 +29,7 @@ class RecentMenu(QMenu):
 
     def refresh(self) -> None:
         answers = Selection(answers_only=True)
-        reading = self._relay.service.with_core(lambda core: core.history.search(answers, _LISTED))
+        reading = self._relay.service.search_history(answers, _LISTED)
         self._relay.when_done(reading, self._show, lambda _: self._show([]))
 
     def _on_change(self, snapshot: Snapshot) -> None:

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QScrollArea, QWidget
 from mcp_host.clients.changes import Change
 from mcp_host.errors import TrayError
 from tray_desktop.state.clients import ClientList
-from tray_desktop.state.health_summary import APP_NAME
+from tray_desktop.state.labels import APP_NAME
 from tray_desktop.state.relay import Relay
 from tray_desktop.welcome.clients_step import ClientsStep
 from tray_desktop.welcome.key_step import KeyStep

@@ -3,8 +3,8 @@ from PySide6.QtWidgets import QLineEdit
 from mcp_host.errors import TrayError
 from mcp_host.formatting.markdown import markdown_body
 from mcp_host.models.modes import Mode
+from mcp_host.models.question import Question
 from mcp_host.models.run import Run
-from tray_desktop.asking import ask
 from tray_desktop.state.relay import Relay
 from tray_desktop.welcome.step import Step
 from tray_desktop.widgets.answer_view import AnswerView
@@ -39,7 +39,7 @@ class QuestionStep(Step):
     def _submit(self) -> None:
         self._ask.setEnabled(False)
         self._notice.say(Tone.INFO, "Asking Perplexity…")
-        asking = ask(self._relay.service, self._question.text(), Mode.ASK)
+        asking = self._relay.service.ask(Question.from_text(Mode.ASK, self._question.text()))
         self._relay.when_done(asking, self._answered, self._failed)
 
     def _answered(self, run: Run) -> None:

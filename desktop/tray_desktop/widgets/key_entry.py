@@ -1,19 +1,14 @@
 """Takes a pasted key, has it checked and stored, and explains when that fails."""
 
-from typing import TYPE_CHECKING
-
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QApplication, QLineEdit, QWidget
 
-from mcp_host.config.api_key import KEYS_URL
+from mcp_host.config.api_key import KEYS_URL, SavedKey
 from mcp_host.errors import KeyRejected, KeyringUnavailable, TrayError
 from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.basics import Button, column, row
 from tray_desktop.widgets.notice import Notice, Tone
-
-if TYPE_CHECKING:
-    from mcp_host.app.settings_writer import SavedKey
 
 
 class KeyEntry(QWidget):
@@ -54,7 +49,7 @@ class KeyEntry(QWidget):
         saving = self._relay.service.save_key(self._field.text(), this_run_only=this_run_only)
         self._relay.when_done(saving, self._succeeded, self._failed)
 
-    def _succeeded(self, saved: "SavedKey") -> None:
+    def _succeeded(self, saved: SavedKey) -> None:
         self._button.setEnabled(True)
         self._field.setText("")  # unlike clear(), this leaves nothing to undo
         self.notice.hide()

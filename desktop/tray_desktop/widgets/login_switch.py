@@ -4,8 +4,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from mcp_host.errors import TrayError
-from mcp_host.install.autostart import login_item, set_start_at_login
-from tray_desktop.state.health_summary import APP_NAME
+from tray_desktop.state.labels import APP_NAME
 from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.basics import Text, column
 from tray_desktop.widgets.notice import Notice
@@ -29,7 +28,7 @@ class LoginSwitch(QWidget):
         self._read()
 
     def _read(self) -> None:
-        reading = self._relay.service.in_background(lambda: login_item().is_enabled())
+        reading = self._relay.service.starts_at_login()
         self._relay.when_done(reading, self._box.setChecked, self._notice.show_error)
 
     def _set(self, enabled: bool) -> None:
@@ -38,5 +37,5 @@ class LoginSwitch(QWidget):
             self._read()
 
         self._notice.hide()
-        writing = self._relay.service.in_background(lambda: set_start_at_login(enabled))
+        writing = self._relay.service.set_start_at_login(enabled)
         self._relay.when_done(writing, lambda _: self._read(), failed)

@@ -1,18 +1,14 @@
 """Quits, first saying what will become of any run that is under way."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from mcp_host.formatting.text import title_of
 from mcp_host.models.run import Run
-from tray_desktop.state.health_summary import APP_NAME
+from tray_desktop.state.labels import APP_NAME
 from tray_desktop.state.relay import Relay
-
-if TYPE_CHECKING:
-    from mcp_host.app.core import Core
 
 
 def _exit() -> None:
@@ -20,14 +16,11 @@ def _exit() -> None:
 
 
 def confirm_quit(relay: Relay, leave: Callable[[], None] = _exit) -> None:
-    async def under_way(core: "Core") -> list[Run]:
-        return [live.run for live in core.runs.live.values()]
-
     def decide(runs: list[Run]) -> None:
         if not runs or _confirm_losing_runs(runs):
             leave()
 
-    relay.when_done(relay.service.with_core(under_way), decide, lambda _: leave())
+    relay.when_done(relay.service.runs_under_way(), decide, lambda _: leave())
 
 
 def _confirm_losing_runs(runs: list[Run]) -> bool:

@@ -20,7 +20,7 @@ from tray_desktop.pages.settings.privacy import PrivacyPage
 from tray_desktop.pages.settings.tools import ToolsPage
 from tray_desktop.pages.usage import UsagePage
 from tray_desktop.state.clients import ClientList
-from tray_desktop.state.health_summary import APP_NAME
+from tray_desktop.state.labels import APP_NAME
 from tray_desktop.state.relay import Relay
 from tray_desktop.state.window_state import WELCOME, WindowState
 from tray_desktop.welcome.flow import Welcome

@@ -7,12 +7,11 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFileDialog, QLineEdit, QStackedWidget
 
 from mcp_host.errors import RunCancelled, TrayError
-from mcp_host.formatting.export import export
 from mcp_host.formatting.text import counted, title_of
-from mcp_host.models.modes import MODES, Mode
+from mcp_host.models.modes import MODES
+from mcp_host.models.question import Question
 from mcp_host.models.run import Outcome, Run, Selection
 from mcp_host.service import Snapshot
-from tray_desktop.asking import ask
 from tray_desktop.pages.activity.ask_box import AskBox
 from tray_desktop.pages.activity.run_list import RunList
 from tray_desktop.pages.activity.run_view import RunView
@@ -67,7 +66,7 @@ class ActivityPage(Page):
         self._client.activated.connect(self._load)
         self._list.chosen.connect(self._choose)
         self.ask_box.asked.connect(self._ask)
-        self._view.repeat_requested.connect(lambda run: self.ask_box.offer(run.question, run.mode))
+        self._view.repeat_requested.connect(lambda run: self.ask_box.offer(run.as_question))
         self._view.cancel_requested.connect(self._cancel)
         self._view.deletion_requested.connect(self._confirm_deletion)
         relay.changed.connect(self._on_change)
@@ -101,10 +100,9 @@ class ActivityPage(Page):
 
     def _load(self) -> None:
         selection, service = self._selection(), self._relay.service
-        searching = service.with_core(lambda core: core.history.search(selection, _LISTED))
+        searching = service.search_history(selection, _LISTED)
         self._relay.when_done(searching, self._show_list, self._show_unavailable)
-        listing = service.with_core(lambda core: core.history.clients())
-        self._relay.when_done(listing, self._show_clients, lambda _: None)
+        self._relay.when_done(service.history_clients(), self._show_clients, lambda _: None)
 
     def _show_clients(self, clients: list[str]) -> None:
         self._client.offer(
@@ -131,7 +129,7 @@ class ActivityPage(Page):
         self._wanted_id = run.id
         self._view.show_run(run)
 
-    def _ask(self, text: str, mode: Mode) -> None:
+    def _ask(self, question: Question) -> None:
         def answered(run: Run) -> None:
             self._asked_here[run.id] = run
             self._load()
@@ -139,12 +137,12 @@ class ActivityPage(Page):
         def failed(error: TrayError) -> None:
             if not isinstance(error, RunCancelled):
                 if self.ask_box.is_empty:
-                    self.ask_box.offer(text, mode)
+                    self.ask_box.offer(question)
                 self._notice.show_error(error)
 
         self._notice.hide()
         self.reveal("")
-        self._relay.when_done(ask(self._relay.service, text, mode), answered, failed)
+        self._relay.when_done(self._relay.service.ask(question), answered, failed)
 
     def _cancel(self, run: Run) -> None:
         self._relay.cancel_run(run.id, self._notice.show_error, then=self._load)
@@ -152,7 +150,7 @@ class ActivityPage(Page):
     def _confirm_deletion(self, run: Run) -> None:
         def delete() -> None:
             self._asked_here.pop(run.id, None)
-            deleting = self._relay.service.with_core(lambda core: core.history.delete(run.id))
+            deleting = self._relay.service.delete_run(run.id)
             self._relay.when_done(deleting, lambda _: self._load(), self._notice.show_error)
 
         self._notice.ask(f"Delete “{title_of(run, 60)}” for good?", "Delete", delete)
@@ -171,13 +169,9 @@ class ActivityPage(Page):
             self._export_to(path)
 
     def _export_to(self, path: Path) -> None:
-        selection = self._selection()
-
         def exported(count: int) -> None:
             self._notice.say(Tone.GOOD, f"Exported {counted(count, 'question')} to {path}.")
 
         self._notice.say(Tone.INFO, "Exporting…")
-        writing = self._relay.service.with_core(
-            lambda core: export(core.history.every(selection), path)
-        )
+        writing = self._relay.service.export_history(self._selection(), path)
         self._relay.when_done(writing, exported, self._notice.show_error)

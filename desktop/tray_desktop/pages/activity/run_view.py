@@ -45,7 +45,7 @@ class RunView(QWidget):
             body = markdown_body(run, _TITLE_CHARACTERS) or "*Only its cost was kept.*"
             self._answer.show_markdown(body, run.answer.sources if run.answer else ())
         self._copy.setVisible(run.answer is not None)
-        self._repeat.setVisible(not is_running and run.question is not None)
+        self._repeat.setVisible(not is_running and run.as_question is not None)
         self._cancel.setVisible(is_running)
         self._delete.setVisible(not is_running)
 

@@ -1,21 +1,16 @@
 """Who is told when something breaks, and what is done about it."""
 
-from typing import TYPE_CHECKING
-
 from PySide6.QtWidgets import QCheckBox, QLineEdit
 
+from mcp_host.alerts.messages import AlertResult
 from mcp_host.config.settings import Settings
 from mcp_host.errors import TrayError
-from mcp_host.install import claude_hook
 from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.apply_bar import ApplyBar
 from tray_desktop.widgets.basics import Button, Card, Text, group, row
 from tray_desktop.widgets.notice import Notice, Tone
 from tray_desktop.widgets.page import Page
 from tray_desktop.widgets.setting_fields import Edits, Field, SwitchField, TextField, form
-
-if TYPE_CHECKING:
-    from mcp_host.alerts.notifier import AlertResult
 
 
 class _SecretField(Field):
@@ -98,10 +93,10 @@ class AlertsPage(Page):
             return
         self._test.setEnabled(False)
         self._test_outcome.say(Tone.INFO, "Sending…")
-        result = self._relay.service.with_core(lambda core: core.notifier.send_test())
+        result = self._relay.service.send_test_alert()
         self._relay.when_done(result, self._tested, lambda error: self._tell(Tone.BAD, str(error)))
 
-    def _tested(self, results: "list[AlertResult]") -> None:
+    def _tested(self, results: list[AlertResult]) -> None:
         reached = ", ".join(sent.channel for sent in results if not sent.failure)
         failures = [str(sent.failure) for sent in results if sent.failure]
         lines = [f"Sent to: {reached}."] * bool(reached) + failures
@@ -120,7 +115,7 @@ class AlertsPage(Page):
             show(False)
             self._watchdog_outcome.show_error(error)
 
-        reading = self._relay.service.in_background(claude_hook.is_installed)
+        reading = self._relay.service.has_watchdog()
         self._relay.when_done(reading, show, show_fault)
 
     def _switch_watchdog(self, wanted: bool) -> None:
@@ -130,7 +125,7 @@ class AlertsPage(Page):
 
         self._watchdog.setEnabled(False)
         self._relay.when_done(
-            self._relay.service.in_background(lambda: claude_hook.set_installed(wanted)),
+            self._relay.service.set_watchdog(wanted),
             lambda outcome: tell(Tone.GOOD, outcome),
             lambda error: tell(Tone.BAD, str(error)),
         )

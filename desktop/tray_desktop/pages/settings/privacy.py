@@ -44,7 +44,7 @@ class PrivacyPage(Page):
     def _delete_all(self) -> None:
         self._notice.say(Tone.INFO, "Deleting…")
         self._relay.when_done(
-            self._relay.service.with_core(lambda core: core.history.delete_all()),
+            self._relay.service.delete_history(),
             lambda count: self._notice.say(Tone.GOOD, f"Deleted {counted(count, 'question')}."),
             self._notice.show_error,
         )

@@ -4,25 +4,34 @@ import asyncio
 import re
 from datetime import datetime
 
-from mcp_host.app.core import Core
 from mcp_host.formatting.text import counted, one_line, title_of
-from mcp_host.models.question import Report
+from mcp_host.models.modes import Mode
 from mcp_host.models.run import Outcome, Run, Selection
 from mcp_host.tools import batch
-from mcp_host.tools.arguments import HistoryArguments, ResultArguments
-from mcp_host.tools.replies import Reply, reply_to
+from mcp_host.tools.arguments import (
+    AnswerArguments,
+    HistoryArguments,
+    IdArguments,
+    ResultArguments,
+    SearchArguments,
+)
+from mcp_host.tools.replies import Reply, ToolCall, reply_to
 
 
-async def result(core: Core, arguments: ResultArguments, report: Report) -> Reply:
+async def ask(call: ToolCall, arguments: AnswerArguments | SearchArguments) -> Reply:
+    delivery = await call.ask(arguments.question(Mode(call.kind)), fresh=arguments.fresh)
+    return await reply_to(call.core, delivery, warnings=await call.core.budget_warnings())
+
+
+async def result(call: ToolCall, arguments: ResultArguments) -> Reply:
     if arguments.id.startswith(batch.PREFIX):
-        return await batch.batch_result(core, arguments.id, report)
-    delivery = await core.runs.result(arguments.id, report, core.engine.settings.wait_seconds)
-    return await reply_to(core, delivery, page=arguments.page)
+        return await batch.batch_result(call, arguments.id)
+    return await reply_to(call.core, await call.wait_for(arguments.id), page=arguments.page)
 
 
-async def cancel(core: Core, given_id: str) -> Reply:
-    ids = batch.run_ids(given_id) if given_id.startswith(batch.PREFIX) else [given_id]
-    runs = await asyncio.gather(*(core.runs.cancel(run_id) for run_id in ids if run_id))
+async def cancel(call: ToolCall, arguments: IdArguments) -> Reply:
+    ids = batch.run_ids(arguments.id) if arguments.id.startswith(batch.PREFIX) else [arguments.id]
+    runs = await asyncio.gather(*(call.core.runs.cancel(run_id) for run_id in ids if run_id))
     words = {
         Outcome.CANCELLED: "is cancelled. Work that it had done may still be billed.",
         Outcome.RUNNING: "has been asked to stop.",
@@ -32,8 +41,9 @@ async def cancel(core: Core, given_id: str) -> Reply:
     return Reply("\n".join(f"{run.id} {words.get(run.outcome, finished)}" for run in runs))
 
 
-async def history(core: Core, arguments: HistoryArguments) -> Reply:
-    runs = await core.history.search(Selection(arguments.query, answers_only=True), arguments.limit)
+async def history(call: ToolCall, arguments: HistoryArguments) -> Reply:
+    selection = Selection(arguments.query, answers_only=True)
+    runs = await call.core.history.search(selection, arguments.limit)
     if not runs:
         return Reply("No saved answer matches. Try fewer words, or ask Perplexity the question.")
     lead = f"{counted(len(runs), 'saved answer')}, newest first. Read one with perplexity_result."

@@ -1,0 +1,17 @@
+"""Who asks a question."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Caller:
+    """An AI client, or a part of this app. History keeps the `id`, and people see the `name`."""
+
+    id: str
+    name: str
+    is_mcp_client: bool = True  # not told by the id, which a client may choose freely
+
+
+TERMINAL = Caller("terminal", "terminal", is_mcp_client=False)
+WINDOW = Caller("this window", "this window", is_mcp_client=False)
+HEALTH_TEST = Caller("health test", "health test", is_mcp_client=False)
