@@ -23,11 +23,11 @@ __all__ = ["KeyProvider", "create_app", "create_server"]
 def create_server(
     *, api_key: KeyProvider | None = None, service: str | None = None, **settings: object
 ) -> Server[Any]:
-    """An MCP SDK server, to run on any transport. Raises SettingsError.
+    """Create an MCP SDK server, to run on any transport. Raises SettingsError.
 
     `api_key` is called for each question, in the caller's context; without it the key is
-    PERPLEXITY_API_KEY. `service` is sent to Perplexity as the X-Service header. No file or
-    keyring is used, and an answer is forgotten once collected.
+    PERPLEXITY_API_KEY. `service` is sent to Perplexity as the X-Service header. No file or keyring
+    is used, and an answer is forgotten once collected.
     """
     return _server(api_key, service, settings)[0]
 
@@ -39,7 +39,7 @@ def create_app(
     service: str | None = None,
     **settings: object,
 ) -> Starlette:
-    """An ASGI app with /mcp and /health. With `token=None`, checking callers is up to you."""
+    """Create an ASGI app with /mcp and /health. With `token=None`, you must check callers."""
     if token == "":
         raise SettingsError("The token is empty.", "Give one, or pass None to go without.")
     server, loaded = _server(api_key, service, settings)
@@ -53,7 +53,7 @@ def _server(
     if service and not (service.isascii() and service.isprintable()):
         raise SettingsError("`service` cannot be sent as a header.", "Use printable ASCII.")
     chosen = SettingsSources(settings, embedded=True).load().settings
-    # Callers may be strangers to each other, so none may search what another asked.
+    # Callers may be different people, so none may search what another asked.
     private = {
         "keep_text": False,
         "history_days": 1,

@@ -20,7 +20,7 @@ from mcp_host.redaction import redact
 
 
 class TrayError(Exception):
-    """What happened and what to do next. `code` is stable, so programs may match on it."""
+    """A failure, with what happened and what to do next. Programs may match on `code`."""
 
     code = "internal_error"
     retry_can_help = False
@@ -38,55 +38,81 @@ class TrayError(Exception):
 
 
 class InvalidInput(TrayError):
+    """An argument or a question is not valid."""
+
     code = "invalid_arguments"
 
 
 class ToolDisabled(TrayError):
+    """The settings switch this tool off for the caller."""
+
     code = "tool_disabled"
 
 
 class SettingsError(TrayError):
+    """A setting is wrong, or the settings cannot be read."""
+
     code = "invalid_settings"
 
 
 class ClientConfigError(TrayError):
+    """A client's config file cannot be read or edited."""
+
     code = "client_config"
 
 
 class EntryConflict(ClientConfigError):
+    """A client already has another server under our name."""
+
     code = "client_entry_conflict"
 
 
 class KeyringUnavailable(TrayError):
+    """The system keyring is locked, absent or not answering."""
+
     code = "keyring_unavailable"
 
 
 class NoKey(TrayError):
+    """No API key has been given."""
+
     code = "no_api_key"
 
 
 class MalformedKey(TrayError):
+    """The text that was given cannot be an API key."""
+
     code = "malformed_api_key"
 
 
 class NotInstalled(TrayError):
+    """The app is running from a temporary place, such as a disk image."""
+
     code = "not_installed"
 
 
 class AlreadyRunning(TrayError):
+    """Another process is the running app for this home folder."""
+
     code = "already_running"
 
 
 class ListenerError(TrayError):
+    """The local server cannot listen, or has stopped answering."""
+
     code = "cannot_listen"
 
 
 class ServerStopped(TrayError):
+    """The app is not running, or its server was stopped."""
+
     code = "server_stopped"
     retry_can_help = True
 
 
 class AlertFailed(TrayError):
+    """An alert did not reach its channel."""
+
     code = "alert_failed"
 
     def __init__(self, what: str, remedy: str, pause_seconds: float = 0) -> None:
@@ -95,83 +121,117 @@ class AlertFailed(TrayError):
 
 
 class RepairFailed(TrayError):
+    """Auto-repair could not be started."""
+
     code = "repair_failed"
 
 
 class TimerError(TrayError):
+    """The systemd timer could not be installed."""
+
     code = "timer_failed"
 
 
 class HistoryUnavailable(TrayError):
+    """The history database cannot be read or written."""
+
     code = "history_unavailable"
 
 
 class BudgetSpent(TrayError):
+    """A budget does not allow another paid call."""
+
     code = "budget_spent"
 
 
 class Busy(TrayError):
+    """Too many calls are under way."""
+
     code = "busy"
     retry_can_help = True
 
 
 class UnknownRun(TrayError):
+    """No run has that id, or its text was not kept."""
+
     code = "unknown_id"
 
 
 class RunCancelled(TrayError):
+    """The run was cancelled."""
+
     code = "cancelled"
 
 
 class RunInterrupted(TrayError):
+    """The app ended during a run that cannot be resumed."""
+
     code = "interrupted"
     retry_can_help = True
 
 
 class Unreachable(TrayError):
+    """No connection could be made, so nothing was sent or billed."""
+
     code = "unreachable"
     retry_can_help = True
 
 
 class ProxyRefused(Unreachable):
+    """A proxy refused the connection or the login."""
+
     code = "proxy_refused"
     retry_can_help = False
 
 
 class UntrustedCertificate(Unreachable):
+    """The server's certificate is not trusted."""
+
     code = "untrusted_certificate"
     retry_can_help = False
 
 
 class Refused(TrayError):
-    pass
+    """The API refused the request, and did not bill it."""
 
 
 class KeyRejected(Refused):
+    """The API does not accept the key."""
+
     code = "invalid_api_key"
 
 
 class NoCredit(Refused):
+    """The key's account has no API credit."""
+
     code = "no_credit"
 
 
 class Forbidden(Refused):
+    """The API, or a firewall before it, does not allow the call."""
+
     code = "forbidden"
 
 
 class BadRequest(Refused):
+    """The API found the request invalid."""
+
     code = "bad_request"
 
 
 class BackgroundRefused(BadRequest):
-    pass
+    """The account does not allow background runs."""
 
 
 class NotFound(Refused):
+    """The API has no such run or route."""
+
     code = "not_found"
 
 
 class RateLimited(Refused):
+    """The account's rate limit is reached."""
+
     code = "rate_limited"
     retry_can_help = True
 
@@ -181,39 +241,57 @@ class RateLimited(Refused):
 
 
 class LevelUnavailable(Refused):
+    """The effort level or model is not offered."""
+
     code = "level_unavailable"
 
 
 class Overloaded(RateLimited, LevelUnavailable):
+    """The API has no capacity at this level just now."""
+
     code = "overloaded"
 
 
 class Unanswered(TrayError):
+    """The request may have arrived and been billed, but no answer came."""
+
     retry_can_help = True
 
 
 class ServerFault(Unanswered):
+    """The API had a fault of its own."""
+
     code = "upstream_error"
 
 
 class UnexpectedReply(Unanswered):
+    """Something other than the API replied, such as a sign-in page."""
+
     code = "unexpected_reply"
     retry_can_help = False
 
 
 class ConnectionLost(Unanswered):
+    """The connection broke before the answer had arrived."""
+
     code = "connection_lost"
 
 
 class TimedOut(Unanswered):
+    """The answer did not come within the timeout."""
+
     code = "timeout"
 
 
 class EmptyAnswer(Unanswered):
+    """The run ended with no text."""
+
     code = "empty_answer"
 
 
 class RunFailed(Unanswered):
+    """The API reported that the run failed."""
+
     code = "run_failed"
     retry_can_help = False
 
@@ -248,7 +326,7 @@ def as_tray_error(error: BaseException) -> TrayError:
 
 
 def error_text(error: TrayError) -> str:
-    """The error as a model reads it, in under 1,000 characters."""
+    """Return the error as a model reads it, in under 1,000 characters."""
     retry = "Retrying may help." if error.retry_can_help else "Retrying unchanged will not help."
     return f"[{error.code}] {shorten(error.what, 540)}\n{shorten(error.remedy, 380)}\n{retry}"
 

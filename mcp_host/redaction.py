@@ -9,7 +9,7 @@ _known_secrets: set[str] = set()
 
 
 def register_secret(value: str) -> None:
-    """Mask this value from now on."""
+    """Mask this value in errors and logs from now on."""
     # An ntfy topic may well be our own name, and masking that would garble every remedy.
     if len(value) >= _SHORTEST_MASKED and value.lower() not in "perplexity-tray":
         _known_secrets.add(value)

@@ -1,4 +1,5 @@
-# The one PyInstaller spec. packaging/build.py runs it.
+"""The one PyInstaller spec. packaging/build.py runs it."""
+
 # ruff: noqa: F821 - PyInstaller supplies Analysis, EXE and the like
 import argparse
 import shutil

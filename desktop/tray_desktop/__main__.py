@@ -1,3 +1,5 @@
+"""`python -m tray_desktop`: the same as the `perplexity-tray` command."""
+
 import sys
 
 from tray_desktop.launcher import main

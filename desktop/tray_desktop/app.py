@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 def start_qt() -> QApplication:
     qInstallMessageHandler(_on_qt_message)
-    # After each Qt call this thread must win the interpreter back from the core's, and by default
+    # After each Qt call this thread must get the interpreter lock again, and by default it
     # waits 5 ms for it.
     sys.setswitchinterval(0.0002)
     with bundled_qt():
@@ -44,7 +44,7 @@ def start_qt() -> QApplication:
 
 
 def run_app(application: QApplication, instance: Instance, *, demo: bool, quietly: bool) -> bool:
-    """Returns whether the person asked to switch into the demo, or out of it."""
+    """Run until quit. Return whether the person asked to enter or leave the demo."""
     sources = SettingsSources(demo=demo)
     start_logging(sources.log_file, to_stderr=True)
     sys.excepthook = lambda *fault: log.error("The window met a fault.", exc_info=fault)

@@ -1,4 +1,4 @@
-"""The tray icon and the window, and when each speaks up."""
+"""Owns the tray icon and the window, and decides when the window opens."""
 
 import gc
 from typing import TYPE_CHECKING
@@ -25,7 +25,7 @@ _CLOSING_EXPLAINED = "told_of_closing"
 
 
 class Controller(QObject):
-    """Made before the service is started."""
+    """Joins the tray, the window and the service. Make it before the service is started."""
 
     def __init__(self, service: Service, *, quietly: bool = False) -> None:
         super().__init__()
@@ -57,7 +57,7 @@ class Controller(QObject):
         if self._window is None:
             from tray_desktop.window.main_window import (
                 Window,
-            )  # 5 MB that an icon alone does not need
+            )  # it takes 5 MB
 
             self._window = Window(self.relay, self._clients, self._window_state)
             self._window.closed.connect(self._explain_closing)
@@ -97,14 +97,16 @@ class Controller(QObject):
             )
 
     def _on_first_health(self, snapshot: Snapshot) -> None:
-        """Once the health is known: ask for what is missing, or else stay out of the way."""
+        """Open the window if something needs the person, once the health is known."""
         if snapshot.health is None:
             return
         self.relay.changed.disconnect(self._on_first_health)
-        gc.freeze()  # all is imported by now; a collection over that would stall the window
+        gc.freeze()  # everything is imported by now, and scanning it would stall the window
         cause = snapshot.health.cause
         if snapshot.key_origin and not self.relay.service.sources.demo:
-            self._window_state.set(WELCOME)  # a keyring that is locked one day is no first run
+            self._window_state.set(
+                WELCOME
+            )  # so that a locked keyring never brings the welcome back
         needs_key = cause.code in (NoKey.code, KeyringUnavailable.code)
         if needs_key and not self._window_state.is_set(WELCOME):
             self.open_window(WELCOME)

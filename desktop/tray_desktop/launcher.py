@@ -76,7 +76,7 @@ def _start_again(*, demo: bool) -> None:
 
     from mcp_host.system.paths import app_command
 
-    command = app_command(*["--demo"] * demo)
+    command = app_command("--demo") if demo else app_command()
     if sys.platform == "win32":  # exec there does not quote the arguments
         subprocess.Popen(command)
     else:

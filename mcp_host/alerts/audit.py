@@ -11,5 +11,5 @@ def audit_file(folder: Path) -> Path:
 
 
 def record(folder: Path, event: str, message: str) -> None:
-    """Raises OSError."""
+    """Append an event to the audit log, without secrets. Raises OSError."""
     append_to_log(audit_file(folder), redact_for_sharing(message), event=event)

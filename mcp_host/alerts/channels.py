@@ -15,6 +15,8 @@ from mcp_host.errors import AlertFailed, KeyringUnavailable
 
 
 class Channel(StrEnum):
+    """A place that an alert can go."""
+
     LOG = "audit log"
     DESKTOP = "desktop"
     DISCORD = "Discord"
@@ -22,12 +24,14 @@ class Channel(StrEnum):
 
 
 class Channels:
+    """Knows which channels are set up, and sends an alert to one of them."""
+
     def __init__(self, settings: LiveSettings, credentials: Credentials) -> None:
         self._show: Callable[[Alert], None] | None = None
         self._settings, self._credentials = settings, credentials
 
     def show_with(self, show: Callable[[Alert], None]) -> None:
-        """Leave desktop notifications to a tray icon, whose own can be clicked."""
+        """Send desktop alerts through `show`: a tray icon's notifications can be clicked."""
         self._show = show
 
     def in_use(self) -> list[Channel]:
@@ -41,7 +45,7 @@ class Channels:
         return [channel for channel, is_wanted in wanted.items() if is_wanted]
 
     def address_digest(self) -> str:
-        """Changes whenever an address may have, without asking the keyring."""
+        """Return a value that changes whenever an address may have, without the keyring."""
         facts = [getattr(self._settings.current, name) for name in SECRET_SETTINGS]
         with suppress(OSError):
             facts.append(self._settings.sources.file.stat().st_mtime_ns)
@@ -55,7 +59,7 @@ class Channels:
         elif channel is Channel.DESKTOP and self._show:
             self._show(alert)
         elif channel is Channel.DESKTOP:
-            title = f"Perplexity Tray{' (demo)' * settings.sources.demo}: {alert.title}"
+            title = f"Perplexity Tray{' (demo)' if settings.sources.demo else ''}: {alert.title}"
             await asyncio.to_thread(desktop.notify, title, alert.desktop_text)
         else:
             await webhooks.send(

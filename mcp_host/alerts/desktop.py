@@ -34,7 +34,7 @@ def has_desktop() -> bool:
 
 
 def notify(title: str, text: str) -> None:
-    """Blocks. Raises AlertFailed."""
+    """Show the notification, and block until it is taken. Raises AlertFailed."""
     try:
         if command := _COMMANDS.get(sys.platform):
             subprocess.run(

@@ -1,4 +1,4 @@
-"""What has been told and done, shared by the app and `doctor` so that neither repeats the other."""
+"""Records the alerts and repairs so far, so that the app and `doctor` repeat none."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -12,11 +12,13 @@ from mcp_host.system.files import make_private_folder, write_atomically
 
 
 class LedgerState(BaseModel):
+    """The content of alerts.json."""
+
     # By channel: the state that it was last told of, and the day of its last summary.
     told: dict[str, str] = {}
     summed_up: dict[str, str] = {}
     paused_until: dict[str, float] = {}
-    paused_with: str = ""  # the set-up that those pauses were about
+    paused_with: str = ""  # the digest of the addresses that were paused
     state: str = "WORKING"
     problems_at: list[float] = []
     watchdog_at: float = 0
@@ -24,18 +26,18 @@ class LedgerState(BaseModel):
 
 
 class Ledger:
-    """A full disk must not silence the alert about it, so the notes are in memory too."""
+    """Keeps the state in a file, and in memory so that a full disk can still be reported."""
 
     def __init__(self, folder: Path) -> None:
         self.is_saved = True
         self._file = folder / "alerts.json"
         self._state = LedgerState()
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
     @asynccontextmanager
     async def opened(self, *, read_only: bool = False) -> AsyncIterator[LedgerState]:
-        """No other process has the notes meanwhile. Changes to them are kept."""
-        async with self._turn, AsyncExitStack() as held:
+        """Lock the state against other processes, yield it, and save any changes."""
+        async with self._lock, AsyncExitStack() as held:
             if not read_only:
                 with suppress(OSError):
                     make_private_folder(self._file.parent)

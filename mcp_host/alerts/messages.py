@@ -12,6 +12,8 @@ from mcp_host.models.spend import Totals
 
 
 class Level(Enum):
+    """How serious an alert is."""
+
     NOTICE = auto()
     GOOD = auto()
     WARNING = auto()
@@ -20,6 +22,8 @@ class Level(Enum):
 
 @dataclass(frozen=True)
 class Alert:
+    """One message about the app's health, for any channel."""
+
     kind: str
     level: Level
     title: str
@@ -28,7 +32,7 @@ class Alert:
 
     @property
     def desktop_text(self) -> str:
-        """Shorter and plainer: the window, a click away, has the rest."""
+        """A shorter text for a notification, since the window has the rest."""
         text = self.cause.detail if self.cause else self.text.removeprefix("WORKING: ")
         return redact_for_sharing(text).replace("`", "")
 
@@ -37,7 +41,7 @@ TEST = Alert("test", Level.NOTICE, "Test alert", "Alerts from Perplexity Tray wi
 
 
 def state_of(health: Health) -> str:
-    """Equal for as long as there is nothing new to tell."""
+    """Return a value that changes only when the health is worth a new alert."""
     return Status.WORKING if health.status.is_healthy else f"{health.status} {health.cause.code}"
 
 
@@ -75,6 +79,8 @@ def _state_in_words(health: Health) -> str:
 
 @dataclass(frozen=True)
 class AlertResult:
+    """The outcome of sending one alert to one channel."""
+
     channel: str
     alert: Alert
     failure: TrayError | None = None

@@ -1,4 +1,4 @@
-"""Decides which channel is owed which alert, and sends it. One that fails stops no other."""
+"""Decides which channel is due which alert, and sends it."""
 
 import asyncio
 import logging
@@ -26,38 +26,43 @@ _USUAL_PAUSE_SECONDS = 900
 
 
 class Notifier:
+    """Sends each change of health once to each channel. One that fails stops no other."""
+
     def __init__(self, settings: LiveSettings, credentials: Credentials, history: History) -> None:
         self.channels = Channels(settings, credentials)
         self.ledger = Ledger(settings.sources.folder)
         self._settings, self._history = settings, history
 
     async def report(self, health: Health, *, dry_run: bool = False) -> list[AlertResult]:
-        """Tell each channel what it has not yet heard. One that fails is owed it still."""
-        if health.cause.code == ServerStopped.code:  # the person did that themselves
+        """Send each channel the change and the summary that it has not yet received."""
+        if health.cause.code == ServerStopped.code:  # the person stopped it, and needs no alert
             return []
         state, today, now = messages.state_of(health), date.today().isoformat(), time.time()
         async with self.ledger.opened(read_only=dry_run) as ledger:
             if state != ledger.state:
                 recent = [at for at in ledger.problems_at if now - at < DAY_SECONDS]
-                ledger.state, ledger.problems_at = state, recent + [now] * (state != Status.WORKING)
-            owed = [c for c in self._ready(ledger) if ledger.told.get(c, Status.WORKING) != state]
-            changes = await self._send(messages.change(health), owed, ledger, dry_run)
+                ledger.state = state
+                ledger.problems_at = recent if state == Status.WORKING else [*recent, now]
+            due_channels = [
+                c for c in self._ready(ledger) if ledger.told.get(c, Status.WORKING) != state
+            ]
+            changes = await self._send(messages.change(health), due_channels, ledger, dry_run)
             ledger.told.update({sent.channel: state for sent in changes if not sent.failure})
-            owed = [
+            due_channels = [
                 channel
                 for channel in self._ready(ledger)
                 if channel is not Channel.DESKTOP and ledger.summed_up.get(channel) != today
             ]
-            if not owed or not self._is_time_for_summary():
+            if not due_channels or not self._is_time_for_summary():
                 return changes
             problems = sum(now - at < DAY_SECONDS for at in ledger.problems_at)
             summary = messages.daily_summary(health, await self._yesterday(), problems)
-            summaries = await self._send(summary, owed, ledger, dry_run)
+            summaries = await self._send(summary, due_channels, ledger, dry_run)
             ledger.summed_up.update({sent.channel: today for sent in summaries if not sent.failure})
             return changes + summaries
 
     async def send_test(self, *, dry_run: bool = False) -> list[AlertResult]:
-        """Also to a channel that is paused, since its address may just have been mended."""
+        """Send a test alert, also to a paused channel, whose address may have been corrected."""
         async with self.ledger.opened(read_only=dry_run) as ledger:
             return await self._send(messages.TEST, self.channels.in_use(), ledger, dry_run)
 
@@ -66,7 +71,7 @@ class Notifier:
             await self._send(alert, self._ready(ledger), ledger)
 
     async def report_finding(self, finding: Finding) -> None:
-        """The hook has logged it. A run of bad answers makes one alert."""
+        """Send an alert about the watchdog's finding, at most once an hour."""
         async with self.ledger.opened() as ledger:
             if abs(time.time() - ledger.watchdog_at) > _WATCHDOG_QUIET_SECONDS:
                 ledger.watchdog_at = time.time()

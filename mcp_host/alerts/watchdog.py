@@ -1,4 +1,7 @@
-"""Acts on a doubtful result: logs it, has the person told, and advises the model."""
+"""Claude Code's hook: logs a doubtful result, alerts the person, and advises the model.
+
+It runs after each of our tools, so it imports little.
+"""
 
 import http.client
 import json
@@ -14,7 +17,7 @@ _APP_SECONDS = 2
 
 
 def watch(event: bytes) -> str:
-    """What to print for Claude Code. It adds a note, and never a decision."""
+    """Return what to print for Claude Code: a note for the model, and never a decision."""
     if not (finding := find_fault(json.loads(event))):
         return ""
     from mcp_host.alerts import audit
@@ -40,7 +43,7 @@ def _tell_app(finding: Finding) -> bool:
 
 
 def _notify_from_another_process(finding: Finding) -> None:
-    """So that Claude Code waits for neither a keyring nor a webhook."""
+    """Send the alert from a new process, so that Claude Code need not wait for it."""
     subprocess.Popen(
         [*paths.launch_command(), "hook", "notify", *finding],
         stdin=subprocess.DEVNULL,

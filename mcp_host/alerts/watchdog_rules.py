@@ -1,4 +1,4 @@
-"""Judges one tool result, as Claude Code hands it to a hook."""
+"""Decides whether a tool result, as Claude Code hands it to a hook, looks like a failure."""
 
 import json
 import re
@@ -21,7 +21,7 @@ _FAULTS = {
 
 
 class Finding(NamedTuple):
-    """It holds none of the question or the answer."""
+    """A tool and what was wrong with its result. It holds no question or answer."""
 
     tool: str
     fault: str
@@ -60,7 +60,7 @@ def find_fault(event: object) -> Finding | None:
 
 
 def _text_of(response: object) -> str:
-    """A result comes as text blocks, or as its structured content in a string of JSON."""
+    """Return the text of a result, which comes as text blocks or as a string of JSON."""
     if isinstance(response, str) and response.startswith("{"):
         with suppress(ValueError):
             response = json.loads(response)

@@ -37,6 +37,8 @@ _DAY_SECONDS = 86_400
 
 @dataclass(frozen=True)
 class Post:
+    """A request to a webhook, ready to send."""
+
     service: str
     url: httpx.URL = field(repr=False)
     body: Json = field(repr=False)
@@ -60,7 +62,7 @@ def for_discord(alert: Alert, url: str) -> Post:
 
 
 def for_ntfy(alert: Alert, url: str, topic: str) -> Post:
-    """As JSON, so that no text travels in a header. The address may end in the topic."""
+    """Build ntfy's request as JSON, so that no text is in a header. `url` may end in the topic."""
     address = httpx.URL(url or _NTFY_URL)
     root, _, last = address.path.rstrip("/").rpartition("/")
     if TOPIC.fullmatch(last) and topic in ("", last):
@@ -79,7 +81,7 @@ def for_ntfy(alert: Alert, url: str, topic: str) -> Post:
 
 
 async def send(post: Post, configuration: Configuration, credentials: Credentials) -> None:
-    """Through the same proxy, and with the same certificates, as questions. Raises TrayError."""
+    """Post through the same proxy and certificates as questions. Raises TrayError."""
     origin = f"{post.url.scheme}://{post.url.netloc.decode()}"
     settings = configuration.settings.model_copy(update={"base_url": origin})
     sessions = Sessions(credentials, {})
@@ -144,7 +146,7 @@ def _retry_after(response: httpx.Response) -> float:
 
 
 def _without_markdown(text: str) -> str:
-    """Links stay as they are, so that a remedy's can be followed."""
+    """Escape Markdown, but leave links as they are so that they can be followed."""
     special = r"(https?://[\w./:-]+)|[\\*_~`|<>\[\]#@]"
     return re.sub(special, lambda found: found[1] or f"\\{found[0]}", text)
 

@@ -38,7 +38,7 @@ async def diagnostics(core: Core, health: Health) -> str:
         "Recent log": await asyncio.to_thread(_recent, core.sources.log_file),
         "Recent alerts": await asyncio.to_thread(_recent, audit_file(core.sources.folder)),
     }
-    title = f"Perplexity Tray {__version__}{' (demo)' * core.sources.demo}"
+    title = f"Perplexity Tray {__version__}{' (demo)' if core.sources.demo else ''}"
     parts = ["\n".join([f"## {name}", *(lines or ["None."])]) for name, lines in sections.items()]
     return redact_for_sharing("\n\n".join([title, *parts])) + "\n"
 
@@ -82,7 +82,7 @@ def _recent(file: Path) -> list[str]:
 
 
 def _redacted_entry(line: str) -> str:
-    """A library's message, or any exception's, can hold a question, so neither is kept."""
+    """Rewrite a log line without library and exception messages, which may quote a question."""
     try:
         entry = json.loads(line)
         trace = entry.pop("traceback", "")

@@ -1,4 +1,4 @@
-"""One health run for a process other than the app, and the one test that costs money."""
+"""The work of the `doctor` command: one round of checks, and the optional paid test question."""
 
 import asyncio
 import http.client
@@ -28,7 +28,10 @@ _TEST_QUESTION = "In one sentence, what causes the tides?"
 
 
 async def check_health_from_outside(core: Core) -> Health:
-    """A running app is asked, since its key, variables and listener are the ones that count."""
+    """Return the running app's health, or check from here if none is running.
+
+    The app is asked because its key, variables and listener are the ones that count.
+    """
     found = await asyncio.to_thread(_ask_the_app, core.sources.demo)
     if isinstance(found, Health):
         return found
@@ -46,13 +49,13 @@ async def check_health_from_outside(core: Core) -> Health:
 
 
 async def ask_test_question(core: Core) -> str:
-    """How it went. Raises what stopped it; either way the health learns of it."""
+    """Ask a real question, and say how it went. The health learns the outcome too."""
     run = await core.ask_and_collect(Question.from_text(Mode.ASK, _TEST_QUESTION), HEALTH_TEST)
     return f"The test question was answered in {duration(run.seconds or 0)} ({run_cost(run)})."
 
 
 def _ask_the_app(demo: bool) -> Health | Check:
-    """The app's health after a fresh round, or else just the check of its server."""
+    """Return the app's health after a new round, or else just the check of its server."""
     deadline = time.monotonic() + _START_SECONDS
     while (endpoint := read_endpoint()) and is_running():
         if endpoint.stopped and (fault := load_server_fault()):

@@ -22,7 +22,7 @@ from mcp_host.system.files import OWNER_ONLY, write_atomically
 _DIAGNOSIS = "diagnosis.json"
 _DIAGNOSIS_VARIABLE = "PERPLEXITY_TRAY_DIAGNOSIS"
 _SECRET_VARIABLE = re.compile(r"PERPLEXITY_.*(KEY|TOKEN|PROXY|WEBHOOK|NTFY)", re.IGNORECASE)
-# A server of its own: one that is already running would bring its own variables and folder.
+# Repair has its own tmux server, since a running one has other variables and another folder.
 _TMUX = ("tmux", "-L", "perplexity-tray")
 _ATTACH = f"`{' '.join(_TMUX)} attach`"
 _PROMPT = (
@@ -34,7 +34,7 @@ _PROMPT = (
 
 
 async def repair_if_due(core: Core, health: Health, *, dry_run: bool = False) -> str:
-    """What was done, in a sentence; nothing if the health calls for no repair."""
+    """Start a repair if the health calls for one. Return what was done, or else ""."""
     if not health.status.stops_answers or health.cause.code == errors.ServerStopped.code:
         return ""
     if core.sources.demo or core.sources.embedded:

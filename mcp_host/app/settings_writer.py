@@ -15,6 +15,8 @@ from mcp_host.upstream.gateway import Gateway
 
 
 class SettingsWriter:
+    """Checks and stores settings and keys, for the window and the commands alike."""
+
     def __init__(self, settings: LiveSettings, gateway: Gateway, credentials: Credentials) -> None:
         self._settings, self._gateway, self._credentials = settings, gateway, credentials
 
@@ -32,7 +34,7 @@ class SettingsWriter:
         )
 
     async def save_key(self, pasted: str, *, this_run_only: bool = False) -> SavedKey:
-        """A key that Perplexity rejects is not saved, so a slip cannot replace a good one."""
+        """Check and store a key. One that Perplexity rejects never replaces a good one."""
         self._refuse_in_demo()
         key = clean_api_key(pasted)
         warning = await self._check_key(key)
@@ -65,6 +67,7 @@ class SettingsWriter:
         await self._credentials.remove(secret)
 
     async def _check_key(self, key: str) -> str:
+        """Try the key for free, and return a warning if it is not proven. Raises KeyRejected."""
         if self._settings.current.backend == "sonar":
             return " It is neither checked nor used while answers come from a Sonar proxy."
         try:

@@ -1,4 +1,4 @@
-"""What the running app does unasked: check after sleep, alert, sum up the day, and repair."""
+"""The running app's own tasks: reconnecting after sleep, alerts, the daily summary and repair."""
 
 import asyncio
 import logging
@@ -25,7 +25,7 @@ def start_supervising(core: Core) -> None:
 
 
 def alert_delay(delay_seconds: float, recent_changes: int) -> float:
-    """How long a state must last to be announced. A line that keeps dropping soon goes quiet."""
+    """Return how long a state must last to be announced. Frequent changes lengthen it."""
     return delay_seconds * (1 << min(max(recent_changes - 1, 0), _MOST_DOUBLINGS))
 
 
@@ -37,6 +37,8 @@ async def _reconnect_after_wake(core: Core) -> None:
 
 
 class _AlertLoop:
+    """Sends an alert once the health has changed and then stayed the same for a while."""
+
     def __init__(self, core: Core) -> None:
         self._core = core
         self._state = self._announced = ""
@@ -50,7 +52,7 @@ class _AlertLoop:
     def _on_health(self) -> None:
         health = self._core.monitor.health
         if health and (state := state_of(health)) != self._state:
-            # An outage whose cause keeps changing is still one outage, and must be told.
+            # An outage whose cause keeps changing is still one outage, and must be announced.
             if health.status.is_healthy or not self._is_unannounced_outage:
                 self._since = time.monotonic()
             self._state, self._is_unannounced_outage = state, not health.status.is_healthy
@@ -66,13 +68,13 @@ class _AlertLoop:
                     await self._wake.wait()
 
     async def _follow_clients(self) -> None:
-        """`connect` in a terminal may have mended an entry."""
+        """Check the clients again if their records changed, as after `connect` in a terminal."""
         earlier, self._records = self._records, await asyncio.to_thread(all_records)
         if earlier not in (None, self._records):
             await self._core.monitor.check_clients()
 
     async def _alert_if_stable(self) -> float:
-        """Seconds until it is worth calling again."""
+        """Alert and repair if the state has lasted. Return the seconds until the next try."""
         core, state = self._core, self._state
         health = await core.monitor.settled()
         now = time.monotonic()

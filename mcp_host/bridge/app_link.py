@@ -23,6 +23,8 @@ _POLL_SECONDS = 0.05
 
 
 class AppLink:
+    """One bridge's way to the app. It remembers whether the person has quit the app since."""
+
     def __init__(self) -> None:
         self._quit_before_us = _last_quit()
         left = read_endpoint()
@@ -32,19 +34,19 @@ class AppLink:
         self._has_met_app = False
 
     def find(self, timeout_seconds: float = 10) -> Link | None:
-        """The app, if it is listening now."""
+        """Connect to the app if it is listening now."""
         found = connect_to_app(timeout_seconds)
         self._has_met_app |= found is not None
         return found
 
     def start_soon(self) -> None:
-        """So that the app is up by the first tool call, which is where a failure is told."""
+        """Launch the app early. A failure is reported at the first tool call instead."""
         if self._launched is None and not self._was_quit() and not _is_stopped():
             with suppress(ServerStopped):
                 self._launch(with_display=True)
 
     def connect(self) -> Link:
-        """Raises ServerStopped."""
+        """Connect to the app, launching it and waiting if need be. Raises ServerStopped."""
         from mcp_host.bridge.launch import has_display_variable
 
         started, launched, with_display = time.monotonic(), None, True
@@ -59,11 +61,11 @@ class AppLink:
             elif launched and launched.poll():
                 if not (with_display and has_display_variable()):
                     raise _failure_to_start()
-                launched, with_display = None, False  # that display may be long gone
+                launched, with_display = None, False  # the display may no longer exist
             elif waited > _START_SECONDS:
                 raise _running_app_error() or _failure_to_start()
             elif launched is None:
-                # An app stops its server on its way out, so give that one time to say it quit.
+                # A quitting app stops its server first, so wait to see whether it has quit.
                 if waited > _RESTART_SECONDS or not _is_stopped():
                     launched = self._launch(with_display=with_display)
             elif launched.poll() == 0 and _is_stopped():
@@ -72,7 +74,7 @@ class AppLink:
         return found
 
     def _was_quit(self) -> bool:
-        """Since this bridge started, and not opened again."""
+        """Return whether the app was quit since this bridge started, and not opened again."""
         if endpoint := read_endpoint():
             # However a demo ends, the real app must not take over and bill its calls.
             return endpoint.demo and endpoint != self._left_before_us
@@ -81,7 +83,7 @@ class AppLink:
         return _last_quit() != self._quit_before_us
 
     def _launch(self, *, with_display: bool) -> "subprocess.Popen[bytes] | None":
-        """None while another bridge is at it."""
+        """Launch the app. Return None while another bridge is doing so."""
         from mcp_host.bridge.launch import launch_app
 
         with self._launching:
@@ -99,7 +101,7 @@ class AppLink:
 
 
 def _claim_launch() -> bool:
-    """The app ends the claim once it listens. One that was abandoned runs out."""
+    """Claim the right to launch. The app ends the claim, or it expires if abandoned."""
     from mcp_host.system.files import make_private_folder
 
     claim = launch_claim_file()
@@ -111,14 +113,14 @@ def _claim_launch() -> bool:
         claim.touch(exist_ok=False)
     except FileExistsError:
         return False
-    if found := connect_to_app():  # it came up, and ended the last claim, since we looked
+    if found := connect_to_app():  # another bridge's launch has finished meanwhile
         found[0].close()
         _release_claim()
     return not found
 
 
 def _release_after(launched: "subprocess.Popen[bytes]") -> None:
-    # Success with no record is a launcher whose app is still on its way.
+    # A launcher that succeeded with no record yet has an app that is still starting.
     if launched.wait() or read_endpoint():
         _release_claim()
 
@@ -129,7 +131,10 @@ def _release_claim() -> None:
 
 
 def _is_stopped() -> bool:
-    """A launcher's success does not show that the record is a live app's: WMI's comes at once."""
+    """Return whether a live app has stopped its server.
+
+    The process is checked too, because a launch through WMI reports success at once.
+    """
     endpoint = read_endpoint()
     return endpoint is not None and endpoint.stopped and is_alive(endpoint.pid)
 

@@ -47,7 +47,11 @@ def app_environment() -> dict[str, str]:
 
 
 def _key_and_address(given: Mapping[str, str]) -> dict[str, str]:
-    """An address never gets the stored key, and a key meant for it never goes elsewhere."""
+    """Return the key and address to pass on, together or not at all.
+
+    An address from the client must never get the stored key, and a key that is meant for that
+    address must never go elsewhere.
+    """
     # The app reads names in any case, and takes a value of only quotes and spaces for none.
     filled = {name: value for name, value in given.items() if re.search(r"""[^\s"']""", value)}
     addresses = {name: value for name, value in filled.items() if name.upper() in _BASE_URLS}
@@ -64,7 +68,7 @@ def _is_loopback_url(url: str) -> bool:
 
 
 def _desktop_environment() -> dict[str, str]:
-    """Clients strip the display and the keyring's bus from us, but have both themselves."""
+    """Read the display and the keyring's bus from the client, which does not pass them on."""
     found: dict[str, str] = {}
     for environment in _ancestor_environments():
         if environment.get("HOME") != os.environ.get("HOME"):
@@ -76,14 +80,17 @@ def _desktop_environment() -> dict[str, str]:
 
 
 def _ancestor_environments() -> Iterator[dict[str, str]]:
-    """Nearest first. Only Linux needs this, and asking Wine for a parent ends the process."""
+    """Yield each ancestor's variables, nearest first.
+
+    Only Linux needs them, and asking Wine for a parent ends the process.
+    """
     if sys.platform != "linux":
         return
     process = os.getppid()
     with suppress(OSError):
         while process > 1:
             folder = Path("/proc", str(process))
-            with suppress(PermissionError):  # a client may keep its own private
+            with suppress(PermissionError):  # a process may hide its variables
                 lines = os.fsdecode((folder / "environ").read_bytes()).split("\0")
                 yield dict(line.partition("=")[::2] for line in lines)
             process = int((folder / "stat").read_bytes().rpartition(b")")[2].split()[1])

@@ -17,7 +17,7 @@ _ID = rb'"id"\s*:\s*(-?(?:0|[1-9]\d{0,18})|"[\w .:-]{0,100}")'
 def read_messages(
     source: BinaryIO, refuse: Callable[[Message], None]
 ) -> Iterator[tuple[Message, bytes]]:
-    """Each sound message, with its bytes. `refuse` is given the reply to every other line."""
+    """Yield each valid message with its bytes. `refuse` is given the reply to any other line."""
     while line := source.readline(MAX_MESSAGE_BYTES + 1):
         if len(line.removesuffix(b"\n")) > MAX_MESSAGE_BYTES:
             end = _skip_to_end(line, source)
@@ -52,7 +52,7 @@ def _fault_in_envelope(message: object) -> Message | None:
 
 
 def _skip_to_end(start: bytes, source: BinaryIO) -> bytes:
-    """The line's last bytes. The rest is never held in memory."""
+    """Read past the rest of a line without keeping it, and return its last bytes."""
     end, chunk = start[-_EDGE_BYTES:], start
     while chunk and not chunk.endswith(b"\n"):
         chunk = source.readline(_CHUNK_BYTES)
@@ -61,7 +61,7 @@ def _skip_to_end(start: bytes, source: BinaryIO) -> bytes:
 
 
 def _id_at_edges(start: bytes, end: bytes) -> object:
-    """The id of a request that cannot be parsed, so that its refusal reaches the caller."""
+    """Find the id of a request that cannot be parsed, so that its refusal reaches the caller."""
     first = re.match(rb"\s*\{[^{\[]*?" + _ID + rb"\s*,", start[:_EDGE_BYTES])
     found = first or re.search(_ID + rb"\s*(,[^}]*)?\}\s*$", end[-_EDGE_BYTES:])
     return json.loads(found[1].decode()) if found else None

@@ -33,8 +33,8 @@ def launch_app(*, with_display: bool) -> "subprocess.Popen[bytes]":
             shell = _start(command, environment, subprocess.CREATE_NO_WINDOW, subprocess.PIPE)
             if _reports_success(shell):
                 return shell
-        # Many workplaces forbid PowerShell or WMI. An app that ends with its client beats none.
-        with suppress(PermissionError):  # the client's job may not let its members go
+        # Many workplaces forbid PowerShell or WMI, so fall back to a direct launch.
+        with suppress(PermissionError):  # the client's job object may forbid breaking away
             return _start(_app_command(), app_environment(), subprocess.CREATE_BREAKAWAY_FROM_JOB)
         return _start(_app_command(), app_environment())
     return _start(command, environment)
@@ -67,7 +67,7 @@ def _start(
 
 
 def _app_command() -> list[str]:
-    """With --background, a copy that finds another running exits quietly, so races are harmless."""
+    """Return the app's command. With --background, a second copy exits quietly."""
     return [*paths.windowed_command(), "--background"]
 
 

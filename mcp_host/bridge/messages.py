@@ -1,4 +1,4 @@
-"""The little that the bridge must know of MCP's two generations."""
+"""Reads and builds the few MCP messages and headers that the bridge must understand."""
 
 import base64
 from typing import Any
@@ -21,7 +21,7 @@ def field(value: object, *path: str) -> Any:
 
 
 def stated_version(message: Message) -> Any:
-    """From 2026-07-28 each request names its revision; before that, the handshake settled it."""
+    """Return the revision that a request names, as each does from 2026-07-28."""
     return field(message, "params", "_meta", VERSION_KEY)
 
 
@@ -45,7 +45,7 @@ def protocol_error(request_id: object, code: int, text: str) -> Message:
 
 
 def failure_reply(request: Message, error: TrayError) -> Message:
-    """A failed tool call is a result, so that the model can read it and tell the person."""
+    """Build the reply to a failed request. For a tool it is a result, which the model reads."""
     if request["method"] != "tools/call":
         return protocol_error(request["id"], _INTERNAL_ERROR, str(error))
     result = {"content": [{"type": "text", "text": error_text(error)}], "isError": True}

@@ -12,7 +12,7 @@ _ACCEPTING = {"Content-Type": "application/json", "Accept": "application/json, t
 
 
 class TokenRefused(TrayError):
-    pass
+    """The app refused the access token, so the request did not run."""
 
 
 def post(

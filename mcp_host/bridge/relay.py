@@ -29,7 +29,7 @@ _LAST_REPLIES_SECONDS = 2
 
 
 class _Exchange:
-    """One request on its way. Hanging up is what cancels it, in every revision."""
+    """One request under way. Closing its socket cancels it, in every MCP revision."""
 
     def __init__(self, request_id: object) -> None:
         self.request_id = request_id
@@ -44,6 +44,8 @@ class _Exchange:
 
 
 class Relay:
+    """Reads a client's messages from stdin, and writes the app's replies to stdout."""
+
     def __init__(self, output: BinaryIO, client: str | None) -> None:
         self._output = output
         self._output_lock = threading.Lock()
@@ -81,7 +83,7 @@ class Relay:
     def _serve(self, request: Message, line: bytes, exchange: _Exchange) -> None:
         try:
             self._answer(request, line, exchange)
-        except Exception as error:  # whatever happened, the client is owed a reply
+        except Exception as error:  # the client must get a reply in every case
             if not exchange.cancelled:
                 self._write(failure_reply(request, as_tray_error(error)))
         finally:
@@ -101,11 +103,11 @@ class Relay:
             return
         try:
             self._post(found or self._link.connect(), request, line, exchange)
-        except TokenRefused:  # replaced a moment ago; a refused call never ran
+        except TokenRefused:  # the token was just replaced; a refused call never ran
             self._post(self._link.connect(), request, line, exchange)
 
     def _post(self, link: Link, request: Message, line: bytes, exchange: _Exchange) -> None:
-        """Sent once only: a tool call that may have arrived may have been billed."""
+        """Send the request, and never again: a tool call that arrived may have been billed."""
         connection, token = link
         headers = routing_headers(request, self._handshake_version)
         if self._client:
@@ -124,10 +126,10 @@ class Relay:
         )
 
     def _pass_on(self, request: Message, reply: Message) -> bool:
-        """Whether that was the last word on the request."""
+        """Write a message to the client. Return whether it was the final reply."""
         is_last = "method" not in reply
         if is_last:
-            reply["id"] = request["id"]  # the server cannot always tell it
+            reply["id"] = request["id"]  # the server omits it when it cannot parse the request
             if request["method"] == "initialize":
                 self._handshake_version = field(reply, "result", "protocolVersion")
         self._write(reply)

@@ -36,7 +36,7 @@ def run_ask(arguments: argparse.Namespace) -> int:
             print("\nThe research goes on. Ask the same again to collect it.", file=sys.stderr)
         raise
     finally:
-        tell_app_to_reload()  # to show the spend, and to follow a run that is left going
+        tell_app_to_reload()  # the app then shows the spend, and resumes a run left going
     return 0
 
 

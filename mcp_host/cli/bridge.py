@@ -3,19 +3,13 @@
 import argparse
 import sys
 
-from mcp_host.cli.common import Commands
-from mcp_host.system import paths
+from mcp_host.cli.common import Commands, add_home
 
 
 def add_commands(commands: Commands) -> None:
     parser = commands.add_parser("bridge", help="relay stdio to the app, starting it if need be")
     parser.add_argument("--client", metavar="NAME", help="what to call the client in the log")
-    parser.add_argument(
-        "--home",
-        metavar="FOLDER",
-        default=argparse.SUPPRESS,
-        help=f"stands in for {paths.HOME_VARIABLE}",
-    )
+    add_home(parser)
     parser.set_defaults(run=run_bridge)
 
 
@@ -30,9 +24,10 @@ def run_bridge(arguments: argparse.Namespace) -> int:
 
 
 def _avoid_loading_openssl() -> None:
-    """It would be a quarter of a bridge's memory, and `http.client` and `hmac` do without it."""
+    """Keep OpenSSL out of this process, where it would take a quarter of the memory."""
     from importlib.util import find_spec
 
     has_own_hashes = find_spec("_sha2") or find_spec("_sha256")  # Fedora's Python has none
-    for name in ("_ssl", "_hashlib") if has_own_hashes else ("_ssl",):
+    # `hashlib` has no public switch. If these names change, OpenSSL loads and a test fails.
+    for name in ("ssl", "_hashlib") if has_own_hashes else ("ssl",):
         sys.modules.setdefault(name, None)  # type: ignore[arg-type]

@@ -1,8 +1,10 @@
-"""Runs a command's work on a core of its own, which shares the running app's files."""
+"""What several commands share: options, output, and a `Core` of their own."""
 
 import argparse
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
+
+from mcp_host.system import paths
 
 if TYPE_CHECKING:
     from mcp_host.app.core import Core
@@ -22,6 +24,11 @@ def add_demo(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_home(parser: argparse.ArgumentParser) -> None:
+    purpose = f"stands in for {paths.HOME_VARIABLE}"
+    parser.add_argument("--home", metavar="FOLDER", default=argparse.SUPPRESS, help=purpose)
+
+
 def print_json(value: object) -> None:
     import json
 
@@ -29,6 +36,7 @@ def print_json(value: object) -> None:
 
 
 def run_on_core(arguments: argparse.Namespace, action: Callable[["Core"], Awaitable[T]]) -> T:
+    """Run `action` on a new `Core`, which shares the running app's files."""
     import asyncio
 
     from mcp_host.app.core import Core
@@ -42,7 +50,7 @@ def run_on_core(arguments: argparse.Namespace, action: Callable[["Core"], Awaita
 
 
 def printable(text: str) -> str:
-    """Web text without the control characters that a terminal would obey."""
+    """Remove the control characters that a terminal would obey."""
     import re
 
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)

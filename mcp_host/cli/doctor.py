@@ -1,4 +1,4 @@
-"""`doctor`: one health run, and what may follow from it."""
+"""`doctor`: checks the health, and optionally alerts and repairs."""
 
 import argparse
 import sys

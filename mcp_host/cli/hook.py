@@ -4,8 +4,7 @@ import argparse
 import sys
 from contextlib import suppress
 
-from mcp_host.cli.common import Commands, run_on_core
-from mcp_host.system import paths
+from mcp_host.cli.common import Commands, add_home, run_on_core
 
 
 def add_commands(commands: Commands) -> None:
@@ -15,12 +14,7 @@ def add_commands(commands: Commands) -> None:
         action = actions.add_parser(name, help=f"{verb} Claude Code's settings")
         action.set_defaults(run=run_install, wanted=name == "install")
     run = actions.add_parser("run", help="judge the tool result on stdin; Claude Code calls this")
-    run.add_argument(
-        "--home",
-        metavar="FOLDER",
-        default=argparse.SUPPRESS,
-        help=f"stands in for {paths.HOME_VARIABLE}",
-    )
+    add_home(run)
     run.set_defaults(run=run_watchdog)
     notify = actions.add_parser("notify")  # what `run` starts when no app is there to do it
     notify.add_argument("finding", nargs=2)

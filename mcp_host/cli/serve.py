@@ -40,7 +40,7 @@ def run_serve(arguments: argparse.Namespace) -> int:
 
 
 def run_headless(arguments: argparse.Namespace) -> int:
-    """What the tray app does where there is no display."""
+    """Serve without a window, as the tray app does where there is no display."""
     from mcp_host.config.sources import SettingsSources
 
     sources = SettingsSources(demo=arguments.demo)
@@ -101,7 +101,7 @@ def _serve_stdio(sources: "SettingsSources") -> int:
             await serve_stdio(core, ended)
             leaves_runs = bool(core.registry.live)
         if leaves_runs:
-            tell_app_to_reload()  # so that it follows them from here
+            tell_app_to_reload()  # so that the app resumes those runs
         os._exit(0)  # all is saved, and a normal exit would wait for a read of stdin
 
     asyncio.run(serve())

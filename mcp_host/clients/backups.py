@@ -14,12 +14,12 @@ _NO_FILE = ".absent"
 
 
 def backups_of(path: Path) -> list[Path]:
-    """Oldest first."""
+    """List the file's backups, oldest first."""
     return sorted(_folder(path).glob("[0-9]*"))
 
 
 def back_up(path: Path, content: bytes | None) -> Path:
-    """That there was no file is recorded too."""
+    """Save a copy of the content, or a record that there was no file."""
     suffix = _NO_FILE if content is None else path.suffix
     backup = _folder(path) / f"{datetime.now(UTC):%Y-%m-%dT%H-%M-%S.%f}{suffix}"
     write_atomically(backup, content or b"")

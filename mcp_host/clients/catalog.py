@@ -16,6 +16,8 @@ PROJECT_CLIENT = "claude-code"
 
 @dataclass(frozen=True)
 class HttpForm:
+    """The keys with which a client describes an HTTP server."""
+
     fields: Mapping[str, str] = field(default_factory=dict)
     url_key: str = "url"
     headers_key: str = "headers"
@@ -23,6 +25,8 @@ class HttpForm:
 
 @dataclass(frozen=True)
 class ClientApp:
+    """One AI client: where its config files are, and what our entry in them looks like."""
+
     id: str
     name: str
     files: Callable[[Computer], list[Path]]

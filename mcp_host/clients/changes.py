@@ -1,4 +1,4 @@
-"""What an action on a client came to, in words for the person."""
+"""The outcome of an action on a client, in words for the person."""
 
 import logging
 import traceback
@@ -16,6 +16,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Change:
+    """A message about what was done, with the backups that were made."""
+
     message: str
     backups: tuple[Path, ...] = ()
 
@@ -37,7 +39,7 @@ Outcome = Change | TrayError
 
 
 def attempt(action: Callable[[], Change]) -> Outcome:
-    """For a run over several clients, where one's failure stops no other."""
+    """Run the action, and return its error instead of raising, so that other clients go on."""
     try:
         return action()
     except Exception as error:

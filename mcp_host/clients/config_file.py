@@ -17,6 +17,8 @@ Place = tuple[str, ...]  # the keys that lead to a server
 
 @dataclass(eq=False)
 class ServerList:
+    """The servers that a client's file names, without the rest of the file."""
+
     client: ClientApp
     path: Path
     # With those of single projects, where `claude mcp add` puts them by default.
@@ -29,7 +31,7 @@ class ServerList:
 
 
 class ConfigFile(ServerList):
-    """Raises ClientConfigError if the client itself could not read this content."""
+    """A parsed config file. Raises ClientConfigError if its client could not read it either."""
 
     def __init__(self, client: ClientApp, path: Path, content: bytes | None) -> None:
         self.client, self.path, self.content = client, path, content
@@ -62,7 +64,7 @@ class ConfigFile(ServerList):
         return (self.content or b"").startswith(codecs.BOM_UTF8)
 
     def with_entry(self, wanted: Entry) -> "ConfigFile":
-        """Replaces a server of that name which is not ours."""
+        """Return the file with our entry in it, in place of any other server of that name."""
         entry = updated(self.client, self.entry, wanted)
         if entry == self.entry and not self.has_harmful_bom:
             return self
@@ -78,7 +80,7 @@ class ConfigFile(ServerList):
         return self._checked(lambda text: self._format.remove_member(text, place), place, None)
 
     def _amended(self, text: str, place: Sequence[str], old: Entry, new: Entry) -> str:
-        """Key by key, so that comments and layout inside the entry stay too."""
+        """Edit our entry key by key, so that comments and layout inside it stay too."""
         for key, value in new.items():
             if isinstance(value, dict) and isinstance(old.get(key), dict):
                 text = self._amended(text, (*place, key), old[key], value)
@@ -92,7 +94,7 @@ class ConfigFile(ServerList):
     def _checked(
         self, edit: Callable[[str], str], place: Place, server: Entry | None
     ) -> "ConfigFile":
-        """Parse the result again: it must differ in that one server, and in nothing else."""
+        """Apply the edit, and verify that it changed that one server and nothing else."""
         encoding = "utf-8-sig" if self._has_bom and self.client.accepts_bom else "utf-8"
         with suppress(ClientConfigError, ValueError):
             content = edit(self._text).encode(encoding, self._format.decoding_errors)
@@ -116,7 +118,7 @@ def _table(data: object, key: str) -> dict[str, Any]:
 
 
 def _split(data: dict[str, Any], place: Place) -> tuple[Any, dict[str, Any]]:
-    """What stands at the place, and all the rest."""
+    """Return the value at the place, and the data without it."""
     rest = dict(data)
     if len(place) == 1:
         return rest.pop(place[0], None), rest

@@ -1,4 +1,4 @@
-"""Connects and disconnects a client. The app need not be running."""
+"""Connects and repairs clients. The app need not be running."""
 
 import dataclasses
 import time
@@ -33,7 +33,7 @@ def connect(
     file: Path | None = None,
     computer: Computer | None = None,
 ) -> Change:
-    """Also repairs. Raises EntryConflict rather than replace another server unasked."""
+    """Connect or repair a client. Raises EntryConflict if another server has our name."""
     change = apply_plan(Plan.make(client, http=http, replace=replace, file=file, computer=computer))
     for backup in change.backups if replace else ():
         earlier = ConfigFile(client, backup, backup.read_bytes()).entry
@@ -78,9 +78,9 @@ def apply_plan(plan: Plan) -> Change:
 
 
 def connect_all(action: Action | None = None, *, replacing: bool = False) -> dict[str, Outcome]:
-    """Every client that was found and is free to connect, and every one that needs repair.
+    """Connect every client that was found and is free, and repair those that need it.
 
-    With `taking_over`, also those that have another Perplexity server.
+    With `replacing`, include those that have another Perplexity server.
     """
     chosen = (
         found
@@ -126,7 +126,10 @@ def _renew_token(found: ClientStatus) -> Change:
 
 
 def _remove_from_former_file(client: ClientApp, path: Path) -> tuple[Edited, str]:
-    """A fault in the former file is no failure: it may be why another was chosen."""
+    """Remove our entry from a file no longer used.
+
+    A fault there is only noted, since it may be why another file was chosen.
+    """
     try:
         edit = remove_entry(client, path)
     except ClientConfigError as error:

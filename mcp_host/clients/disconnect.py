@@ -49,7 +49,7 @@ def remove_entry(client: ClientApp, path: Path) -> Edited:
 
 
 def remove_empty_folders(client: ClientApp) -> None:
-    """Only those that we made, which would make the client look installed."""
+    """Remove the empty folders that we made, which would make the client look installed."""
     made = record_of(client.id).made_folders
     for folder in sorted(made, reverse=True):
         with suppress(OSError):
@@ -58,7 +58,10 @@ def remove_empty_folders(client: ClientApp) -> None:
 
 
 def _forget(client: ClientApp, files: Iterable[Path]) -> list[ClientApp]:
-    """Also the others with those files, or a repair would bring the entry back. Returns them."""
+    """Clear the records of the client and of others that read these files, and return those.
+
+    Otherwise a repair of one of them would bring the entry back.
+    """
     others = {other.id: other for path in files for other in other_readers(client, path)}
     for each in (client, *others.values()):
         remove_empty_folders(each)
@@ -105,6 +108,6 @@ def _restore(client: ClientApp, path: Path) -> Edited:
     else:
         return Edited()
     private = False
-    with suppress(ClientConfigError):  # a backup that does not parse is still theirs to restore
+    with suppress(ClientConfigError):  # a backup that does not parse can still be restored
         private = uses_http(ConfigFile(client, path, earlier).entry)
     return edit_file(client, path, lambda _: earlier, private=private)

@@ -1,4 +1,4 @@
-"""The catalog's clients, with the editor profiles and projects that this computer adds."""
+"""Finds the clients on this computer, with profiles and projects, and those that share a file."""
 
 import json
 import os
@@ -27,7 +27,7 @@ def known_clients(computer: Computer | None = None) -> Iterator[ClientApp]:
 
 
 def find_client(name: str) -> ClientApp:
-    """By id or by name, in any case and spacing. Raises InvalidInput."""
+    """Find a client by id or by name, in any case and spacing. Raises InvalidInput."""
     if name.startswith(_PROJECT_PREFIX):
         return project_client(Path(name.removeprefix(_PROJECT_PREFIX)))
     clients = list(known_clients())
@@ -44,7 +44,7 @@ def files_of(client: ClientApp, computer: Computer | None = None) -> list[Path]:
 
 
 def project_client(folder: Path) -> ClientApp:
-    """Claude Code in one project. That file is often shared, so no token may go into it."""
+    """Describe Claude Code in one project. That file is often shared, so it gets no token."""
     folder = folder.expanduser().resolve()
     return replace(
         CLIENTS[PROJECT_CLIENT],
@@ -61,7 +61,7 @@ def project_client(folder: Path) -> ClientApp:
 
 
 def _profiles(editor: ClientApp, computer: Computer) -> list[ClientApp]:
-    """Those with servers of their own; the others use the editor's file."""
+    """List the editor's profiles that have servers of their own."""
     user = files_of(editor, computer)[0].parent
     try:
         stored = json.loads((user / "globalStorage/storage.json").read_bytes())
@@ -106,6 +106,6 @@ def other_readers(client: ClientApp, path: Path) -> list[ClientApp]:
 
 
 def reader_without_http(client: ClientApp, path: Path) -> ClientApp | None:
-    """Another client with that file, which could not use this one's HTTP entry."""
+    """Find another client that reads this file and could not use this one's HTTP entry."""
     form = client.http_form(path)
     return next((o for o in other_readers(client, path) if o.http_form(path) != form), None)

@@ -23,12 +23,14 @@ _PROGRAM = re.compile(r"(^|[/\\])perplexity-tray(\.exe)?$|^tray_desktop$", re.IG
 
 @dataclass(frozen=True)
 class Address:
+    """The server's URL and access token, for an HTTP entry."""
+
     url: str
     token: str = field(repr=False)
 
 
 def server_address() -> Address:
-    """Where the app listens, or where it will once it is started."""
+    """Return where the app listens, or where it will once it is started."""
     from mcp_host.config.sources import SettingsSources
     from mcp_host.config.token import local_token
 
@@ -45,13 +47,13 @@ def server_address() -> Address:
             "The server has no fixed port, and is not running.",
             "Start Perplexity Tray or choose a port, then try again.",
         )
-    # A server that asks for no token today may ask tomorrow.
+    # The token is written even if the server needs none now, since it may later.
     token = token or local_token(SettingsSources().environment())
     return Address(f"http://{f'[{host}]' if ':' in host else host}:{port}/mcp", token)
 
 
 def bridge_entry(client: ClientApp | None) -> Entry:
-    """With no client, the form that most others take."""
+    """Build the entry that launches the bridge. With no client, it has the commonest form."""
     require_installed()
     prefix = client.command_prefix if client else ()
     command, *arguments = [*prefix, *paths.launch_command(), "bridge"]
@@ -74,12 +76,12 @@ def http_entry(client: ClientApp, path: Path, address: Address) -> Entry:
 
 
 def snippet() -> str:
-    """For a client that is not in the catalog."""
+    """Return the settings to paste into a client that is not in the catalog."""
     return json.dumps({"mcpServers": {SERVER_NAME: bridge_entry(None)}}, indent=2)
 
 
 def uses_http(entry: object) -> bool:
-    """Whether it is an HTTP entry of ours, which the header that names the client shows."""
+    """Return whether this is an HTTP entry of ours, which its client header shows."""
     if not isinstance(entry, dict):
         return False
     return any(
@@ -88,7 +90,7 @@ def uses_http(entry: object) -> bool:
 
 
 def is_ours(entry: object) -> bool:
-    """Whether some install of this app wrote it, wherever that install was."""
+    """Return whether any install of this app wrote the entry."""
     if not isinstance(entry, dict) or not isinstance(arguments := entry.get("args"), list):
         return uses_http(entry)
     words = map(str, [entry.get("command"), *arguments])
@@ -96,7 +98,7 @@ def is_ours(entry: object) -> bool:
 
 
 def with_client_name(client: ClientApp, entry: Entry) -> Entry:
-    """Our entry with this client's name in it. It works with any name, or with none."""
+    """Return our entry with this client's name in it. It works with any name, or none."""
     named = dict(entry)
     for key in _HEADERS_KEYS:
         if isinstance(entry.get(key), dict) and CLIENT_HEADER in entry[key]:
@@ -111,7 +113,7 @@ def with_client_name(client: ClientApp, entry: Entry) -> Entry:
 
 
 def updated(client: ClientApp, entry: Entry | None, wanted: Entry) -> Entry:
-    """Our entry with `wanted` in it. What the person or the client added stays."""
+    """Return our entry with `wanted` in it. What the person or the client added stays."""
     if entry is None or not is_ours(entry):
         return {**wanted, **client.starting_fields}
     stale = set(client.stdio_only if uses_http(wanted) else (*client.http_only, *_HEADERS_KEYS))

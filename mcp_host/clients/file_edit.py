@@ -19,6 +19,8 @@ Content = bytes | None  # None where there is no file
 
 @dataclass(frozen=True)
 class Edited:
+    """Whether a file was changed, and the backup that was made of it."""
+
     changed: bool = False
     backup: Path | None = None
 

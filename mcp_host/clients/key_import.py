@@ -15,6 +15,8 @@ from mcp_host.errors import ClientConfigError, EntryConflict, KeyRejected
 
 
 class KeyImport(NamedTuple):
+    """What to tell the person about a key from a client's file, and whether it was stored."""
+
     message: str
     in_keyring: bool
 
@@ -30,7 +32,7 @@ def with_key_moved(plan: Plan) -> Plan:
 
 
 def import_key_and_connect(plan: Plan, save_key: Callable[[str], KeyImport]) -> Change:
-    """`save_key` stores the key and says how that went. The file changes only after it has."""
+    """Store the other server's key with `save_key`, and only then replace that server."""
     plan = with_key_moved(plan)
     plan.check()
     removed = [name for file in plan.read_files() for name in plan.servers_removed(file)]
@@ -48,7 +50,7 @@ def import_key_and_connect(plan: Plan, save_key: Callable[[str], KeyImport]) -> 
     if not saved.in_keyring:
         left = f"The key from {plan.client.name}'s settings was not stored. It is in the backup."
     elif any(key.encode() in (read_content(path) or b"") for path in plan.files):
-        # Without it, a restored backup would break whatever else uses the key.
+        # The backup keeps the key, or restoring it would break whatever else uses the key.
         left = (
             "Something else in the file uses the same key, so it is still there and in the backup."
         )

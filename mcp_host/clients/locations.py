@@ -9,7 +9,7 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Computer:
-    """Whatever decides a path, so that every system's paths can be tested on any one."""
+    """The system, home and variables that decide a path. Tests can pass another system's."""
 
     system: str = sys.platform
     home: Path = field(default_factory=Path.home)
@@ -28,7 +28,7 @@ class Computer:
 
     @property
     def dot_config(self) -> Path:
-        """For programs that use ~/.config on macOS too."""
+        """The config folder of programs that use ~/.config on macOS too."""
         return self.home / ".config" if self.system == "darwin" else self.app_config
 
 
@@ -56,7 +56,7 @@ def vscode(computer: Computer, build: str, flatpak: str) -> list[Path]:
 
 
 def windsurf(computer: Computer) -> list[Path]:
-    """It was renamed Devin Desktop, and an upgraded install has an agent that reads each file."""
+    """List its files. After its renaming to Devin Desktop, an upgraded install reads both."""
     old = computer.home / ".codeium/windsurf/mcp_config.json"
     return _in_use(old, computer.dot_config / "devin/mcp_config.json")
 
@@ -68,7 +68,7 @@ def zed(computer: Computer) -> list[Path]:
 
 
 def lm_studio(computer: Computer) -> list[Path]:
-    """Early installs keep to their old folder."""
+    """List its files. Early installs keep their old folder."""
     return _in_use(
         computer.home / ".lmstudio/mcp.json", computer.home / ".cache/lm-studio/mcp.json"
     )

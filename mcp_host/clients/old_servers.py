@@ -25,6 +25,8 @@ _NAMELESS = re.compile(r"(index|main|server|cli)(\.\w+)?|dist|build|src|bin|", r
 
 @dataclass(frozen=True)
 class OldServer:
+    """Another Perplexity server in a client's file, with its key."""
+
     place: Place
     key: str = field(repr=False)
 
@@ -42,7 +44,7 @@ def old_servers(file: ServerList) -> list[OldServer]:
     for place, entry in file.by_place.items():
         if not isinstance(entry, dict) or is_ours(entry) or not (key := _KEY.search(str(entry))):
             continue
-        # Other servers take a Perplexity key too, or name it in an option. Those are not ours.
+        # Unrelated servers may take a Perplexity key too, and must be left alone.
         if "perplexity" in f"{place[-1]} {package_of(entry)}".lower():
             register_secret(key[0])
             found.append(OldServer(place, key[0]))
@@ -50,19 +52,19 @@ def old_servers(file: ServerList) -> list[OldServer]:
 
 
 def servers_to_move(files: Iterable[ServerList]) -> list[OldServer]:
-    """One key moves at a time, and all the Perplexity servers that use it go."""
+    """List the Perplexity servers that use the first key. One key moves at a time."""
     found = [old for file in files for old in old_servers(file)]
     found.sort(key=lambda old: old.name != SERVER_NAME)
     return [old for old in found if old.key == found[0].key]
 
 
 def label(place: Place) -> str:
-    """A server's name, with its project if it has one."""
+    """Return a server's name, with its project if it has one."""
     return f"{place[-1]} (in {place[1]})" if len(place) > 2 else place[-1]
 
 
 def package_of(entry: Mapping[str, object]) -> str:
-    """A package, image, program or URL. Empty if the entry names none."""
+    """Return the package, image, program or URL that an entry runs, or else ""."""
     arguments = entry.get("args")
     listed = [*map(entry.get, _URL_KEYS), entry.get("command")]
     listed += arguments if isinstance(arguments, list) else []
@@ -80,5 +82,5 @@ def package_of(entry: Mapping[str, object]) -> str:
 
 
 def _last_name(parts: list[str]) -> str:
-    """`…/some-server/dist/index.js` is some-server."""
+    """Return the last meaningful part of a path: some-server for `some-server/dist/index.js`."""
     return next((part for part in reversed(parts) if not _NAMELESS.fullmatch(part)), "")

@@ -31,13 +31,15 @@ _KEY_WOULD_MOVE = "The key would move to the system keyring, unless that holds a
 
 @dataclass(frozen=True)
 class Plan:
+    """The files to edit for one client, and the entry to write in them."""
+
     client: ClientApp
     files: tuple[Path, ...]
     chosen_file: str  # empty for the usual ones
     address: Address | None  # None for the bridge
     replace: bool = False
-    moved_key: str | None = field(default=None, repr=False)  # its servers make way for ours
-    former_files: tuple[Path, ...] = ()  # our entry leaves them
+    moved_key: str | None = field(default=None, repr=False)  # servers with this key are removed
+    former_files: tuple[Path, ...] = ()  # our entry is removed from these
 
     @classmethod
     def make(
@@ -49,7 +51,7 @@ class Plan:
         file: Path | None = None,
         computer: Computer | None = None,
     ) -> Self:
-        """With `http` None, a client stays with the transport that it has."""
+        """Plan a connection. With `http` None, the client keeps the transport that it has."""
         record = record_of(client.id)
         files, chosen = files_of(client, computer), record.file
         former: tuple[Path, ...] = ()
@@ -70,7 +72,7 @@ class Plan:
         return self.address is not None
 
     def check(self) -> None:
-        """Raises what carrying it out would, so that of two files neither is changed alone."""
+        """Raise what applying the plan would, so that of two files neither is changed alone."""
         for path in self.files:
             if self.http and self.client.http and (other := reader_without_http(self.client, path)):
                 raise ClientConfigError(
@@ -96,7 +98,7 @@ class Plan:
         ]
 
     def preview(self) -> str:
-        """Our own lines only: those around them may hold other servers' secrets."""
+        """Describe the change with our own lines only, since others may hold secrets."""
         self.check()
         left = (f"Any entry of this app would be removed from {p}." for p in self.former_files)
         return redact("\n\n".join([*map(self._preview, self.read_files()), *left]))
@@ -145,7 +147,7 @@ def can_take_http(client: ClientApp, files: Iterable[Path]) -> bool:
 
 
 def _is_left_behind(client: ClientApp, path: Path, chosen: Path) -> bool:
-    """Not while another client is connected through that file."""
+    """Return whether our entry should leave `path`. It stays while another client uses it."""
     if same_file(path, chosen) or not os.access(path, os.F_OK):
         return False
     return not any(record_of(other.id).connected_at for other in other_readers(client, path))

@@ -1,4 +1,4 @@
-"""What we remember of each client: its file cannot tell that an entry of ours has gone."""
+"""Remembers which clients we connected, so that a lost entry can be noticed."""
 
 import json
 from dataclasses import asdict, dataclass, field, fields, replace
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Record:
+    """What is remembered of one client."""
+
     file: str = ""  # chosen in place of the usual one
     connected_at: float | None = None
     http: bool = False
@@ -23,7 +25,7 @@ class Record:
 
 
 def all_records() -> dict[str, Record]:
-    """A damaged file counts as empty: the clients' own files still say what is connected."""
+    """Read the records. A damaged file counts as empty, as the clients' own files remain."""
     try:
         stored = json.loads(_file().read_bytes())
         known = {each.name for each in fields(Record)}  # a later release may have added some
@@ -48,7 +50,7 @@ def update_record(client_id: str, **changes: Any) -> None:
 
 
 def records_lock() -> "BaseFileLock":
-    """Held around each change, since the window and a terminal may both be making one."""
+    """Return the lock to hold around a change, which the window and a terminal share."""
     make_private_folder(_file().parent)
     return _lock(_file().with_suffix(".lock"))
 

@@ -14,7 +14,7 @@ _last_seen: dict[tuple[str, Path], tuple[bytes, ServerList]] = {}
 
 
 def servers_in(client: ClientApp, path: Path) -> ServerList:
-    """Raises ClientConfigError."""
+    """Return the servers that the file names. Raises ClientConfigError."""
     content = read_content(path)
     digest = hashlib.sha256(content or b"").digest()
     seen = _last_seen.get((client.id, path))

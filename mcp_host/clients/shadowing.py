@@ -1,4 +1,4 @@
-"""Claude Code prefers a project's local-scope server to ours of the same name."""
+"""Finds projects in which Claude Code prefers a local server of the same name to ours."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +14,7 @@ _FOLDERS_NAMED = 3
 
 
 def shadowing_note(file: ServerList) -> str:
-    """Empty if nothing hides the entry in this file."""
+    """Return a warning about the projects that hide this file's entry, or else ""."""
     if file.client.id == PROJECT_CLIENT:
         folders = _folders(file)
     elif file.client.projects_key:  # one project's .mcp.json
@@ -33,7 +33,7 @@ def shadowing_note(file: ServerList) -> str:
 
 
 def _folders_of(client: ClientApp) -> list[str]:
-    with suppress(ClientConfigError):  # that file's own row says why
+    with suppress(ClientConfigError):  # the status of that file reports the fault
         [path] = files_of(client)
         return _folders(servers_in(client, path))
     return []

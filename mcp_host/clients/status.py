@@ -29,7 +29,7 @@ from mcp_host.errors import TrayError, as_tray_error
 
 
 class State(StrEnum):
-    """Where a client has several files, the last of these that applies to any is its state."""
+    """How a client stands. Of several files' states, the last in this list counts."""
 
     NOT_INSTALLED = "not installed"
     CONFIGURED = "configured"
@@ -41,6 +41,8 @@ class State(StrEnum):
 
 @dataclass(frozen=True)
 class ClientStatus:
+    """A client's state, with all that the window and `clients` show beside it."""
+
     client: ClientApp
     state: State
     files: tuple[Path, ...]
@@ -81,7 +83,7 @@ def all_statuses() -> list[ClientStatus]:
 def status(client: ClientApp, computer: Computer | None = None) -> ClientStatus:
     try:
         return _status(client, computer or Computer())
-    except Exception as error:  # one client's trouble must not hide the others
+    except Exception as error:  # one client's fault must not hide the others
         detail, was_connected = str(as_tray_error(error)), bool(record_of(client.id).connected_at)
         return ClientStatus(client, State.UNREADABLE, (), detail, was_connected=was_connected)
 
@@ -153,7 +155,7 @@ def _fault(file: ServerList) -> str:
     try:
         address = server_address()
     except TrayError:
-        return ""  # nothing to compare with; the app's own health tells why
+        return ""  # there is no address to compare; the app's health reports why
     if updated(client, entry, http_entry(client, file.path, address)) == entry:
         return ""
     if address.url not in entry.values():

@@ -1,4 +1,7 @@
-"""The rules of the alert and repair settings. Whoever knows a webhook's address can post to it."""
+"""Validates the alert and repair settings.
+
+A webhook's address is a secret, as it lets anyone post.
+"""
 
 import re
 import shlex
@@ -40,7 +43,7 @@ async def keep_addresses_secret(
 
 
 def split_command(text: str) -> list[str]:
-    """Into words, with no shell. On Windows a backslash is part of a path."""
+    """Split a command into words, with no shell. On Windows a backslash is part of a path."""
     return shlex.split(text.replace("\\", "\\\\") if sys.platform == "win32" else text)
 
 

@@ -21,7 +21,7 @@ _USUAL_SHAPE = re.compile(r"pplx-[A-Za-z0-9]{48}")
 
 
 def clean_api_key(pasted: str, name: str = "The key") -> str:
-    """The bare key. Raises MalformedKey, which names the cause and never repeats the text."""
+    """Return the bare key. Raises MalformedKey, which names the cause but not the text."""
 
     def refusal(cause: str) -> MalformedKey:
         return MalformedKey(f"{name} {cause}.", f"Copy the whole key again from {KEYS_URL}.")
@@ -57,7 +57,7 @@ def looks_like_perplexity_key(key: str) -> bool:
 
 @dataclass(frozen=True)
 class SavedKey:
-    """What to tell the person. `verified` means that all is well."""
+    """What to tell the person about a saved key, and whether Perplexity accepted it."""
 
     message: str
     verified: bool

@@ -17,7 +17,7 @@ from mcp_host.errors import SettingsError
 
 
 def validate_changes(changes: Mapping[str, object]) -> dict[str, object]:
-    """The changes as they should be stored. Raises SettingsError."""
+    """Return the changes as they should be stored. Raises SettingsError."""
     try:
         stored = Settings.model_validate(changes).model_dump(mode="json", include=set(changes))
     except ValidationError as error:
@@ -40,7 +40,10 @@ async def save_changes(
     *,
     this_run_only: bool,
 ) -> None:
-    """An empty secret keeps the stored one. `this_run_only` applies to the secrets alone."""
+    """Store settings and secrets. An empty secret keeps the stored one.
+
+    `this_run_only` applies to the secrets alone.
+    """
     stored = validate_changes(changes)
     given = {secret: value for secret, value in secrets.items() if value}
     if Secret.SONAR_KEY in given:

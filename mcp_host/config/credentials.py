@@ -10,7 +10,7 @@ from mcp_host.redaction import register_secret
 
 
 class Secret(Enum):
-    """The values name keyring entries that people have stored, so they never change."""
+    """A kind of secret. The values name people's keyring entries, so they never change."""
 
     API_KEY = "api-key"
     SONAR_KEY = "sonar-proxy-key"
@@ -24,6 +24,8 @@ VARIABLES = {Secret.API_KEY: "PERPLEXITY_API_KEY", Secret.SONAR_KEY: "PERPLEXITY
 
 
 class Origin(StrEnum):
+    """Where a secret was found."""
+
     ENVIRONMENT = "environment"
     THIS_RUN = "this run"
     KEYRING = "keyring"
@@ -31,6 +33,8 @@ class Origin(StrEnum):
 
 @dataclass(frozen=True)
 class Credential:
+    """A secret's value and its origin. The value is masked in logs from then on."""
+
     value: str = field(repr=False)
     origin: Origin
 
@@ -39,13 +43,18 @@ class Credential:
 
 
 class Credentials:
+    """Finds, stores and removes secrets, and caches what the keyring gave."""
+
     def __init__(self, keyring: OsKeyring | None) -> None:
         self._keyring = keyring
         self._for_this_run: dict[Secret, str] = {}
         self._read: dict[Secret, str | None] = {}
 
     async def find(self, secret: Secret, environment: Mapping[str, str]) -> Credential | None:
-        """Raises MalformedKey or KeyringUnavailable."""
+        """Look in the environment, then memory, then the keyring.
+
+        Raises MalformedKey or KeyringUnavailable.
+        """
         variable = VARIABLES.get(secret, "")
         if variable in environment:
             return Credential(clean_api_key(environment[variable], variable), Origin.ENVIRONMENT)

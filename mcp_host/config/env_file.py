@@ -14,7 +14,7 @@ MAX_SPACES = 1000  # python-dotenv's time grows with the square of their number
 
 
 def read_env_file(path: Path) -> dict[str, str]:
-    """Values are taken as written: a `$` in a password is not a variable."""
+    """Read its variables as written: a `$` in a password is not expanded."""
     variables, content = {}, read_text(path, MAX_BYTES)
     if re.search(rf"(?<![^\S\r\n])[^\S\r\n]{{{MAX_SPACES + 1}}}", content):
         raise SettingsError(f"{path} has over {MAX_SPACES:,} spaces in a row.", "Remove them.")

@@ -1,4 +1,4 @@
-"""Which key goes with a request, if any."""
+"""Chooses the key that goes with a request."""
 
 from contextlib import suppress
 
@@ -9,14 +9,17 @@ from mcp_host.errors import KeyringUnavailable, NoKey
 
 
 async def choose_key(credentials: Credentials, configuration: Configuration) -> Credential | None:
-    """None only for a Sonar proxy. Raises NoKey, MalformedKey or KeyringUnavailable."""
+    """Return the key to send. Only a Sonar proxy may have none.
+
+    Raises NoKey, MalformedKey or KeyringUnavailable.
+    """
     environment = configuration.environment
     if configuration.settings.backend == "sonar":
-        # Older servers took address and key as a pair of variables. A stored key never goes.
+        # Older servers took address and key as a pair of variables. A stored key is never sent.
         paired = "base_url" in configuration.overrides and VARIABLES[Secret.API_KEY] in environment
         has_own = VARIABLES[Secret.SONAR_KEY] in environment
         secret = Secret.API_KEY if paired and not has_own else Secret.SONAR_KEY
-        with suppress(KeyringUnavailable):  # most proxies need no key; the others will say so
+        with suppress(KeyringUnavailable):  # most proxies need no key; the others answer 401
             return await credentials.find(secret, environment)
         return None
     try:

@@ -17,7 +17,7 @@ class LiveSettings:
         sources: SettingsSources,
         adjust: Callable[[Configuration], Configuration] | None = None,
     ) -> None:
-        """`adjust` may change each configuration that is loaded, as the demo does."""
+        """Start with the defaults. `adjust` may change what is loaded, as the demo does."""
         self.sources = sources
         self.configuration = Configuration(environment=sources.environment())
         self.error: SettingsError | None = None

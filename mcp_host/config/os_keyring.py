@@ -21,10 +21,10 @@ WAIT_SECONDS = 10.0
 
 
 class OsKeyring:
-    """Every method raises KeyringUnavailable if the keyring is locked, absent or silent."""
+    """Reads and writes our entries. Raises KeyringUnavailable if it is locked or absent."""
 
     def __init__(self, on_late_reply: Callable[[], None] = lambda: None) -> None:
-        """`on_late_reply` runs when a call that we gave up on succeeds: the person unlocked it."""
+        """Take the function to call when a call succeeds after its timeout, as on a late unlock."""
         self._on_late_reply = on_late_reply
         self._reads: dict[str, asyncio.Future[str | None]] = {}
 
@@ -87,7 +87,7 @@ def _start(call: Callable[["KeyringBackend"], T]) -> asyncio.Future[T]:
 
 
 def _backend() -> "KeyringBackend":
-    """Named outright: the library's own search might settle for a plaintext file."""
+    """Load the system's backend by name, since the library might choose a plaintext file."""
     from keyring.core import load_keyring
 
     native = {"darwin": "macOS.Keyring", "win32": "Windows.WinVaultKeyring"}

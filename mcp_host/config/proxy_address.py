@@ -9,13 +9,15 @@ _DEFAULT_PORTS = {"http": 80, "https": 443, "socks5": 1080, "socks5h": 1080}
 
 @dataclass(frozen=True)
 class ProxyAddress:
+    """A proxy's server and login."""
+
     server: str  # scheme://host:port
     user: str = ""
     password: str = field(default="", repr=False)
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """Raises ValueError, with a reason that follows the setting's name."""
+        """Read an address. Raises ValueError, worded to follow the setting's name."""
         scheme, separator, rest = text.strip().partition("://")
         if not separator or not scheme.isalnum():
             scheme, rest = "http", text.strip()

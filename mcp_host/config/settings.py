@@ -96,6 +96,8 @@ LogLevel = Annotated[
 
 
 class Settings(BaseModel):
+    """The validated settings. docs/settings.md describes each."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
 
     host: Name = "127.0.0.1"

@@ -1,4 +1,4 @@
-"""Settles each setting from its sources: flag, environment, env file, settings.toml, default."""
+"""Chooses each setting from its sources: flag, environment, env file, settings.toml, default."""
 
 import difflib
 import logging
@@ -49,6 +49,8 @@ class _Choice(NamedTuple):
 
 @dataclass(frozen=True)
 class Configuration:
+    """The settings as loaded, with the overrides and variables that went into them."""
+
     settings: Settings = field(default_factory=Settings)
     # For each setting that the file cannot change: the flag or variable that sets it.
     overrides: Mapping[str, str] = field(default_factory=dict)
@@ -58,6 +60,8 @@ class Configuration:
 
 @dataclass(frozen=True)
 class SettingsSources:
+    """How this process was started, which decides where its settings come from."""
+
     flags: Mapping[str, object] = field(default_factory=dict)
     demo: bool = False
     serving: bool = False
@@ -81,7 +85,7 @@ class SettingsSources:
         return _normalised(os.environ)
 
     def load(self) -> Configuration:
-        """Raises SettingsError, naming the flag, variable or line at fault."""
+        """Load the settings. Raises SettingsError, naming the flag, variable or line at fault."""
         environment = self.environment()
         from_env_file = _normalised(read_env_file(self.env_file)) if self.env_file else {}
         if paths.HOME_VARIABLE in from_env_file.keys() - environment.keys():
@@ -99,7 +103,7 @@ class SettingsSources:
         return Configuration(settings, overrides, from_env_file | environment)
 
     def load_valid_parts(self) -> Configuration:
-        """What is sound in faulty settings, so that the port stays and alerts still go out."""
+        """Load the valid part of faulty settings, so that the port stays and alerts go out."""
         environment, choices = self.environment(), []
         with suppress(SettingsError):
             for choice in self._choices(environment):
@@ -111,7 +115,7 @@ class SettingsSources:
         return Configuration(settings, environment=environment)
 
     def _choices(self, *environments: Mapping[str, str]) -> Iterator[_Choice]:
-        """Everything that was chosen anywhere, strongest first."""
+        """Yield every value that was set anywhere, strongest source first."""
         for name, value in self.flags.items():
             yield _Choice(name, value, name if self.embedded else f"--{name}")
         for environment in environments:
@@ -126,7 +130,7 @@ class SettingsSources:
                 self._check_unknown_name(name, value)
 
     def _check_unknown_name(self, name: str, value: object) -> None:
-        """Ignoring a misspelt budget would do harm. Other names may be a later release's."""
+        """Refuse a name that looks misspelt, and ignore one that may be a later release's."""
         unknown = _Choice(name, value, name, in_file=True)
         if re.search("api_?key", name):
             raise self._refusal(unknown, "is never read from a file; use `perplexity-tray key set`")
@@ -162,7 +166,7 @@ class SettingsSources:
 
 
 def _choose_strongest(choices: list[_Choice]) -> dict[str, _Choice]:
-    """The strongest choice for each setting. A Sonar proxy never gets Agent calls, or their key."""
+    """Pick each setting's strongest choice. A Sonar proxy never gets Agent calls or their key."""
     chosen: dict[str, _Choice] = {}
     for choice in choices:
         if choice.source in _SONAR_NAMES:
@@ -190,5 +194,5 @@ def _normalised(variables: Mapping[str, str]) -> dict[str, str]:
 
 
 def _unquoted(value: str) -> str:
-    """Docker's --env-file and Windows' `set` keep the quotes that a shell would remove."""
+    """Remove the quotes that Docker's --env-file and Windows' `set` leave on a value."""
     return re.sub(r"""^(["'])(.*)\1$""", r"\2", value.strip(), flags=re.DOTALL)

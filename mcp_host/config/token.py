@@ -15,7 +15,7 @@ TOKEN_VARIABLE = "PERPLEXITY_TRAY_TOKEN"
 
 
 def local_token(environment: Mapping[str, str]) -> str:
-    """The variable's token, or else the stored one, which is made on first use."""
+    """Return the variable's token, or else the stored one, which is made on first use."""
     file = _file()
     token = environment.get(TOKEN_VARIABLE)
     source = TOKEN_VARIABLE if token else file
@@ -33,7 +33,7 @@ def local_token(environment: Mapping[str, str]) -> str:
 
 
 def replace_token(environment: Mapping[str, str]) -> None:
-    """The running app refuses the old token from now on. Bridges follow by themselves."""
+    """Make a new token, and have the running app use it. Bridges follow by themselves."""
     before = read_endpoint()
     if not environment.get(TOKEN_VARIABLE):
         _store_new_token()

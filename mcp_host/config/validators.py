@@ -44,7 +44,7 @@ LIST_OR_ONE = BeforeValidator(_as_list_of_one)
 
 
 def refusal_reason(detail: ErrorDetails) -> str:
-    """Why pydantic refused a value, worded to follow the value's name. Never quotes the value."""
+    """Say why pydantic refused a value, worded to follow its name and never quoting it."""
     if detail["type"] == "missing":
         return "is required"
     if detail["type"] == "extra_forbidden":

@@ -43,7 +43,7 @@ def as_record(run: Run) -> dict[str, object]:
 
 
 async def export(runs: AsyncIterator[Run], path: Path) -> int:
-    """In the format that the file's ending names. Returns how many were written."""
+    """Write the runs in the format that the file's ending names, and return their count."""
     ending = path.suffix.lower().lstrip(".")
     if ending not in _ENCODINGS:
         raise InvalidInput(f"{path} names no format.", "End its name in .md, .json or .csv.")

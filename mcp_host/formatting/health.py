@@ -43,7 +43,7 @@ def headline(cause: Check) -> str:
 
 
 def redact_for_sharing(text: str) -> str:
-    """For what may leave this computer. An API's own words can quote the question."""
+    """Remove secrets, the home path and the API's own words, which can quote the question."""
     unquoted = re.sub(r' It said: ".*"', "", redact(text))
     home = str(Path.home())
     return unquoted.replace(home, "~") if len(home) > 1 else unquoted

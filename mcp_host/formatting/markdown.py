@@ -17,14 +17,14 @@ def as_markdown(run: Run) -> str:
 
 
 def markdown_body(run: Run, title_length: int) -> str:
-    """All that goes under the title, the question included if the title cannot hold it."""
+    """Return all that goes under the title, with the question if the title cannot hold it."""
     blocks = []
     if run.failure:
         blocks.append(escape_markdown(f"{run.failure.what} {run.failure.remedy}"))
     if answer := run.answer:
         blocks += [*(f"*{escape_markdown(note)}*" for note in answer.notes), answer.text]
         items = [_source_item(source, with_snippet=not answer.text) for source in answer.sources]
-        blocks += ["**Sources**" * bool(items and answer.text), "\n".join(items)]
+        blocks += ["**Sources**" if items and answer.text else "", "\n".join(items)]
     if run.question and " ".join(run.question.split()) != title_of(run, title_length):
         blocks += [
             "**The whole question**",
@@ -39,10 +39,9 @@ def _source_item(source: Source, *, with_snippet: bool) -> str:
     label = escape_markdown(one_line(source.title or source.url, 300))
     if is_web_address(source.url):
         label = f"[{label}]({quote(source.url, safe='%/:?#@!$&*+,;=~')})"
-    snippet = f": {escape_markdown(' '.join(source.snippet.split()))}" * bool(
-        with_snippet and source.snippet
-    )
-    return f"- \\[{source.id}\\] {label}{snippet}"
+    if with_snippet and source.snippet:
+        label += f": {escape_markdown(' '.join(source.snippet.split()))}"
+    return f"- \\[{source.id}\\] {label}"
 
 
 def is_web_address(url: str) -> bool:
@@ -50,5 +49,5 @@ def is_web_address(url: str) -> bool:
 
 
 def escape_markdown(text: str) -> str:
-    """Text that Markdown will show as it is."""
+    """Escape text so that Markdown shows it as it is."""
     return re.sub(r"[\\`*\[\]<>&#~|]|(?<!\w)_|_(?!\w)", r"\\\g<0>", text)

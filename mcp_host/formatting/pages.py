@@ -22,7 +22,7 @@ def answer_text(answer: Answer) -> str:
 
 
 def paginate(answer: Answer, limit: int = PAGE_CHARACTERS) -> list[str]:
-    """All of the text and all of the sources, and on each page the sources that it cites."""
+    """Split an answer into pages that each list the sources they cite. No source is left out."""
     if len(text := answer_text(answer)) <= limit:
         return [text]
     if answer.mode == Mode.SEARCH:

@@ -1,4 +1,4 @@
-"""Money and time in words, the same in tool results, the terminal and the window."""
+"""Money, time and questions in words, the same in tool results, the terminal and the window."""
 
 import time
 
@@ -9,10 +9,11 @@ from mcp_host.models.spend import Totals
 
 
 def dollars(amount: float) -> str:
-    """Many answers cost less than a cent, and should not read as free."""
+    """Format an amount, with enough digits that a fraction of a cent does not read as free."""
     if amount >= 0.1:
         return f"${amount:,.2f}"
-    return f"${amount and max(amount, 0.0001):.4f}".removesuffix("0").removesuffix("0")
+    shown = max(amount, 0.0001) if amount else 0
+    return f"${shown:.4f}".removesuffix("0").removesuffix("0")
 
 
 def run_cost(run: Run) -> str:
@@ -20,11 +21,17 @@ def run_cost(run: Run) -> str:
         return "free"
     if run.cost_kind is CostKind.UNKNOWN:
         return f"at least {dollars(run.cost_usd)}" if run.cost_usd else "cost unknown"
-    return "about " * (run.cost_kind is CostKind.ESTIMATED) + dollars(run.cost_usd or 0)
+    amount = dollars(run.cost_usd or 0)
+    return f"about {amount}" if run.cost_kind is CostKind.ESTIMATED else amount
+
+
+def known_cost(totals: Totals) -> str:
+    amount = dollars(totals.cost_usd)
+    return f"about {amount}" if totals.estimated_usd else amount
 
 
 def total_cost(totals: Totals) -> str:
-    known = "about " * bool(totals.estimated_usd) + dollars(totals.cost_usd)
+    known = known_cost(totals)
     if not totals.unknown_calls:
         return known
     unknown = f"{counted(totals.unknown_calls, 'call')} of unknown cost"
@@ -32,7 +39,7 @@ def total_cost(totals: Totals) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def duration(seconds: float) -> str:
@@ -43,7 +50,7 @@ def duration(seconds: float) -> str:
 
 
 def one_line(text: str, limit: int) -> str:
-    """Without control characters, which a terminal would obey."""
+    """Shorten text to one line, without control characters, which a terminal would obey."""
     words = "".join(c if c.isprintable() or c in "\u200c\u200d" else " " for c in text[: 4 * limit])
     return shorten(" ".join(words.split()), limit)
 

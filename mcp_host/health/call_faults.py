@@ -1,4 +1,4 @@
-"""What real calls have shown that a free check cannot see. It outlasts a restart."""
+"""Remembers the faults that only a paid call can show, such as an account with no credit."""
 
 import json
 from contextlib import suppress
@@ -12,11 +12,11 @@ from mcp_host.models.run import Run
 from mcp_host.system.files import write_atomically
 from mcp_host.upstream.gateway import Grant
 
-_FORGOTTEN_AFTER = timedelta(minutes=30)  # but an empty account does not fill by itself
+_FORGOTTEN_AFTER = timedelta(minutes=30)  # except a lack of credit, which does not pass
 
 
 class CallFaults:
-    """With no folder, it is kept in memory."""
+    """The latest such fault, in a file that outlasts a restart, or in memory with no folder."""
 
     def __init__(self, folder: Path | None) -> None:
         self.fault: Check | None = None
@@ -25,7 +25,7 @@ class CallFaults:
         self._is_unsaved = self._of_search = False
 
     def load(self, grant: Grant | None) -> None:
-        """Take up what any process has learnt about this key at this address."""
+        """Load what any process has recorded about this key at this address."""
         account = grant.account if grant else ""
         if account != self._account or (self._file and not self._is_unsaved):
             self._account, self.fault, self._is_unsaved = account, self._read(account), False
@@ -35,11 +35,11 @@ class CallFaults:
                 self.fault = None
 
     def record(self, run: Run, grant: Grant | None, fault: Check | None) -> None:
-        """`fault` is None after a run that went well."""
+        """Record how a run ended. `fault` is None after one that went well."""
         self.load(grant)
         is_search = run.mode == Mode.SEARCH
         if known := self.fault:
-            # Search is another API, which also works on sign-up credit; and a run from before
+            # Search is another API, which also works on sign-up credit. A run from before
             # the fault says nothing about now.
             disproves = (
                 self._of_search or not is_search

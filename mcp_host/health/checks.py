@@ -1,4 +1,4 @@
-"""The checks. None costs money."""
+"""The health checks. None costs money."""
 
 import asyncio
 import logging
@@ -33,7 +33,7 @@ _KEY_PLACES = {
 async def check_settings_key_and_api(
     settings: LiveSettings, gateway: Gateway
 ) -> tuple[list[Check], Grant | None]:
-    """Each check needs the one before it, so the first failure ends the round."""
+    """Check each in turn, and stop at the first failure, since each needs the last."""
     if settings.error:
         return [Check.failed(Subject.SETTINGS, settings.error)], None
     checks = [Check.passed(Subject.SETTINGS, "The settings are valid.")]
@@ -52,7 +52,7 @@ async def check_settings_key_and_api(
 
 
 def failed_access(error: TrayError) -> list[Check]:
-    """A fault on the way fails the API's check too."""
+    """Return the route's and the API's checks after an error. A route's fault fails both."""
     api = Check.failed(Subject.API, error)
     on_the_way = api.status is Status.UNREACHABLE or isinstance(error, errors.SettingsError)
     return [replace(api, name=Subject.ROUTE) if on_the_way else open_route(), api]
@@ -68,7 +68,7 @@ def _keyring_check(origin: Origin | None) -> Check:
 
 
 async def _check_access(gateway: Gateway, grant: Grant, *, demo: bool) -> list[Check]:
-    """One free request shows both that the route is open and what the API says."""
+    """Check the route and the API with one free request."""
     faults: list[TrayError] = []
     while fault := await _try_access(gateway, grant):
         faults.append(fault)

@@ -21,7 +21,7 @@ Probe = Callable[[], Awaitable[object]]
 _RECHECK_SECONDS = {Status.UNREACHABLE: 30, Status.DEGRADED: 2 * 60}
 _FAULT_RECHECK_SECONDS = 30
 _USUAL_RECHECK_SECONDS = 15 * 60
-# What a failed call says about the next one. Other failures may be about that question alone.
+# These failures predict that the next call fails too. Others may concern one question alone.
 _SEEN_BY_FREE_CHECKS = (errors.Unreachable, errors.UnexpectedReply, errors.KeyRejected)
 _SEEN_BY_CALLS_ONLY = (errors.NoCredit, errors.RateLimited, errors.LevelUnavailable)
 _SIGNIFICANT_WHEN_REPEATED = (errors.Forbidden, errors.Unanswered)
@@ -172,7 +172,7 @@ class Monitor:
         if Subject.API in self._checked:
             self._checked |= {check.name: check for check in checks}
             if self._next_check and self._due_in(self._next_check) > self._recheck_seconds:
-                self._plan_next_check()  # only ever sooner: a busy app needs its other checks too
+                self._plan_next_check()  # never later, or a busy app would skip its checks
             self._changed()
         elif self._checked and not self._checking:
             self.check_soon()  # the call got further than the last check did

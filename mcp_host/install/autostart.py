@@ -17,6 +17,8 @@ _LABEL = "perplexity-tray"
 
 
 class LoginItem(Protocol):
+    """The system's record that the app starts at login."""
+
     def is_enabled(self) -> bool: ...
 
     def enable(self, command: list[str]) -> None: ...
@@ -25,6 +27,8 @@ class LoginItem(Protocol):
 
 
 class DesktopEntry:
+    """The login item on Linux: an autostart .desktop file."""
+
     def __init__(self, computer: Computer) -> None:
         self.file = computer.app_config / "autostart" / f"{_LABEL}.desktop"
 
@@ -45,6 +49,8 @@ class DesktopEntry:
 
 
 class LaunchAgent:
+    """The login item on macOS: a launchd property list."""
+
     def __init__(self, computer: Computer) -> None:
         self.file = computer.home / "Library/LaunchAgents" / f"{_LABEL}.plist"
 
@@ -67,6 +73,8 @@ class LaunchAgent:
 
 
 class RunKey:
+    """The login item on Windows: a value in the registry's Run key."""
+
     _RUN = r"Software\Microsoft\Windows\CurrentVersion\Run"
     # Where Task Manager notes that it has switched an entry off, by an odd first byte.
     _APPROVED = r"Software\Microsoft\Windows\CurrentVersion\Explorer\StartupApproved\Run"

@@ -23,13 +23,13 @@ def settings_file() -> Path:
 
 
 def is_installed() -> bool:
-    """Raises ClientConfigError, as does `set_installed`."""
+    """Return whether the hook is installed. Raises ClientConfigError."""
     groups = _groups(_text(read_content(settings_file())))
     return groups != _without_ours(groups)
 
 
 def set_installed(wanted: bool) -> str:
-    """What to tell the person. Installing again also mends an entry for a copy that has moved."""
+    """Install, update or remove the hook, and say what was done. Raises ClientConfigError."""
     if wanted:
         require_installed()
     edited = edit_file(CLIENTS["claude-code"], settings_file(), lambda old: _edited(old, wanted))
@@ -50,7 +50,7 @@ def _our_group() -> dict[str, object]:
 def _edited(content: Content, wanted: bool) -> Content:
     text = _text(content)
     groups = _groups(text)
-    others, ours = _without_ours(groups), [_our_group()] * wanted
+    others, ours = _without_ours(groups), [_our_group()] if wanted else []
     if [group for group in groups if group not in ours] == others and all(
         g in groups for g in ours
     ):

@@ -15,12 +15,14 @@ _USUAL_TIME = "09:00"
 
 
 def variables_file() -> Path:
-    """A timer has none of a shell's variables, and often no keyring."""
+    """Return the file of variables for the timer, which has no shell and often no keyring."""
     return paths.home() / "timer.env"
 
 
 def units(time_of_day: str, *, auto_repair: bool) -> dict[Path, str]:
-    command = [*paths.launch_command(), "doctor", "--notify", *["--auto-repair"] * auto_repair]
+    command = [*paths.launch_command(), "doctor", "--notify"]
+    if auto_repair:
+        command.append("--auto-repair")
     variables = {paths.HOME_VARIABLE: paths.home(), "PATH": os.environ.get("PATH", os.defpath)}
     service = [
         "[Unit]",
@@ -70,7 +72,7 @@ def install(files: dict[Path, str]) -> None:
 
 
 def uninstall() -> bool:
-    """False if it was not installed."""
+    """Remove the timer. Return False if it was not installed."""
     names = (_TIMER, _SERVICE, f"timers.target.wants/{_TIMER}")
     if not any((_folder() / name).exists() for name in names):
         return False
@@ -82,7 +84,7 @@ def uninstall() -> bool:
 
 
 def _systemctl(*arguments: str) -> str:
-    """Why it failed, or nothing."""
+    """Run systemctl, and return why it failed, or else ""."""
     command = ["systemctl", "--user", *arguments]
     try:
         done = subprocess.run(command, capture_output=True, text=True, timeout=60)

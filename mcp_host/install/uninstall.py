@@ -19,7 +19,7 @@ from mcp_host.system import paths
 
 
 def uninstall(*, delete_data: bool) -> Iterator[Outcome]:
-    """The app must have quit. One step's failure stops no other."""
+    """Undo each change, once the app has quit, and yield the outcomes. A failure stops no other."""
     outcomes = [attempt(step) for step in _steps()]
     yield from (each for each in outcomes if isinstance(each, TrayError) or each.message)
     if not delete_data:
@@ -40,7 +40,7 @@ def _steps() -> Iterator[Callable[[], Change]]:
 
 
 def _remove_hook() -> Change:
-    # A file that does not mention us is no concern of ours, even if it is broken.
+    # A file that does not mention this app is skipped, even if it is broken.
     file = hook.settings_file()
     if file.is_file() and b"tray" in file.read_bytes().lower() and hook.is_installed():
         return Change(hook.set_installed(False))
@@ -51,11 +51,11 @@ def _remove_login_item() -> Change:
     item = login_item()
     was_enabled = item.is_enabled()
     item.disable()  # also one that the system has switched off
-    return Change("It no longer starts at login." * was_enabled)
+    return Change("It no longer starts at login." if was_enabled else "")
 
 
 def _remove_timer() -> Change:
-    return Change("The daily check is removed." * systemd_timer.uninstall())
+    return Change("The daily check is removed." if systemd_timer.uninstall() else "")
 
 
 def _delete_secrets() -> Change:

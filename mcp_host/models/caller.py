@@ -9,7 +9,7 @@ class Caller:
 
     id: str
     name: str
-    is_mcp_client: bool = True  # not told by the id, which a client may choose freely
+    is_mcp_client: bool = True  # the id cannot tell, since a client chooses its own
 
 
 TERMINAL = Caller("terminal", "terminal", is_mcp_client=False)

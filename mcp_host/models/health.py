@@ -9,7 +9,7 @@ from mcp_host import errors
 
 
 class Status(StrEnum):
-    """From best to worst."""
+    """How well something works, from best to worst."""
 
     WORKING = "WORKING"
     TRANSIENT = "TRANSIENT"
@@ -47,6 +47,8 @@ class Subject(StrEnum):
 
 @dataclass(frozen=True)
 class Check:
+    """The result of checking one subject."""
+
     name: Subject
     status: Status
     detail: str
@@ -99,6 +101,8 @@ def _status_after(error: errors.TrayError) -> Status:
 
 @dataclass(frozen=True)
 class Health:
+    """The latest result of every check. The worst one is its `cause`."""
+
     checks: tuple[Check, ...]
 
     @property
@@ -111,7 +115,7 @@ class Health:
 
     @property
     def findings(self) -> list[Check]:
-        """Without the checks that only repeat the fault of the one before."""
+        """The checks, without those that only repeat the fault of the one before."""
         before = (None, *self.checks)
         return [
             check

@@ -9,12 +9,16 @@ from mcp_host.models.modes import Mode
 
 @dataclass(frozen=True)
 class Message:
+    """One turn of a conversation."""
+
     role: str
     content: str
 
 
 @dataclass(frozen=True)
 class Filters:
+    """The limits on which sources may be used."""
+
     recency: str | None = None
     domains: tuple[str, ...] = ()
     context_size: str | None = None
@@ -29,6 +33,8 @@ class Filters:
 
 @dataclass(frozen=True)
 class Question:
+    """All that a caller asks for. Give a new field a default, so old fingerprints hold."""
+
     mode: Mode
     messages: tuple[Message, ...]
     filters: Filters = field(default_factory=Filters)
@@ -60,6 +66,8 @@ class Question:
 
 @dataclass(frozen=True)
 class Source:
+    """A web page that an answer found. Its `id` is the number that the text cites."""
+
     id: int
     url: str
     title: str = ""
@@ -69,6 +77,8 @@ class Source:
 
 @dataclass(frozen=True)
 class Usage:
+    """The tokens and cost of one paid request."""
+
     input_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float | None = None
@@ -77,7 +87,7 @@ class Usage:
 
 @dataclass(frozen=True)
 class Answer:
-    """A search has only sources. `notes` are ours: what the reader must know about the text."""
+    """The text and its sources; a search has only sources. `notes` are our remarks on it."""
 
     mode: str  # a `Mode`, unless a later release stored the answer
     text: str
@@ -93,5 +103,5 @@ class Answer:
 
 
 def valid_unicode(text: str) -> str:
-    """JSON may carry half of a surrogate pair, which UTF-8 cannot."""
+    """Replace each half of a surrogate pair, which JSON can carry and UTF-8 cannot."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -8,6 +8,8 @@ from mcp_host.models.question import Answer, Question
 
 
 class Outcome(StrEnum):
+    """How a run ended, or that it has not."""
+
     RUNNING = "running"
     ANSWERED = "answered"
     INCOMPLETE = "incomplete"
@@ -16,6 +18,8 @@ class Outcome(StrEnum):
 
 
 class CostKind(StrEnum):
+    """How well a run's cost is known."""
+
     REPORTED = "reported"
     ESTIMATED = "estimated"
     UNKNOWN = "unknown"  # of all or part; `cost_usd` holds any part that is known
@@ -24,6 +28,8 @@ class CostKind(StrEnum):
 
 @dataclass(frozen=True)
 class Failure:
+    """A `TrayError` as history keeps it."""
+
     code: str
     what: str
     remedy: str
@@ -32,6 +38,8 @@ class Failure:
 
 @dataclass(frozen=True)
 class Run:
+    """One question, from its request to its answer or failure. It is one row of history."""
+
     id: str
     mode: str  # a `Mode`, unless a later release stored the run
     client: str  # the caller's id
@@ -41,7 +49,7 @@ class Run:
     fingerprint: str | None = None  # equal for identical calls
     expected_usd: float = 0  # what budgets assume while the cost is not known
     private: bool = False  # its text is erased once collected
-    owner: str = ""  # the process that follows it
+    owner: str = ""  # the process that executes it
     # Perplexity's id for the response. While the run is under way, only a resumable one has it.
     upstream_id: str = ""
     account: str = ""  # a digest of the address and key that it was bought with
@@ -56,7 +64,7 @@ class Run:
     cost_usd: float | None = None
     cost_kind: CostKind = CostKind.UNKNOWN
     collected: bool = False
-    # How another process speaks to the owner.
+    # Other processes set these flags for the owner to read.
     awaited_elsewhere: bool = False
     stop_requested: bool = False
 
@@ -82,7 +90,7 @@ class Run:
 
 @dataclass(frozen=True)
 class Selection:
-    """What is left empty matches everything."""
+    """A search of the history. A field that is left empty matches everything."""
 
     words: str = ""
     mode: str = ""

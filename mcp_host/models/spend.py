@@ -7,6 +7,8 @@ from datetime import date
 
 @dataclass(frozen=True)
 class Totals:
+    """The calls and dollars of some group of runs."""
+
     calls: int = 0
     unknown_calls: int = 0  # may have been billed, but the API never said how much
     reused: int = 0
@@ -21,6 +23,8 @@ class Totals:
 
 @dataclass(frozen=True)
 class Latency:
+    """Percentiles of the time that a tool took to answer."""
+
     p50_seconds: float
     p90_seconds: float
     p99_seconds: float
@@ -28,6 +32,8 @@ class Latency:
 
 @dataclass(frozen=True)
 class UsageReport:
+    """The totals since one day, split by day, tool and client."""
+
     since: date
     total: Totals
     by_day: dict[str, Totals]

@@ -22,6 +22,8 @@ from mcp_host.upstream.gateway import Grant
 
 @dataclass(frozen=True, eq=False)
 class Call:
+    """One caller's wish for an answer. It is compared by identity, to track who waits."""
+
     question: Question
     fingerprint: str
     grant: Grant
@@ -30,14 +32,16 @@ class Call:
 
 
 class Admission:
+    """Gives each call an earlier run if one will do, or starts one within the budget."""
+
     def __init__(self, settings: LiveSettings, journal: Journal, registry: Registry) -> None:
         self._settings, self._journal, self._registry = settings, journal, registry
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._starting = 0
 
     async def find_or_start(self, call: Call) -> tuple[Run, bool]:
-        """The run, and whether it is new."""
-        # Identical calls take turns. Under a budget all do, as each new run counts against it.
+        """Return the call's run, and whether it is new."""
+        # Identical calls are admitted one at a time. Under a budget, all calls are.
         lock_name = "" if has_budget(self._settings.current) else call.fingerprint
         async with self._locks.setdefault(lock_name, asyncio.Lock()):
             while not self._registry.is_closing:
@@ -52,7 +56,7 @@ class Admission:
         if not run or not reuse.can_reuse(run, call.question, settings, fresh=call.fresh):
             return None
         await self._registry.join(run, call)
-        if run.stop_requested:  # by a process that then ended; now it is wanted
+        if run.stop_requested:  # a process asked for that and then ended; the run is wanted again
             await self._journal.signal(run.id, "stop_requested", on=False)
         return run
 
@@ -65,7 +69,7 @@ class Admission:
         return run
 
     async def _start(self, call: Call) -> Run | None:
-        """None if another process has just begun an identical run."""
+        """Start a run. Return None if another process has just started an identical one."""
         registry, question = self._registry, call.question
         followed = [live.run for live in registry.live.values()]
         await require_budget(self._journal, self._settings.current, followed)

@@ -17,6 +17,8 @@ WARNING_SHARE = 0.8
 
 @dataclass(frozen=True)
 class Budget:
+    """A daily or monthly limit, and how much of it is used."""
+
     period: str  # "daily" or "monthly"
     limit_usd: float
     used_usd: float
@@ -72,7 +74,7 @@ async def budgets(journal: Journal, settings: Settings, under_way_usd: float = 0
 
 
 async def require_budget(journal: Journal, settings: Settings, followed_here: list[Run]) -> None:
-    """Runs under way count too, or a batch could pass the limit many times over."""
+    """Raise if a budget is spent or unknown. Runs under way count, or a batch could pass it."""
     if not has_budget(settings):
         return
     runs = {run.id: run for run in [*await journal.running(), *followed_here]}

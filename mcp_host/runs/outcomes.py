@@ -1,4 +1,4 @@
-"""How a run ends, and what is then recorded of it."""
+"""Builds the record of a finished run, and the errors for one that the app's end cut short."""
 
 import time
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Which process follows a run. Each holds a file lock, which the system drops when it dies."""
+"""Tells whether the process that owns a run is still alive."""
 
 import secrets
 from contextlib import suppress
@@ -10,15 +10,17 @@ from mcp_host.system.files import make_private_folder
 
 
 class OwnerLock:
+    """This process's file lock, which the system releases if the process dies."""
+
     def __init__(self, folder: Path | None) -> None:
-        """With no folder, no other process can see our runs."""
+        """Choose a name for this process. With no folder, no other process can see its runs."""
         self.name = secrets.token_hex(8)
         self._folder = folder
         self._lock = folder and self._lock_of(folder, self.name)
 
     def acquire(self) -> None:
         if self._folder and self._lock and not self._lock.is_locked:
-            with suppress(OSError):  # then the history beside it cannot be written either
+            with suppress(OSError):  # the history cannot be written then either
                 make_private_folder(self._folder)
                 self._lock.acquire(blocking=False)
 
@@ -32,7 +34,7 @@ class OwnerLock:
         lock = self._lock_of(self._folder, name)
         try:
             lock.acquire(blocking=False)
-        except OSError:  # held, or beyond our reach: either way not ours to take
+        except OSError:  # the lock is held, or cannot be opened; the owner may be alive
             return False
         _release(lock)
         return True

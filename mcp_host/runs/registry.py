@@ -1,4 +1,4 @@
-"""The runs that this process follows, those that it picks up from a dead one included."""
+"""Tracks the runs that this process executes, and resumes those whose process has ended."""
 
 import asyncio
 from collections.abc import Callable, Coroutine
@@ -17,11 +17,13 @@ from mcp_host.upstream.gateway import Gateway, Grant
 
 T = TypeVar("T")
 
-PERMANENT_CALLER = object()  # a caller who never hangs up
+PERMANENT_CALLER = object()  # keeps the run alive when every real caller disconnects
 _CLOSE_SECONDS = 4
 
 
 class Registry:
+    """The live runs of this process, by id."""
+
     def __init__(
         self,
         gateway: Gateway,
@@ -32,7 +34,7 @@ class Registry:
         self.live: dict[str, LiveRun] = {}
         self.owner = owner
         self.is_closing = False
-        self.is_server_stopping = False  # while callers are being cut off through no wish of theirs
+        self.is_server_stopping = False  # disconnects during a stop must not cancel runs
         self._gateway, self._journal = gateway, journal
         self._on_change = on_change
         self._tasks: set[asyncio.Task[Any]] = set()
@@ -82,7 +84,7 @@ class Registry:
                 await self.find_or_resume(run)
 
     def run_to_end(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-        """Work that must reach its end even if the call that caused it does not."""
+        """Start a task that goes on if its caller is cancelled, and that `close` waits for."""
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
@@ -98,7 +100,7 @@ class Registry:
             live.detach()
         if self.live:
             await asyncio.wait([live.task for live in self.live.values()], timeout=_CLOSE_SECONDS)
-            await asyncio.sleep(0.1)  # for their callers to hear what became of them
+            await asyncio.sleep(0.1)  # so that their callers get their replies
         self.owner.release()
 
     async def _resume(self, orphan: Run) -> None:

@@ -1,4 +1,4 @@
-"""When an earlier run may answer a call."""
+"""Decides when an earlier run may answer a call."""
 
 import hashlib
 import json
@@ -44,14 +44,14 @@ def _hashed_fields(value: Question | Filters, kind: type) -> dict[str, object]:
 
 
 def can_reuse(run: Run, question: Question, settings: Settings, *, fresh: bool) -> bool:
-    """For the latest run with the question's fingerprint."""
+    """Return whether `run`, the latest identical one, can answer without a new paid request."""
     if run.finished_at is None:
         return True
     age = time.time() - run.finished_at
     if fresh or not 0 <= age < max(DAY_SECONDS, settings.cache_minutes * 60):
         return False
     if run.failure and run.failure.code == RunInterrupted.code:
-        # Said once, so that nobody pays again for an expensive run without knowing.
+        # It is reported once, so that nobody pays again for a costly run without knowing.
         return MODES[question.mode].background and not run.collected
     if run.answer is None or question.filters.recency == "hour":
         return False

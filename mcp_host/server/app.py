@@ -29,7 +29,7 @@ class Host:
 
 
 def build_app(server: McpServer, host: Host) -> Starlette:
-    """An app can be served once only."""
+    """Build the ASGI app, which can be served only once."""
 
     async def health(request: Request) -> Response:
         response = JSONResponse({"status": "ok", "service": "perplexity-mcp-server"})
@@ -47,14 +47,14 @@ def build_app(server: McpServer, host: Host) -> Starlette:
     app.routes.extend([Route("/health", health), *host.routes])
     app.add_middleware(ExplainParseErrors)
     app.add_middleware(LabelClients)
-    if host.proof_key:  # the app itself; an embedded server writes no files
+    if host.proof_key:  # an embedded server has none, and writes no files
         app.add_middleware(_record_last_use)
     app.add_middleware(Guard, access=host.access)
     return app
 
 
 def _record_last_use(app: ASGIApp) -> ASGIApp:
-    """It belongs behind the guard, so that a refused request does not count."""
+    """Record each client's last call. It runs after the guard, so a refusal does not count."""
 
     async def record_then_serve(scope: Scope, receive: Receive, send: Send) -> None:
         is_mcp = scope["type"] == "http" and scope["path"] == "/mcp"

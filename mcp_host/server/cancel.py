@@ -18,6 +18,8 @@ _REQUEST_CANCELLED = -32800
 
 
 class LabelClients:
+    """ASGI middleware that gives each older client a random session id."""
+
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
@@ -38,6 +40,8 @@ def _needs_label(scope: Scope) -> bool:
 
 
 class CancelByLabel:
+    """MCP middleware that cancels the call which a session id and a request id name."""
+
     def __init__(self) -> None:
         self._running: dict[tuple[str, str], anyio.CancelScope] = {}
 

@@ -29,12 +29,16 @@ _WRONG_TOKEN = (
 
 @dataclass(frozen=True)
 class Access:
+    """Who may use the server."""
+
     token: str | None = field(repr=False)  # None lets everyone in
     hosts: tuple[str, ...] = ()
     origins: tuple[str, ...] = ()
 
 
 class Guard:
+    """ASGI middleware that refuses a request with the wrong host, origin or token."""
+
     def __init__(self, app: ASGIApp, access: Callable[[], Access]) -> None:
         self._app = app
         self._access = access
@@ -79,7 +83,7 @@ def _has_token(headers: Headers, token: str | None) -> bool:
 
 
 def access_without_token(settings: Settings) -> Access:
-    """A later edit of the settings must not open it to all."""
+    """Return the access for --no-token, without any * that a later edit may add."""
     hosts, origins = (
         {*names} - {"*"} for names in (settings.allowed_hosts, settings.allowed_origins)
     )
@@ -87,6 +91,7 @@ def access_without_token(settings: Settings) -> Access:
 
 
 def require_safe_without_token(settings: Settings) -> None:
+    """Raise unless only programs on this computer could get in without a token."""
     if not is_loopback(settings.host):
         raise SettingsError(
             f"--no-token would let anyone who can reach {settings.host} spend your credit.",

@@ -35,6 +35,8 @@ class _Serving:
 
 
 class Hosting:
+    """Starts, stops, moves and restarts the running app's HTTP server."""
+
     def __init__(self, core: Core, instance: Instance) -> None:
         _keep_sse_from_polling()
         self._core = core
@@ -42,7 +44,7 @@ class Hosting:
         self._host = Host(self._access, control_routes(core, self.reload), instance.proof_key)
         self._current: _Serving | None = None
         self._draining: list[_Serving] = []
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self.wanted = True  # false after the person stops the server
         self.token = ""
         self._restart: asyncio.Task[None] | None = None
@@ -55,7 +57,7 @@ class Hosting:
 
     async def start(self, *, unless_stopped: bool = False) -> None:
         """Listen as the settings now say. Calls on an earlier port run to their end."""
-        async with self._turn:
+        async with self._lock:
             if unless_stopped and not self.wanted:
                 return
             self.wanted = True
@@ -65,7 +67,7 @@ class Hosting:
                 failure = as_tray_error(error)
                 self._instance.announce_stopped()
                 self._report_fault(failure)
-                if not isinstance(failure, SettingsError):  # a port may come free; that will not
+                if not isinstance(failure, SettingsError):  # a retry cannot fix a setting
                     self._restart_soon()
                 raise failure from None
 
@@ -77,7 +79,7 @@ class Hosting:
             await self.start(unless_stopped=True)
 
     async def stop(self) -> None:
-        async with self._turn:
+        async with self._lock:
             self.wanted = False
             if self._restart:
                 self._restart.cancel()
@@ -121,9 +123,9 @@ class Hosting:
         await self._verify(self._current)
 
     async def _probe(self) -> None:
-        async with self._turn:
+        async with self._lock:
             if self._current and await self._verify(self._current):
-                self._restart_seconds = _FIRST_RESTART_SECONDS  # it has lasted until a check
+                self._restart_seconds = _FIRST_RESTART_SECONDS  # the server has proved stable
 
     async def _verify(self, serving: _Serving) -> bool:
         if not await asyncio.to_thread(passes_handshake):
@@ -176,6 +178,6 @@ class Hosting:
 
 
 def _keep_sse_from_polling() -> None:
-    """sse-starlette would look twice a second, for good, for a signal that we handle ourselves."""
+    """Stop sse-starlette from polling twice a second for a signal that we handle."""
     # It has no public switch. Its version is bounded, and a test fails if this one goes.
     _get_shutdown_state().watcher_started = True

@@ -11,6 +11,8 @@ from mcp_host.limits import TOO_DEEP, TOO_LARGE
 
 
 class ExplainParseErrors:
+    """ASGI middleware that rewrites the SDK's replies to oversized or invalid JSON."""
+
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 

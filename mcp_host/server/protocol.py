@@ -59,7 +59,7 @@ class Progress:
 
 
 class McpServer(Server[Toolbox]):
-    """Built on the SDK's low-level server, since ours are the schemas, checks and error texts."""
+    """Serves a `Toolbox` on the SDK's low-level server, which leaves schemas and errors to us."""
 
     def __init__(self, open_toolbox: Callable[[], AbstractAsyncContextManager[Toolbox]]) -> None:
         super().__init__(
@@ -77,7 +77,7 @@ class McpServer(Server[Toolbox]):
         self._is_interrupted = False
 
     def interrupt_calls(self) -> None:
-        """End all calls, later ones too, with an error that says why instead of a cut line."""
+        """End all calls, later ones too, with an error that says the server stopped."""
         self._is_interrupted = True
         for call in self._calls:
             call.cancel()
@@ -92,7 +92,7 @@ class McpServer(Server[Toolbox]):
             return _stopped()
         progress = Progress()
         arguments, caller = params.arguments or {}, _caller_of(context)
-        # Its own task is cancelled just once, where the SDK would interrupt its clean-up too.
+        # A task of its own is cancelled only once. The SDK would interrupt its clean-up too.
         call = asyncio.create_task(
             context.lifespan_context.call(params.name, arguments, caller, progress.on_event)
         )

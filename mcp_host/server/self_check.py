@@ -27,13 +27,13 @@ _LIST_SETTINGS = ("disabled_tools", "list_legacy_tools")
 
 
 def passes_handshake() -> bool:
-    """Whether the server is where bridges look for it, opens a session, and lists its tools."""
+    """Return whether the server is where bridges look, opens a session and lists its tools."""
     replies = _ask({"initialize": _HELLO, "tools/list": {}})
     return bool(replies) and all(reply.get("result") for reply in replies.values())
 
 
 def save_replies(in_use: Settings) -> None:
-    """For bridges that find the app down. Without the file they only wait longer."""
+    """Save the handshake for bridges that find the app down. Without it they wait longer."""
     digest = settings_digest()
     if not _lists_what_the_file_says(in_use):
         return
@@ -53,7 +53,7 @@ def save_replies(in_use: Settings) -> None:
 
 
 def _ask(params_by_method: dict[str, Message]) -> dict[str, Message]:
-    """Each method's reply. Empty if any is missing."""
+    """Send each method, and return the replies, or {} if any is missing."""
     if not (found := connect_to_app()):
         return {}
     connection, token = found
@@ -70,7 +70,10 @@ def _ask(params_by_method: dict[str, Message]) -> dict[str, Message]:
 
 
 def _lists_what_the_file_says(in_use: Settings) -> bool:
-    """The app that a bridge starts has settings.toml, and none of this run's variables."""
+    """Return whether an app that a bridge starts would list the same tools.
+
+    That app has settings.toml, and none of this process's variables.
+    """
     try:
         fresh = SettingsSources().load()
     except TrayError:

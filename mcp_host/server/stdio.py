@@ -13,7 +13,7 @@ _LAST_REPLIES_SECONDS = 0.2
 
 
 async def serve_stdio(core: Core, ended: asyncio.Event) -> None:
-    """Until stdin closes or `ended` is set. In the second case a thread still waits on stdin."""
+    """Serve until stdin closes or `ended` is set. In the second case a thread still reads stdin."""
     server = McpServer(lambda: nullcontext(Toolbox(core)))
 
     async def serve() -> None:
@@ -25,6 +25,6 @@ async def serve_stdio(core: Core, ended: asyncio.Event) -> None:
     await ended.wait()
     if serving.done():
         serving.result()
-    else:  # being told to end is the client's way of hanging up
+    else:  # a signal to end counts as the client hanging up
         server.interrupt_calls()
         await asyncio.sleep(_LAST_REPLIES_SECONDS)

@@ -22,6 +22,8 @@ _RUNS_KEPT = 1000
 
 
 class Simulator:
+    """An ASGI app that answers as the Agent, Search and chat APIs do."""
+
     def __init__(self, key: str, run_seconds: dict[str, float] | None = None) -> None:
         self.keys = {key}
         self.run_seconds = run_seconds or {}  # by effort level

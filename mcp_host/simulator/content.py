@@ -1,4 +1,4 @@
-"""What the simulator says. It knows nothing, and its answers admit as much."""
+"""The simulator's made-up pages and answers, which say that they are simulated."""
 
 import zlib
 

@@ -23,6 +23,8 @@ _DATE_FILTERS = {
 
 
 class ApiError(Exception):
+    """An error reply in the real API's form."""
+
     def __init__(self, status: int, kind: str, message: str, param: str | None = None) -> None:
         self.status = status
         error = {"message": message, "type": kind, "code": status}

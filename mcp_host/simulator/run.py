@@ -14,6 +14,8 @@ _SEARCHES = {"medium": 2, "high": 3, "xhigh": 3}
 
 
 class Run:
+    """A simulated run, which emits its events over a set time."""
+
     def __init__(self, body: Json) -> None:
         self.id = f"resp_{uuid.uuid4()}"
         self.background = bool(body.get("background"))

@@ -24,14 +24,14 @@ _BUSY_SECONDS = 3
 
 
 class Database:
-    """`read` and `write` raise HistoryUnavailable. With no path, it lives in memory."""
+    """Runs work on the database, in memory if there is no path. Raises HistoryUnavailable."""
 
     def __init__(self, path: Path | None) -> None:
         self._path = path
         self._worker = ThreadPoolExecutor(1, "database")
         self._connection: sqlite3.Connection | None = None
         self._inode = 0
-        self._locked_until = 0.0  # or each queued write would wait for the same lock in turn
+        self._locked_until = 0.0  # until then writes fail at once, and do not each wait
         self.fault: HistoryUnavailable | None = None  # until a write succeeds
 
     async def read(self, work: Work[T]) -> T:
@@ -43,7 +43,7 @@ class Database:
         return await self.read(partial(self._in_transaction, work))
 
     def write_behind(self, work: Work[object]) -> None:
-        """Nobody waits for it, but it comes before all that is asked later. It raises nothing."""
+        """Queue a write that nobody waits for. It comes before later work, and raises nothing."""
         self._worker.submit(self._run, partial(self._in_transaction, work))
 
     def damaged_files(self) -> list[Path]:
@@ -136,7 +136,7 @@ class Database:
 
 
 def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
-    """SQLite does not wait for this lock itself, and two processes may start together."""
+    """Switch to WAL, with retries: SQLite does not wait for this lock by itself."""
     deadline = time.monotonic() + _BUSY_SECONDS
     while True:
         try:

@@ -18,7 +18,7 @@ def without_text(run: Run) -> Run:
 
 
 def delete_runs(connection: sqlite3.Connection, condition: str, *parameters: object) -> int:
-    """How many were deleted. A run under way stays, or its answer would be lost."""
+    """Delete the finished runs that match, and return their count. A running one stays."""
     chosen = f"FROM runs WHERE outcome != 'running' AND {condition}"
     indexed = connection.execute(
         f"DELETE FROM run_text WHERE rowid IN (SELECT number {chosen})", parameters
@@ -36,5 +36,5 @@ def erase_uncollected(connection: sqlite3.Connection, finished_before: float) ->
 
 
 def truncate_write_ahead_log(connection: sqlite3.Connection) -> None:
-    """The write-ahead log holds earlier versions of each page."""
+    """Empty the write-ahead log, which holds earlier versions of each page."""
     connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -1,4 +1,4 @@
-"""Past runs as people use them: searched, summed and deleted. Raises HistoryUnavailable."""
+"""Searches, sums and deletes past runs."""
 
 import time
 from collections.abc import AsyncIterator
@@ -15,13 +15,15 @@ _BATCH = 200
 
 
 class History:
+    """The history as people use it. Every method raises HistoryUnavailable."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     async def search(
         self, selection: Selection, limit: int, before: Run | None = None
     ) -> list[Run]:
-        """Newest first."""
+        """Return the runs that match, newest first."""
         expression = text_index.match_expression(selection.words)
         if selection.words.strip() and not expression:
             return []
@@ -44,7 +46,7 @@ class History:
         )
 
     async def every(self, selection: Selection, limit: int | None = None) -> AsyncIterator[Run]:
-        """In batches, so that neither memory nor a question that is being answered suffers."""
+        """Yield the runs that match, read in batches to spare memory and other callers."""
         last, count = None, 0
         while batch := await self.search(selection, _BATCH, before=last):
             for last in batch:
@@ -72,7 +74,7 @@ class History:
         return await self._erase(lambda db: deletion.delete_runs(db, "1"))
 
     async def expire(self, history_days: int, ahead_seconds: float) -> None:
-        """`ahead_seconds` is the time until the next call, so that no text outstays its day."""
+        """Delete what is too old, or will be within `ahead_seconds`, when this is next called."""
         now = time.time()
         await self._erase(
             lambda db: deletion.erase_uncollected(db, now + ahead_seconds - DAY_SECONDS)

@@ -1,4 +1,4 @@
-"""Records runs as they go. Nothing here raises: what cannot be saved waits in memory."""
+"""Records runs as they start, change and finish."""
 
 import sqlite3
 from contextlib import suppress
@@ -18,12 +18,14 @@ _UNSAVED_TEXTS_KEPT = 200
 
 
 class Journal:
+    """Saves runs for the code that executes them. One that cannot be saved waits in memory."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self._unsaved: dict[str, Run] = {}
 
     async def begin(self, run: Run) -> bool:
-        """False if another process has just begun an identical run."""
+        """Save a new run. Return False if another process has just begun an identical one."""
         if await self.save_backlog():
             with suppress(HistoryUnavailable):
                 return await self._database.write(lambda db: run_rows.save(db, run)) is not None
@@ -41,7 +43,7 @@ class Journal:
                 self._unsaved[old.id] = without_text(old)
 
     async def save_backlog(self) -> bool:
-        """Whether all finished runs are now in the database."""
+        """Save the finished runs that wait in memory. Return whether none is left."""
         if backlog := list(self._unsaved.values()):
             try:
                 await self._database.write(lambda db: _save_finished(db, backlog))
@@ -64,12 +66,13 @@ class Journal:
         return [run for run in found if run.id not in self._unsaved]
 
     async def take_over(self, run: Run, owner: str) -> bool:
-        """Of processes that try together, one succeeds."""
+        """Claim an orphaned run. Of processes that try together, one succeeds."""
         claim = "UPDATE runs SET owner = ? WHERE id = ? AND owner = ? AND outcome = 'running'"
         with suppress(HistoryUnavailable):
             values = (owner, run.id, run.owner)
             return await self._database.write(lambda db: db.execute(claim, values).rowcount > 0)
-        return True  # following is free, so twice is better than never
+        # The database is unavailable. Resume anyway: polling is free, so two pollers do no harm.
+        return True
 
     async def signal(self, run_id: str, name: Signal, on: bool = True) -> None:
         """Set or clear a flag that the run's owner, in any process, will see."""
@@ -85,7 +88,7 @@ class Journal:
         if run.id in self._unsaved:
             collected = replace(run, collected=True)
             self._unsaved[run.id] = without_text(collected) if run.private else collected
-        if not run.private:  # were this lost, the answer would only be handed over again
+        if not run.private:  # if this write is lost, the answer is only handed over again
             collect = "UPDATE runs SET collected = 1 WHERE id = ?"
             self._database.write_behind(lambda db: db.execute(collect, (run.id,)).rowcount)
         elif await self._execute(

@@ -20,10 +20,10 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         """CREATE INDEX latencies ON runs (mode, finished_at, started_at, outcome)
             WHERE outcome = 'answered'""",
         "CREATE INDEX to_erase ON runs (finished_at) WHERE private AND question IS NOT NULL",
-        # With marks as part of a word, or Hindi and Arabic would fall apart into letters.
+        # Marks count as part of a word, or Hindi and Arabic would be split into letters.
         """CREATE VIRTUAL TABLE run_text USING fts5(
             text, tokenize = "unicode61 remove_diacritics 2 categories 'L* N* M* Co'")""",
-        # Apart from the runs, so that deleting history does not reset a budget.
+        # Spend has its own table, so that deleting history does not reset a budget.
         """CREATE TABLE spend (
             day TEXT NOT NULL, mode TEXT NOT NULL, client TEXT NOT NULL,
             calls INTEGER NOT NULL, unknown_calls INTEGER NOT NULL, reused INTEGER NOT NULL,
@@ -39,7 +39,7 @@ def version_of(connection: sqlite3.Connection) -> int:
 
 
 def migrate(connection: sqlite3.Connection) -> None:
-    """In one transaction, so that a crash or a second process finds the old format or the new."""
+    """Apply the missing steps in one transaction, so that no process sees a half-made format."""
     with connection:
         connection.execute("BEGIN IMMEDIATE")
         for step in MIGRATIONS[version_of(connection) :]:

@@ -67,7 +67,7 @@ def report(connection: sqlite3.Connection, since: date) -> UsageReport:
 def per_day(
     connection: sqlite3.Connection, since: date, *, by_client: bool
 ) -> dict[str, dict[date, float]]:
-    """The known cost of each day, for each tool or client."""
+    """Return the known cost of each day, for each tool or client."""
     column = "client" if by_client else "mode"
     query = (
         f"SELECT {column}, day, sum(cost_usd) FROM spend WHERE day >= ? AND cost_usd GROUP BY 1, 2"

@@ -31,11 +31,11 @@ def add(connection: sqlite3.Connection, number: int, run: Run) -> None:
 
 
 def match_expression(query: str) -> str:
-    """Every word must occur, whole or as the start of one. Nothing typed is an operator."""
+    """Build the FTS5 query in which every word must occur. Nothing typed is an operator."""
     words = [word for word in query.replace("\0", " ").split() if re.search(r"[^\W_]", word)]
     phrases = (_searchable(word).replace('"', '""') for word in words[:_MOST_TERMS])
     # A prefix of one or two letters would match half the index, slowly.
     return " ".join(
-        f'"{phrase}"' + "*" * bool(re.search(r"\w{3}$|[^\x00-\x7f\s]{2}$", phrase))
+        f'"{phrase}"*' if re.search(r"\w{3}$|[^\x00-\x7f\s]{2}$", phrase) else f'"{phrase}"'
         for phrase in phrases
     )

@@ -32,17 +32,17 @@ def endpoint_file() -> Path:
 
 
 def quit_file() -> Path:
-    """Its content changes each time the app is quit on purpose."""
+    """Return the file whose content changes each time the app is quit on purpose."""
     return paths.run_folder() / "last-quit"
 
 
 def launch_claim_file() -> Path:
-    """There while a bridge is starting the app, so that the other bridges wait."""
+    """Return the file that exists while a bridge starts the app, so that others wait."""
     return paths.run_folder() / "launching"
 
 
 def read_endpoint() -> Endpoint | None:
-    """The last record written, which a crash may have left behind."""
+    """Read the last record written, which a crash may have left behind."""
     try:
         record = json.loads(endpoint_file().read_bytes())
         return Endpoint(**{name: record[name] for name in Endpoint._fields if name in record})
@@ -51,12 +51,12 @@ def read_endpoint() -> Endpoint | None:
 
 
 def proof(proof_key: str, challenge: str, port: int) -> str:
-    # With the port inside, a squatter on our old port cannot borrow a proof from the new one.
+    # With the port inside, a program on our old port cannot relay a proof from the new one.
     return hmac.new(proof_key.encode(), f"{port}:{challenge}".encode(), "sha256").hexdigest()
 
 
 def connect_to_app(timeout_seconds: float = 10) -> tuple[http.client.HTTPConnection, str] | None:
-    """An open connection to the running app, with the token to send on it.
+    """Connect to the running app, and return the connection with its token.
 
     Another program may hold the port by now, so the other end first proves that it is ours.
     """
@@ -71,7 +71,7 @@ def connect_to_app(timeout_seconds: float = 10) -> tuple[http.client.HTTPConnect
         given = response.getheader(PROOF_HEADER, "").encode()
         if hmac.compare_digest(given, proof(endpoint.proof_key, challenge, endpoint.port).encode()):
             response.read()
-            connection.auto_open = 0  # a fresh connection would be unproven
+            connection.auto_open = 0  # a new connection could reach another program
             if connection.sock is not None:
                 return connection, endpoint.token
     except (OSError, http.client.HTTPException):
@@ -81,7 +81,7 @@ def connect_to_app(timeout_seconds: float = 10) -> tuple[http.client.HTTPConnect
 
 
 def authorization(token: str) -> dict[str, str]:
-    """The token is empty where the server asks for none."""
+    """Return the header for the token, or none if the server asks for none."""
     return {"Authorization": f"Bearer {token}"} if token else {}
 
 

@@ -58,7 +58,7 @@ def remove_file(path: Path) -> None:
 
 
 def _retry_while_locked(change: Callable[[], None]) -> None:
-    """Windows refuses to replace or remove a file while another process is reading it."""
+    """Retry a change, since Windows refuses it while another process reads the file."""
     for _ in range(_RETRIES):
         with suppress(PermissionError):
             return change()

@@ -24,7 +24,7 @@ def restore_environment() -> None:
 
 
 def require_installed() -> None:
-    """For whatever writes our path down. Raises NotInstalled."""
+    """Raise NotInstalled if this program's path is too temporary to write into other files."""
     if IS_FROZEN and sys.platform == "darwin" and _is_temporary_location(Path(sys.executable)):
         from mcp_host.errors import NotInstalled
 
@@ -35,7 +35,7 @@ def require_installed() -> None:
 
 
 def _is_temporary_location(program: Path) -> bool:
-    """macOS runs a download that was never moved from a random place. A disk image is ejected."""
+    """Return whether macOS runs the program from a disk image or a translocated path."""
     if "AppTranslocation" in program.parts:
         return True
     if sys.platform == "win32" or program.parts[1] != "Volumes":

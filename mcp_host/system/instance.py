@@ -26,7 +26,7 @@ _QUIT_SECONDS = 30
 
 
 def show_request_file() -> Path:
-    """The tray app raises its window whenever this file changes."""
+    """Return the file whose change makes the tray app raise its window."""
     return paths.run_folder() / "show-window"
 
 
@@ -35,7 +35,7 @@ def ask_to_show_window() -> None:
 
 
 def quit_running_app() -> bool:
-    """Returns once it has saved its work and let go. False if there was none.
+    """Quit the running app, and wait until it has. Return False if there was none.
 
     Raises AlreadyRunning if it stays.
     """
@@ -54,7 +54,7 @@ def quit_running_app() -> bool:
 
 
 def is_running() -> bool:
-    """A crash leaves the record behind, with a process id that may be another's by now."""
+    """Return whether an app holds the lock. Its record alone may be left from a crash."""
     if not paths.run_folder().is_dir():
         return False
     try:
@@ -65,7 +65,7 @@ def is_running() -> bool:
 
 
 class Instance:
-    """The right to be the running app. Raises AlreadyRunning if another process has it."""
+    """The lock that makes this process the running app. Raises AlreadyRunning if it is held."""
 
     def __init__(self, *, has_window: bool) -> None:
         make_private_folder(paths.run_folder())

@@ -19,7 +19,7 @@ _PORT_TAKEN = (errno.EADDRINUSE, errno.EACCES)
 
 
 def bind(host: str, port: int, *, or_nearby: bool = False) -> socket.socket:
-    """With `or_nearby`, a busy port gives way to the next free one. Raises ListenerError."""
+    """Open a listening socket, with `or_nearby` on the next free port. Raises ListenerError."""
     spares = [*range(port + 1, min(port + _NEARBY_PORTS, 65536)), 0] if or_nearby else []
     for candidate in (port, *spares):
         try:
@@ -65,7 +65,7 @@ class _Server(uvicorn.Server):
                 ws="none",
                 proxy_headers=False,
                 server_header=False,
-                date_header=False,  # it would need the ticks that `main_loop` does without
+                date_header=False,  # uvicorn updates the date in the `main_loop` that we replace
                 timeout_keep_alive=75,
             )
         )
@@ -77,7 +77,7 @@ class _Server(uvicorn.Server):
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        yield  # the program around us decides what a signal means
+        yield  # signals are handled by the program, not by uvicorn
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         try:
@@ -87,6 +87,8 @@ class _Server(uvicorn.Server):
 
 
 class Listener:
+    """Serves an ASGI app on a socket until it is stopped."""
+
     def __init__(self, app: ASGIApp, listening: socket.socket) -> None:
         address, self.port = listening.getsockname()[:2]
         # Where a client on this computer reaches it.
@@ -110,7 +112,7 @@ class Listener:
         return self._serving.done()
 
     def on_unexpected_exit(self, callback: Callable[[], None]) -> None:
-        """Call back if it ends without having been retired."""
+        """Call `callback` if serving ends without `retire` or `stop`."""
         retired = self._server.retired
         self._serving.add_done_callback(lambda _: None if retired.is_set() else callback())
 

@@ -38,7 +38,7 @@ class _RotatingFile(logging.handlers.RotatingFileHandler):
 
 
 def append_to_log(file: Path, message: str, **fields: object) -> None:
-    """For a log that several processes write, so that none keeps it open. Raises OSError."""
+    """Append to a log that several processes write, and close it again. Raises OSError."""
     make_private_folder(file.parent)
     handler = _RotatingFile(file)
     handler.setFormatter(_JsonFormatter())

@@ -10,10 +10,10 @@ HOME_VARIABLE = "PERPLEXITY_TRAY_HOME"
 
 
 def home() -> Path:
-    """The folder that holds all our files.
+    """Return the folder that holds all our files.
 
-    It is one dot-folder on every system, because the app and its bridges must agree on it:
-    clients strip the XDG variables, and Claude Desktop on Windows redirects AppData.
+    It is one dot-folder on every system, because the app and its bridges must agree on it: clients
+    strip the XDG variables, and Claude Desktop on Windows redirects AppData.
     """
     return Path(os.environ.get(HOME_VARIABLE) or "~/.perplexity-tray").expanduser().absolute()
 
@@ -23,7 +23,7 @@ def data_folder(*, demo: bool) -> Path:
 
 
 def run_folder() -> Path:
-    """What the running instance and its bridges tell each other."""
+    """Return the folder of the files through which the app and its bridges communicate."""
     return home() / "run"
 
 
@@ -40,9 +40,9 @@ def launch_command() -> list[str]:
 
 
 def windowed_command() -> list[str]:
-    """Launches the tray app with no console window."""
+    """Return the command that launches the tray app with no console window."""
     folder = Path(sys.executable).parent
-    if frozen.IS_FROZEN and sys.platform != "darwin":  # there, one program does both jobs
+    if frozen.IS_FROZEN and sys.platform != "darwin":  # macOS has one program for both
         return [str(_program(folder, "perplexity-tray-app"))]
     if (python := folder / "pythonw.exe").is_file():
         return [str(python), "-P", "-m", "tray_desktop"]
@@ -54,6 +54,6 @@ def _program(folder: Path, name: str) -> Path:
 
 
 def app_command(*flags: str) -> list[str]:
-    """Starts this install's tray app, in this home, with no console window."""
+    """Return the command that launches this install's tray app in this home folder."""
     option = ["--home", str(home())] if os.environ.get(HOME_VARIABLE) else []
     return [*windowed_command(), *flags, *option]

@@ -1,22 +1,27 @@
-"""Tells a record that a crash left behind from that of an app which is still there."""
+"""Checks on other processes, and this one's limit on open files."""
 
 import os
 import sys
 
 _OPEN_FILES = 4096
+_SYNCHRONIZE, _WAIT_TIMEOUT = 0x100000, 0x102  # from the Windows API
 
 
 def is_alive(pid: int) -> bool:
-    """Another user's process counts as gone: it cannot be our app."""
-    try:
-        if sys.platform == "win32":  # where os.kill has no harmless signal
-            import _winapi
+    """Return whether the process exists. Another user's counts as gone: it is not our app."""
+    if sys.platform == "win32":  # there, os.kill has no harmless signal
+        import ctypes
+        from ctypes import wintypes
 
-            handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, pid)
-            try:
-                return _winapi.WaitForSingleObject(handle, 0) == _winapi.WAIT_TIMEOUT
-            finally:
-                _winapi.CloseHandle(handle)
+        kernel = ctypes.WinDLL("kernel32")
+        kernel.OpenProcess.restype = wintypes.HANDLE
+        if not (handle := wintypes.HANDLE(kernel.OpenProcess(_SYNCHRONIZE, False, pid))):
+            return False
+        try:
+            return bool(kernel.WaitForSingleObject(handle, 0) == _WAIT_TIMEOUT)
+        finally:
+            kernel.CloseHandle(handle)
+    try:
         os.kill(pid, 0)
     except OSError:
         return False
@@ -24,7 +29,7 @@ def is_alive(pid: int) -> bool:
 
 
 def allow_enough_sockets() -> None:
-    """macOS starts a program with room for 256 open files, and a call takes two."""
+    """Raise the limit on open files. macOS starts at 256, and a call takes two."""
     if sys.platform != "win32":
         import resource
 

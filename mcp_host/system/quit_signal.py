@@ -33,7 +33,7 @@ if sys.platform == "win32":
         threading.Thread(target=wait, name="quit", daemon=True).start()
 
     def ask_to_quit(process_id: int) -> bool:
-        """Whether it was there to be asked."""
+        """Ask the process to quit. Return False if it is not there."""
         if not (event := _kernel.OpenEventW(_MAY_SET, False, _event_name(process_id))):
             return False
         _kernel.SetEvent(wintypes.HANDLE(event))
@@ -43,10 +43,10 @@ if sys.platform == "win32":
 else:
 
     def listen_for_quit() -> None:
-        """The signal arrives by itself."""
+        """Do nothing, since the signal arrives by itself."""
 
     def ask_to_quit(process_id: int) -> bool:
-        """Whether it was there to be asked."""
+        """Ask the process to quit. Return False if it is not there."""
         try:
             os.kill(process_id, signal.SIGTERM)
         except (ProcessLookupError, PermissionError):

@@ -13,7 +13,7 @@ _SLEPT_SECONDS = 30
 
 
 async def watch_wake_and_network() -> AsyncIterator[str]:
-    """Yields what happened, each time that open connections may have gone stale."""
+    """Yield a message when the computer wakes or the network changes."""
     network = await asyncio.to_thread(_network)
     while True:
         before = _wall_clock()
@@ -27,7 +27,7 @@ async def watch_wake_and_network() -> AsyncIterator[str]:
 
 
 def _wall_clock() -> float:
-    return time.time()  # the loop's own clock stands still during sleep
+    return time.time()  # the loop's own clock does not advance during sleep
 
 
 def _network() -> object:

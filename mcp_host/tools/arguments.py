@@ -50,11 +50,13 @@ Fresh = Annotated[bool, Field(description="Skip a recent saved answer")]
 
 
 class Arguments(BaseModel):
+    """The base class of every tool's arguments."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     @classmethod
     def read(cls, given: Mapping[str, Any]) -> Self:
-        """Raises InvalidInput, naming each argument at fault."""
+        """Validate what a client sent. Raises InvalidInput, naming each argument at fault."""
         if len(given) > MAX_ARGUMENTS:  # pydantic would describe every one
             raise InvalidInput(f"There are more than {MAX_ARGUMENTS} arguments.", _CORRECT)
         # Models fill the arguments that they mean to leave out with null or "".
@@ -76,11 +78,15 @@ class Arguments(BaseModel):
 
 
 class Turn(BaseModel):
+    """One item of `messages`."""
+
     role: Annotated[Literal["system", "user", "assistant"], ANY_CASE]
     content: str
 
 
 class AnswerArguments(Arguments):
+    """The arguments of ask, reason and research."""
+
     query: Annotated[str, Field(description="The question, with all the context it needs")] = ""
     messages: Annotated[
         tuple[Turn, ...],
@@ -120,6 +126,8 @@ class AnswerArguments(Arguments):
 
 
 class SearchArguments(Arguments):
+    """The arguments of search."""
+
     query: Annotated[str, Field(max_length=MAX_SEARCH_CHARACTERS), AfterValidator(_not_blank)]
     max_results: Annotated[int, Field(ge=1, le=20)] = 10
     max_tokens_per_page: Annotated[int, Field(ge=256, le=2048)] = 1024
@@ -166,6 +174,8 @@ class SearchArguments(Arguments):
 
 
 class BatchItem(Arguments):
+    """One question of a batch."""
+
     query: Query
     mode: Annotated[Mode, ANY_CASE] = Mode.ASK
 
@@ -182,6 +192,8 @@ class BatchItem(Arguments):
 
 
 class BatchArguments(Arguments):
+    """The arguments of batch."""
+
     # Each item is read on its own, so that a bad one spoils no other.
     queries: Annotated[
         tuple[Annotated[object, WithJsonSchema(flat_schema(BatchItem))], ...],
@@ -192,13 +204,19 @@ class BatchArguments(Arguments):
 
 
 class IdArguments(Arguments):
+    """The id of a run or a batch, which is all that cancel takes."""
+
     id: Annotated[str, AfterValidator(lambda text: text.strip("\"'`. \t\r\n").lower())]
 
 
 class ResultArguments(IdArguments):
+    """The arguments of result."""
+
     page: Annotated[int, Field(ge=1)] = 1
 
 
 class HistoryArguments(Arguments):
+    """The arguments of history."""
+
     query: Annotated[str, Field(max_length=1000, description="Words that must all occur")] = ""
     limit: Annotated[int, Field(ge=1, le=50)] = 10

@@ -92,7 +92,7 @@ async def _reply(core: Core, items: list[Item], headings: list[str]) -> Reply:
                 raise item
             if item.run.outcome is Outcome.RUNNING:
                 text = f"Still running: {progress_of(item)}."
-            else:  # while some run on, all will be handed over again
+            else:  # while any item runs, the finished ones will be returned again
                 text = (await reply_to(core, item, room=room, collect=not running)).text
         except TrayError as error:
             failures.append(error)
@@ -111,7 +111,7 @@ async def _reply(core: Core, items: list[Item], headings: list[str]) -> Reply:
 
 
 def _shares(items: list[Item]) -> list[int]:
-    """Each item's room in the reply. What a short one leaves goes to the longer ones."""
+    """Divide the reply's room among the items. What a short one leaves goes to longer ones."""
     answers = [item.run.answer if isinstance(item, Delivery) else None for item in items]
     lengths = [len(answer_text(answer)) if answer else 0 for answer in answers]
     shares, left = [0] * len(items), _ROOM

@@ -28,7 +28,7 @@ def _covers(outer: str, inner: str) -> bool:
 
 
 def _allow_or_deny(domains: tuple[str, ...]) -> tuple[str, ...]:
-    """The API ignores denials beside an allow list, so accept only a harmless mix."""
+    """Refuse a mix that would mislead, since the API ignores denials beside an allow list."""
     unique = tuple(dict.fromkeys(domains))
     allowed = tuple(domain for domain in unique if not domain.startswith("-"))
     denied = [domain[1:] for domain in unique if domain.startswith("-")]

@@ -1,4 +1,4 @@
-"""The tools that work on runs already made: result, cancel and history. All are free."""
+"""The functions that run the tools: the four kinds of question, result, cancel and history."""
 
 import asyncio
 import re
@@ -61,5 +61,5 @@ def _entry(run: Run, query: str) -> str:
     return (
         f"id: {run.id} ({asked:%Y-%m-%d %H:%M}, {run.tool} from {run.client})\n"
         f"Question: {title_of(run, 200)}\n"
-        f"Excerpt: {'…' * bool(start)}{one_line(text[start:], 240)}"
+        f"Excerpt: {'…' if start else ''}{one_line(text[start:], 240)}"
     )

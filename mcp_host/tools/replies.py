@@ -1,4 +1,4 @@
-"""What a caller is told of its run: the answer, a page of it, or that it is still going."""
+"""What a tool's handler takes and returns, and the reply that tells a caller of its run."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -65,7 +65,10 @@ async def reply_to(
     warnings: Sequence[str] = (),
     collect: bool = True,
 ) -> Reply:
-    """Raises the run's failure. With `room`, a longer answer gives its beginning and its id."""
+    """Build the reply for a run: a page of its answer, or that it is still going.
+
+    It raises the run's failure. With `room`, a longer answer gives its beginning and its id.
+    """
     run = delivery.run
     if run.outcome is Outcome.RUNNING:
         return Reply(still_running(run.id, progress_of(delivery)))

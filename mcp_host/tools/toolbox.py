@@ -1,4 +1,4 @@
-"""Runs a tool call, and turns whatever comes of it into a result."""
+"""Lists the tools and runs a call to one."""
 
 import difflib
 import logging
@@ -25,6 +25,8 @@ def error_result(error: TrayError) -> CallToolResult:
 
 
 class Toolbox:
+    """The tools of one `Core`, for any MCP transport."""
+
     def __init__(self, core: Core) -> None:
         self._core = core
 

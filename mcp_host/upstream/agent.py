@@ -31,7 +31,7 @@ from mcp_host.upstream.wire import Json, as_object, read_usage, without_blanks
 
 log = logging.getLogger(__name__)
 
-# A background run is free to rejoin, so a long silence may as well be taken for a dead link.
+# Rejoining a background run is free, so a long silence is treated as a lost connection.
 _SILENCE_SECONDS = 60
 _LONGEST_POLL_SECONDS = 10
 _FINAL_POLL_SECONDS = 15
@@ -66,14 +66,14 @@ def request_body(question: Question, effort: str) -> Json:
 
 
 async def check_key(client: Client) -> None:
-    """Free: asking for a run that does not exist gives 404 for a good key and 401 for a bad one."""
+    """Check the key for free: a run that does not exist gives 404, but a bad key gives 401."""
     with suppress(NotFound, RateLimited):
         path = _run_path(f"resp_{uuid.uuid4()}")
         await client.fetch(Request("GET", path, paced=True, retried=False))
 
 
 async def cancel_run(client: Client, run_id: str) -> bool:
-    """False if the run had already ended."""
+    """Cancel a run. Return False if it had already ended."""
     path = f"{_run_path(run_id)}/cancel"
     request = Request(
         "POST", path, {}, paced=True, faults_are_free=True, silence_seconds=_FINAL_POLL_SECONDS
@@ -90,6 +90,8 @@ def _run_path(run_id: str) -> str:
 
 
 class AgentRun:
+    """One request to the Agent API, or the resumption of one."""
+
     def __init__(self, client: Client, question: Question, effort: str) -> None:
         self._client = client
         self._trace = client.trace
@@ -121,17 +123,17 @@ class AgentRun:
         return self._outcome()
 
     def abandon(self) -> None:
-        """A background run is left going: whoever has the trace decides what becomes of it."""
+        """Cancel a run that cannot be resumed. Whoever has the trace decides about one that can."""
         if self._transcript.run_id and self._transcript.final is None and not self._trace.run_id:
             self._client.connection.run_in_background(self._cancel())
 
     async def collect_or_stop(self) -> Answer | None:
-        """Time is up. But after a laptop's sleep, the answer may long have been waiting."""
+        """Handle a timeout: return the answer if it is ready, as after sleep, or stop the run."""
         if self._trace.run_id and self._transcript.final is None:
             try:
                 await self._take_snapshot_if_answered()
             except _TEMPORARY_FAULTS:
-                return None  # out of reach, not overdue: it can be picked up later
+                return None  # it cannot be reached now, so it is kept for resuming later
             except Refused:
                 pass
         if self._transcript.final is not None:
@@ -184,7 +186,7 @@ class AgentRun:
                         silence.reschedule(clock() + _SILENCE_SECONDS)
 
     async def _rejoin(self) -> None:
-        """The run goes on without us and is billed anyway, so keep trying until the deadline."""
+        """Reconnect until the deadline, since the run goes on and is billed anyway."""
         can_resume, delay = self._transcript.sequence is not None, 0.25
         while self._transcript.final is None:
             reached = self._transcript.sequence
@@ -196,7 +198,7 @@ class AgentRun:
             except (BadRequest, NotFound):
                 if not can_resume:
                     return
-            # Resuming has a window; once it brings nothing new, snapshots still work.
+            # A stream can be resumed only for a while. After that, polling still works.
             if self._transcript.final is None and self._transcript.sequence == reached:
                 can_resume = False
                 await asyncio.sleep(delay)

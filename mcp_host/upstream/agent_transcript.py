@@ -17,6 +17,8 @@ _FINAL_STATUSES = ("completed", "incomplete", "failed", "cancelled")
 
 
 class Transcript:
+    """Collects a run's API events, and builds its answer from them."""
+
     def __init__(self, mode: Mode) -> None:
         self.mode = mode
         self.run_id = ""
@@ -31,7 +33,7 @@ class Transcript:
         sequence = event.get("sequence_number")
         if isinstance(sequence, int):
             if self.sequence is not None and sequence <= self.sequence and "delta" in event:
-                return []  # a resumed stream repeating itself
+                return []  # a resumed stream may repeat events
             self.sequence = max(sequence, self.sequence or 0)
         kind = as_text(event.get("type")).removeprefix("response.")
         snapshot = as_object(event.get("response")) if "type" in event else event
@@ -77,7 +79,7 @@ class Transcript:
         return Answer(self.mode, text, _numbered(results or self._results))
 
     def outcome(self) -> Answer:
-        """The finished run's answer. Raises if it has no text."""
+        """Return the finished run's answer. Raises if it has no text."""
         final, answer = self.final or {}, self.so_far()
         status, error = final.get("status"), as_object(final.get("error"))
         if status == "completed":
@@ -103,7 +105,7 @@ class Transcript:
 
 
 def _numbered(results: list[Json]) -> tuple[Source, ...]:
-    """Sources under the ids that the text cites. If those are missing or clash, counted from 1."""
+    """Number the sources as the text cites them, or from 1 if their ids are missing or clash."""
     results = [result for result in results if as_text(result.get("url"))]
     by_id: dict[int, Json] = {}
     for result in results:

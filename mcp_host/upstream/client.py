@@ -35,6 +35,8 @@ LONGEST_RATE_LIMIT_WAIT_SECONDS = 60
 
 @dataclass(frozen=True)
 class Request:
+    """An API request, with the rules for sending and repeating it."""
+
     method: str
     path: str
     body: Json | None = None
@@ -47,7 +49,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Client:
-    """One caller's view of the API. It raises only TrayError, and callers set the deadline."""
+    """Sends one caller's requests. It raises only TrayError, and the caller sets the deadline."""
 
     connection: Connection
     limiter: Limiter
@@ -62,14 +64,17 @@ class Client:
 
     @asynccontextmanager
     async def stream(self, request: Request) -> AsyncIterator[AsyncIterator[Json]]:
-        """The reply's events. Each has a `type`, except a plain JSON reply, which comes alone."""
+        """Yield the reply's events.
+
+        Each has a `type`, except a plain JSON reply, which comes alone.
+        """
         async with self._reply(request) as response, aclosing(self._events(response)) as events:
             yield events
             # Reading to the end lets the connection be used again.
             await self.remaining_events(events, _DRAIN_SECONDS)
 
     async def remaining_events(self, events: AsyncIterator[Json], seconds: float) -> list[Json]:
-        """What still comes after the answer is complete. Not every server closes its stream."""
+        """Read what follows the answer, for a short time: not every server closes its stream."""
         rest = []
         with suppress(TimeoutError, *NETWORK_FAILURES):
             async with asyncio.timeout(seconds):
@@ -173,7 +178,10 @@ async def _start_of_body(response: httpx.Response) -> bytes:
 
 
 def retry_delay(error: TrayError, retries: int, *, faults_are_free: bool) -> float | None:
-    """Seconds to wait, or None to give up. `retries` counts earlier failures of the same kind."""
+    """Return the seconds to wait, or None to give up. Only what cannot be billed is repeated.
+
+    `retries` counts the earlier failures of the same kind.
+    """
     if isinstance(error, RateLimited):
         worth_it = error.retry_after_seconds <= LONGEST_RATE_LIMIT_WAIT_SECONDS
         return error.retry_after_seconds if worth_it and retries < _RATE_LIMIT_RETRIES else None

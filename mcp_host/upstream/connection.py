@@ -21,6 +21,8 @@ _CLOSE_SECONDS = 3
 
 
 class Connection:
+    """An httpx client with the route's proxy and certificates."""
+
     def __init__(self, route: Route) -> None:
         self.route = route
         new_transport = partial(
@@ -33,14 +35,14 @@ class Connection:
             base_url=route.base_url,
             headers={"User-Agent": f"perplexity-tray/{__version__}"},
             transport=Pool(new_transport),
-            trust_env=False,  # httpx misreads common NO_PROXY values; proxy.py has decided
+            trust_env=False,  # httpx misreads common NO_PROXY values, so proxy.py decides
         )
         self._users = 0
         self._retired = False
         self._background_requests: set[asyncio.Task[None]] = set()
 
     async def send(self, request: httpx.Request) -> httpx.Response:
-        """The body is still to be read."""
+        """Send the request, and return the response with its body still unread."""
         if not self.route.proxy:
             return await self.http.send(request, stream=True)
         # httpx sets no deadline for a proxy's handshake, and calls a failed one a broken request.

@@ -20,17 +20,16 @@ _CHECK_SECONDS = 15
 
 
 def level_for(mode: Mode, settings: Settings) -> str:
-    """The effort level or model that answers in this mode. The Search API has none."""
+    """Return the effort level or model for this mode. The Search API has none."""
     kind = "model" if settings.backend == "sonar" else "effort"
     return str(getattr(settings, f"{mode}_{kind}", ""))
 
 
 async def check_access(client: Client, settings: Settings) -> None:
-    """Raises what would stop a question, as far as a free call can tell."""
+    """Raise what would stop a question, as far as a free call can tell."""
     check = sonar.check_health if settings.backend == "sonar" else agent.check_key
-    if (
-        pause := client.limiter.pause_seconds
-    ) > _CHECK_SECONDS / 3:  # or it would look like silence
+    pause = client.limiter.pause_seconds
+    if pause > _CHECK_SECONDS / 3:  # waiting that long would be reported as no reply
         raise rate_limited("", {"retry-after": f"{pause:.0f}"}, client.connection.route.name)
     try:
         async with asyncio.timeout(_CHECK_SECONDS):

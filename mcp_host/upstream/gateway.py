@@ -31,7 +31,7 @@ class Grant:
 
     @property
     def account(self) -> str:
-        """Tells accounts apart, without giving the key away."""
+        """A digest that tells accounts apart without revealing the key."""
         named = f"{self.configuration.settings.base_url} {self.key}"
         return hashlib.sha256(named.encode()).hexdigest()[:24]
 
@@ -47,7 +47,7 @@ class Gateway:
         headers: Mapping[str, str] | None = None,
         answer_note: str = "",
     ) -> None:
-        """`answer_note` is added to every answer, as the demo needs."""
+        """Make the gateway. `answer_note` is added to every answer, as the demo needs."""
         self._settings, self._credentials = settings, credentials
         self._key_provider, self._answer_note = key_provider, answer_note
         self._sessions = Sessions(credentials, headers or {})
@@ -105,7 +105,7 @@ def _require_agent(settings: Settings) -> None:
 
 
 async def _provided_key(provider: KeyProvider) -> str:
-    """There is no fallback to another key, which would bill the wrong account."""
+    """Get the key from the provider. Falling back to another would bill the wrong account."""
     provided = provider()
     if inspect.isawaitable(provided):
         provided = await provided

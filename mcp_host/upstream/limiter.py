@@ -10,6 +10,8 @@ _WINDOW_SECONDS = 1.1
 
 
 class Limiter:
+    """Delays requests to stay within one key's requests per second."""
+
     def __init__(self) -> None:
         self._per_second = 1  # what a new account gets
         self._sent: deque[float] = deque()
@@ -19,7 +21,7 @@ class Limiter:
         self._limit_changed = asyncio.Event()
 
     async def wait_for_turn(self, *, is_new_run: bool) -> None:
-        """Only one new run stands in the queue at a time, so a cancel or poll waits for no more."""
+        """Wait until a request may be sent. A cancel or poll waits behind one new run at most."""
         async with self._new_runs if is_new_run else nullcontext(), self._queue:
             while (delay := self._delay()) > 0:
                 self._limit_changed.clear()
@@ -34,7 +36,7 @@ class Limiter:
             self._limit_changed.set()
 
     def pause(self, seconds: float) -> None:
-        """After a 429 everyone waits: the limit is shared, so the rest would be refused too."""
+        """Delay every request after a 429, since the others would be refused too."""
         self._paused_until = max(self._paused_until, time.monotonic() + seconds)
 
     @property

@@ -16,9 +16,13 @@ _MOST_KEPT = 32
 
 
 class Pool(httpx.AsyncBaseTransport):
+    """An httpx transport that keeps idle connections and lends each to one request."""
+
     def __init__(self, new_transport: Callable[[], httpx.AsyncBaseTransport]) -> None:
         self._new_transport = new_transport
-        self._idle: deque[tuple[float, httpx.AsyncBaseTransport]] = deque()  # since when
+        self._idle: deque[tuple[float, httpx.AsyncBaseTransport]] = (
+            deque()
+        )  # each with the time of its last use
         self._idle.append((time.monotonic(), new_transport()))  # the first one loads its modules
         self._is_closed = False
 

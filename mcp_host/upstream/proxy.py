@@ -14,7 +14,7 @@ from mcp_host.system.loopback import is_loopback
 
 
 def choose_proxy(setting: str, url: str, environment: Mapping[str, str]) -> ProxyAddress | None:
-    """May block: on macOS the system's bypass list can cost a DNS lookup."""
+    """Return the proxy for the URL, if any. It may block on a DNS lookup on macOS."""
     target = urlsplit(url)
     host = target.hostname or ""
     port = target.port or (443 if target.scheme == "https" else 80)

@@ -27,7 +27,7 @@ _CHECK_ROUTE = "Check `base_url` and the proxy; on public Wi-Fi, sign in with a 
 
 
 def quoted_message(error: Json) -> str:
-    """The other side's own words: short, on one line, and never markup."""
+    """Return the server's own message as a short sentence, or "" if it is markup."""
     message = redact(as_text(error.get("message"))[:2000])
     if re.search(r"<(!doctype|/?html|/?body|/?head|/?div)", message, re.IGNORECASE):
         return ""
@@ -95,7 +95,7 @@ def unexpected_reply(route: Route, status: int = 200) -> errors.UnexpectedReply:
 
 
 def _page_error(status: int, headers: Mapping[str, str], route: Route) -> errors.TrayError:
-    """The reply is not the API's JSON, so it probably comes from something on the way."""
+    """Explain a reply that is not the API's JSON, and so probably comes from a proxy."""
     if route.proxy and route.proxy_relays_plain_http:
         challenge = headers.get("proxy-authenticate") or headers.get("www-authenticate", "")
         if status == 407 or (status == 401 and challenge.lower().startswith("basic")):

@@ -8,6 +8,8 @@ from mcp_host.config.proxy_address import ProxyAddress
 
 @dataclass(frozen=True)
 class Route:
+    """The API's address, with the proxy and certificate file that lead to it."""
+
     base_url: str
     proxy: ProxyAddress | None = None
     ca_file: str = ""
@@ -16,7 +18,7 @@ class Route:
 
     @property
     def name(self) -> str:
-        """What a sentence that starts with the other end calls it."""
+        """The server's name, for the start of a sentence."""
         return "The Sonar proxy" if self.to_sonar_proxy else "Perplexity"
 
     @property
@@ -33,6 +35,6 @@ class Route:
 
     @property
     def proxy_relays_plain_http(self) -> bool:
-        """Whether a reply might be the proxy's own, since no tunnel leads through it."""
+        """Whether a reply might be the proxy's own, because the request is not tunnelled."""
         is_web_proxy = self.proxy is not None and self.proxy.server.startswith("http")
         return is_web_proxy and self.base_url.startswith("http:")

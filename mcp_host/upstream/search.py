@@ -17,7 +17,7 @@ _USAGE = Usage(cost_usd=0.005, estimated=True)
 
 
 def filter_fields(filters: Filters) -> Json:
-    """The filters under the names that all of Perplexity's APIs share."""
+    """Return the filters under the names that all of Perplexity's APIs share."""
     return without_blanks(
         {
             "search_recency_filter": filters.recency,
@@ -36,6 +36,8 @@ def _us_date(day: date | None) -> str | None:
 
 
 class Search:
+    """One request to the Search API."""
+
     def __init__(self, client: Client, question: Question) -> None:
         self._client = client
         self._body = {

@@ -17,6 +17,8 @@ from mcp_host.upstream.trace import Hooks, Trace
 
 
 class Sessions:
+    """Hands out API clients, which share one connection, and one limiter for each key."""
+
     def __init__(self, credentials: Credentials, headers: Mapping[str, str]) -> None:
         self._credentials = credentials
         self._headers = headers
@@ -49,7 +51,7 @@ class Sessions:
             await self._connection.close()
 
     async def _connect(self, configuration: Configuration) -> Connection:
-        """Tied to the very configuration that chose the key, so that no key goes astray."""
+        """Return the connection for this very configuration, so that its key goes nowhere else."""
         async with self._connecting:
             if self._connection is None or self._connected_for is not configuration:
                 fresh = await asyncio.to_thread(Connection, await self._route(configuration))

@@ -72,6 +72,8 @@ async def check_health(client: Client) -> None:
 
 
 class Completion:
+    """One request for a chat completion."""
+
     def __init__(self, client: Client, question: Question, model: str) -> None:
         self._client = client
         self._question = question
@@ -152,7 +154,7 @@ class Completion:
             self._ending = "stop"
 
     def _sources(self, urls: list[str]) -> tuple[Source, ...]:
-        """Here a marker is a position, so a gap in the list must not shift the rest."""
+        """Number the sources by position, as the markers do. A gap must not shift the rest."""
         details = {as_text(result.get("url")): result for result in self._results}
         urls = urls or [as_text(result.get("url")) for result in self._results]
         return tuple(
@@ -163,7 +165,10 @@ class Completion:
 
 
 def without_thinking(text: str, backend: str = "sonar") -> str:
-    """For whole texts only: in a stream, a tag may be split between chunks."""
+    """Remove the <think> blocks of reasoning models from a whole text.
+
+    It cannot work on a stream, where a tag may be split between chunks.
+    """
     if backend == "sonar":
         return _ANYWHERE.sub("", text).strip() if "<think>" in text else text
     # The Agent API is not known to write such blocks, so a tag there is likely part of the answer.

@@ -38,7 +38,7 @@ def read_source(source_id: int, result: Json) -> Source:
 
 
 def read_usage(usage: Json) -> Usage:
-    """The Agent API and chat completions name the token counts differently."""
+    """Read the tokens and cost, which the Agent API and chat completions name differently."""
 
     def count(*names: str) -> int:
         values = (usage.get(name) for name in names)

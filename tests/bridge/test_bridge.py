@@ -242,6 +242,15 @@ def test_bad_lines_get_an_error_and_do_not_end_it(app, bridge):
     assert bridge.read() == {"jsonrpc": "2.0", "id": 0, "result": {}}
 
 
+@pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="needs /proc")
+def test_it_does_without_openssl(app, bridge):
+    assert "Found 5" in bridge.search()
+    loaded = Path(f"/proc/{bridge.process.pid}/maps").read_text()
+    has_own_hashes = find_spec("_sha2") or find_spec("_sha256")
+    assert "libssl" not in loaded
+    assert "libcrypto" not in loaded or not has_own_hashes
+
+
 def test_it_imports_only_the_standard_library(app):
     ping = '{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n'
     code = (

@@ -1,12 +1,15 @@
 import asyncio
+import inspect
 import itertools
 import json
 import socket
 
 import pytest
+from uvicorn import Server
 
 from mcp_host.server import hosting
 from mcp_host.server.app import build_app
+from mcp_host.system import listener
 from support.app import answer_of, assert_cited, call, on_core
 from support.processes import free_port, is_listening, wait_for
 
@@ -117,3 +120,14 @@ def test_no_library_is_left_polling_after_a_streamed_reply(app):
     names = on_core(app.service, task_names)
     assert "Server.serve" in names
     assert "_shutdown_watcher" not in names
+
+
+def test_uvicorn_still_has_the_methods_that_the_listener_overrides():
+    overridden = [name for name in vars(listener._Server) if not name.startswith("_")]
+    assert overridden
+    for name in overridden:
+        ours, theirs = (
+            inspect.signature(getattr(kind, name)) for kind in (listener._Server, Server)
+        )
+        assert list(ours.parameters) == list(theirs.parameters)
+        assert f"self.{name}(" in inspect.getsource(Server)

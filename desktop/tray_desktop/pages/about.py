@@ -1,4 +1,4 @@
-"""What this is, and its latest log entries."""
+"""The Logs and About page."""
 
 import json
 from datetime import datetime
@@ -18,6 +18,8 @@ _LINES = 200
 
 
 class AboutPage(Page):
+    """Shows the app's version and its latest log entries."""
+
     def __init__(self, relay: Relay) -> None:
         super().__init__()
         self._relay = relay

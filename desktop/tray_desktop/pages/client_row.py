@@ -1,4 +1,4 @@
-"""One client on the Clients page: its state, one button, and a menu with the rest."""
+"""One row of the Clients page."""
 
 import html
 from collections.abc import Callable
@@ -35,6 +35,8 @@ QMenu::item:selected { background: palette(highlight); color: palette(highlighte
 
 
 class ClientRow(QWidget):
+    """Shows a client's state, one main button, and a menu with the other actions."""
+
     def __init__(self, status: ClientStatus, clients: ClientList, *, demo: bool) -> None:
         super().__init__()
         self._status, self._client = status, status.client
@@ -69,7 +71,7 @@ class ClientRow(QWidget):
         self.button.setText(action)
         self.button.setAccessibleName(f"{action} {self._client.name}")
         restyle(self.button, "role", "primary" if is_next_step else "")
-        # A tool tip guesses whether it is HTML, so the paths are escaped and it is told.
+        # A tool tip guesses whether it is HTML, so it is given HTML with the paths escaped.
         files = "<br>".join(html.escape(str(path)) for path in status.files)
         self.detail.setToolTip(f"<p>{files}</p>")
         if (outcome := self._clients.outcomes.get(self._client.id)) is not self._outcome:

@@ -1,4 +1,4 @@
-"""Connects and disconnects each AI client."""
+"""The Clients page."""
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
@@ -19,6 +19,8 @@ _REFRESH_MILLISECONDS = 5000
 
 
 class ClientsPage(Page):
+    """Lists the AI clients to connect or disconnect, and how to set up any other."""
+
     def __init__(self, relay: Relay, clients: ClientList) -> None:
         super().__init__()
         self._relay = relay

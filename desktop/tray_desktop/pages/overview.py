@@ -1,4 +1,4 @@
-"""The health with each check behind it, and the day at a glance."""
+"""The Overview page."""
 
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices
@@ -68,6 +68,8 @@ class _CheckRow(QWidget):
 
 
 class OverviewPage(Page):
+    """Shows the health, each check behind it, and a summary of the day."""
+
     def __init__(self, relay: Relay, clients: ClientList) -> None:
         super().__init__()
         summary_cards = OverviewSummary(relay, clients)

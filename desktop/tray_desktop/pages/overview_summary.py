@@ -1,4 +1,4 @@
-"""The Overview's summary: today's spend, the connected clients, and what is running."""
+"""The summary cards on the Overview page."""
 
 from functools import partial
 
@@ -20,6 +20,8 @@ _RUNS_SHOWN = 3
 
 
 class OverviewSummary(QWidget):
+    """Shows today's spend, the connected clients, and what is running."""
+
     page_requested = Signal(str)
 
     def __init__(self, relay: Relay, clients: ClientList) -> None:
@@ -87,7 +89,9 @@ class OverviewSummary(QWidget):
         for run, activity in shown:
             self._progress[run.id].setText(one_line(activity, 70))
         more = len(snapshot.running) - len(shown)
-        self._heading.setText("Running now" + f", with {more} more under Activity" * bool(more))
+        self._heading.setText(
+            f"Running now, with {more} more under Activity" if more else "Running now"
+        )
         self._running.setVisible(bool(shown))
 
     def _cancel(self, run_id: str) -> None:

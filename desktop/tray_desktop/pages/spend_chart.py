@@ -1,4 +1,4 @@
-"""Spend per day as stacked bars, with the daily budget as a line."""
+"""The Usage page's chart."""
 
 import math
 from datetime import date, timedelta
@@ -16,7 +16,7 @@ _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 def largest_series(series: Series, count: int) -> Series:
-    """The dearest first, with the rest summed, since only so many colours can be told apart."""
+    """Keep the costliest series and sum the rest, since few colours can be told apart."""
     ranked = sorted(series, key=lambda name: -sum(series[name].values()))
     if len(ranked) <= count:
         return {name: series[name] for name in ranked}
@@ -35,6 +35,8 @@ def _round_up(amount: float) -> float:
 
 
 class SpendChart(QWidget):
+    """Draws the spend of each day as stacked bars, with the daily budget as a line."""
+
     def __init__(self) -> None:
         super().__init__()
         self.setMinimumHeight(240)

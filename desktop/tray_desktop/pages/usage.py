@@ -1,4 +1,4 @@
-"""What was spent and saved."""
+"""The Usage page."""
 
 from datetime import date
 
@@ -7,7 +7,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QGridLayout, QLayout
 
 from mcp_host.errors import TrayError
-from mcp_host.formatting.text import counted, dollars, total_cost
+from mcp_host.formatting.text import counted, dollars, known_cost, total_cost
 from mcp_host.models.health import Subject
 from mcp_host.models.modes import mode_info
 from mcp_host.models.spend import Totals, UsageReport
@@ -22,6 +22,8 @@ from tray_desktop.widgets.page import Page
 
 
 class UsagePage(Page):
+    """Shows what was spent and saved, by day, tool and client."""
+
     def __init__(self, relay: Relay) -> None:
         super().__init__()
         self._relay = relay
@@ -87,7 +89,7 @@ def _tool_title(tool: str) -> str:
 
 def _spent(title: str, totals: Totals) -> QLayout:
     calls = counted(totals.calls, "paid call")
-    amount = "about " * bool(totals.estimated_usd) + dollars(totals.cost_usd)
+    amount = known_cost(totals)
     if totals.unknown_calls:
         calls += f", {totals.unknown_calls} of unknown cost"
         amount = f"at least {dollars(totals.cost_usd)}" if totals.cost_usd else "Unknown"

@@ -10,7 +10,7 @@ from mcp_host.system.frozen import IS_FROZEN
 
 @contextmanager
 def bundled_qt() -> Iterator[None]:
-    """Around the making of the QApplication, after which Qt remembers where they are."""
+    """Set Qt's variables while the QApplication is made. Qt remembers them after that."""
     if not IS_FROZEN:
         yield
         return

@@ -1,4 +1,4 @@
-"""Says why the app did not start to a person who double-clicked it. Qt may be what failed."""
+"""Shows why the app did not start, without Qt, which may be what failed."""
 
 import subprocess
 import sys
@@ -16,6 +16,7 @@ _MACOS_ALERT = (
 
 
 def show_startup_error(text: str) -> None:
+    """Show the text in a system dialog, unless a terminal is there to show it."""
     if sys.stderr is not None and (sys.stderr.isatty() or not IS_FROZEN):
         return
     if sys.platform == "win32":

@@ -1,4 +1,4 @@
-"""On macOS, opening an app that is running starts no second process. Qt hears of it instead."""
+"""Notices that the running app was opened again on macOS, which starts no second process."""
 
 from collections.abc import Callable
 
@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication
 
 
 def when_reopened(application: QApplication, action: Callable[[], None]) -> None:
-    """Qt's only sign of it is to report the active state twice in a row."""
+    """Call `action` when Qt reports the active state twice in a row, which is the only sign."""
     previous = application.applicationState()
 
     def on_state(state: Qt.ApplicationState) -> None:

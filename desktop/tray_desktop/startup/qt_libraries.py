@@ -1,4 +1,4 @@
-"""On Linux, Qt aborts if a system library is missing. Look first, and name the packages."""
+"""Checks for the system libraries that Qt needs on Linux, since Qt aborts without them."""
 
 import ctypes
 import os
@@ -38,6 +38,8 @@ _FOR_X11 = {
 
 
 class MissingLibraries(TrayError):
+    """The window cannot open, because system libraries are missing."""
+
     code = "missing_libraries"
 
 

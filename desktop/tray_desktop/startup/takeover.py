@@ -1,4 +1,4 @@
-"""For a launch that finds the server running without a window. No terminal may be watching."""
+"""Offers to replace a server that is running without a window, when the app is opened."""
 
 import time
 from contextlib import suppress
@@ -14,7 +14,10 @@ _STOP_SECONDS = 20
 
 
 def take_over(process_id: int) -> Instance | None:
-    """None if the person would rather leave it. Raises AlreadyRunning if it does not stop."""
+    """Ask, then stop that server and take its place. Return None if the person declines.
+
+    Raises AlreadyRunning if it does not stop.
+    """
     box = QMessageBox(text="Perplexity Tray is already running, without a window.")
     box.setWindowTitle(APP_NAME)
     box.setInformativeText("Stop that one and open the app? Research under way carries on.")

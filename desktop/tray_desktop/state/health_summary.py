@@ -10,10 +10,12 @@ from mcp_host.service import Snapshot
 
 @dataclass(frozen=True)
 class Summary:
+    """The health as an icon, a headline and one sentence."""
+
     icon: str
     headline: str
     detail: str
-    cause: Check | None = None  # none while there is nothing to put right
+    cause: Check | None = None  # None while nothing is wrong
 
 
 def summarise(snapshot: Snapshot) -> Summary:
@@ -39,7 +41,7 @@ def icon_for(check: Check) -> str:
 
 
 def page_for_remedy(check: Check) -> str:
-    """The page on which the person can put it right."""
+    """Return the page on which the person can fix the check's fault."""
     if check.name in (Subject.KEYRING, Subject.KEY) or check.code == errors.KeyRejected.code:
         return "key"
     if check.name is Subject.ROUTE or check.code == errors.ListenerError.code:

@@ -1,4 +1,4 @@
-"""What the window calls modes and clients."""
+"""The names that the window shows for the app and for clients."""
 
 from mcp_host.clients.catalog import caller_for
 from mcp_host.formatting.text import one_line

@@ -1,4 +1,4 @@
-"""The only crossing between threads: the service's callbacks and futures become signals."""
+"""Brings the service's snapshots and results from the core's thread to the interface thread."""
 
 import logging
 from collections.abc import Callable
@@ -18,6 +18,8 @@ _BURST_MILLISECONDS = 60
 
 
 class Relay(QObject):
+    """Turns the service's callbacks and futures into Qt signals. Nothing else crosses threads."""
+
     changed = Signal(Snapshot)
     _posted = Signal(object)
 
@@ -43,7 +45,7 @@ class Relay(QObject):
         on_result: Callable[[T], None],
         on_failure: Callable[[TrayError], None],
     ) -> None:
-        """Both callbacks run on the interface thread."""
+        """Call one of the two callbacks on the interface thread, once the future is done."""
 
         def deliver() -> None:
             owner = getattr(on_result, "__self__", None)
@@ -61,7 +63,7 @@ class Relay(QObject):
         future.add_done_callback(lambda _: self._posted.emit(deliver))
 
     def toggle_server(self) -> None:
-        """A failure shows in the health."""
+        """Start or stop the server. A failure shows in the health."""
         if self.snapshot.url:
             self.service.stop_server()
         else:
@@ -79,7 +81,7 @@ class Relay(QObject):
         posted()
 
     def _on_change(self, _: Snapshot) -> None:
-        """On the core's thread."""
+        """Schedule one update for a burst of changes. This runs on the core's thread."""
         if not self._is_update_due:
             self._is_update_due = True
             self._posted.emit(self._debounce.start)

@@ -1,21 +1,23 @@
-"""What the window remembers between runs. These are not settings; losing them costs nothing."""
+"""What the window remembers between starts. These are not settings, and may be lost."""
 
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSettings
 
-WELCOME = "welcome"  # the first-run steps, and that they have been shown
+WELCOME = "welcome"  # the first-run page's name, and the flag that it has been shown
 
 
 class WindowState:
+    """The window's geometry, and flags for what has been shown once, in window.ini."""
+
     def __init__(self, folder: Path) -> None:
         self._store = QSettings(str(folder / "window.ini"), QSettings.Format.IniFormat)
 
-    def is_set(self, event: str) -> bool:
-        return self._store.contains(event)
+    def is_set(self, flag: str) -> bool:
+        return self._store.contains(flag)
 
-    def set(self, event: str) -> None:
-        self._store.setValue(event, True)
+    def set(self, flag: str) -> None:
+        self._store.setValue(flag, True)
 
     @property
     def geometry(self) -> QByteArray:

@@ -25,6 +25,8 @@ from tray_desktop.widgets.quit_dialog import confirm_quit
 
 
 class Tray(QSystemTrayIcon):
+    """The icon that shows the health, with its menu and notifications."""
+
     open_requested = Signal(str)  # a page, or "" for wherever the window was
     answer_requested = Signal(str)  # a run's id
     _alerted = Signal(Alert)

@@ -1,4 +1,4 @@
-"""Which changes are worth a desktop notification."""
+"""Decides which changes get a desktop notification, and words them."""
 
 from mcp_host.alerts.messages import Alert
 from mcp_host.formatting.text import run_cost, title_of
@@ -32,7 +32,7 @@ def notifications_for(before: Snapshot, after: Snapshot) -> list[Notification]:
 
 
 def notification_for_alert(alert: Alert) -> Notification | None:
-    """Word one of the core's alerts for the tray."""
+    """Return the notification for one of the core's alerts, if it needs one."""
     cause = alert.cause
     if cause and cause.name is Subject.BUDGET:  # `notifications_for` has told of that already
         return None

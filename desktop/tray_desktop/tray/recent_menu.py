@@ -1,4 +1,4 @@
-"""The tray menu's latest answers."""
+"""The tray menu's list of recent answers."""
 
 from functools import partial
 
@@ -15,6 +15,8 @@ _LISTED = 5
 
 
 class RecentMenu(QMenu):
+    """The submenu of the latest answers."""
+
     chosen = Signal(str)  # a run's id
 
     def __init__(self, relay: Relay) -> None:

@@ -17,6 +17,8 @@ def menu_text(text: str, limit: int) -> str:
 
 
 class RunningMenu(QMenu):
+    """The submenu of runs under way, each with its progress and a Cancel."""
+
     cancel_failed = Signal(TrayError)
 
     def __init__(self, relay: Relay) -> None:

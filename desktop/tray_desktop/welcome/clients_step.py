@@ -1,3 +1,5 @@
+"""The second welcome step."""
+
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QLayout
 
@@ -16,6 +18,8 @@ _REMARKS = {
 
 
 class ClientsStep(Step):
+    """Offers to connect each AI client that was found."""
+
     outcomes_known = Signal(list)  # of Change and TrayError
 
     def __init__(self, relay: Relay, clients: ClientList) -> None:
@@ -37,7 +41,9 @@ class ClientsStep(Step):
         clients.refresh()
 
     def _show(self) -> None:
-        self._clients.changed.disconnect(self._show)  # the ticks are the person's from here on
+        self._clients.changed.disconnect(
+            self._show
+        )  # a refresh must not undo what the person ticks
         found = [s for s in self._clients.statuses.values() if s.state is not State.NOT_INSTALLED]
         lines = [self._line(status) for status in found]
         nothing = "No AI client was found on this computer. You can connect one later."

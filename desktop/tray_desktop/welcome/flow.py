@@ -1,4 +1,4 @@
-"""Shows the steps one after another."""
+"""The welcome screen, which shows the steps one after another."""
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QScrollArea, QWidget
@@ -20,6 +20,8 @@ _STEPS = 3
 
 
 class Welcome(QScrollArea):
+    """Leads a new user through the key, the clients and a first question."""
+
     finished = Signal()
     demo_requested = Signal()
 

@@ -1,3 +1,5 @@
+"""The first welcome step."""
+
 from PySide6.QtCore import Signal
 
 from tray_desktop.state.relay import Relay
@@ -8,6 +10,8 @@ from tray_desktop.widgets.notice import Tone
 
 
 class KeyStep(Step):
+    """Takes the API key, or offers the demo."""
+
     demo_requested = Signal()
 
     def __init__(self, relay: Relay) -> None:

@@ -1,3 +1,5 @@
+"""The welcome screen's closing page."""
+
 import sys
 
 from PySide6.QtWidgets import QSystemTrayIcon
@@ -18,6 +20,8 @@ _WHERE = {
 
 
 class LastStep(Step):
+    """Says where to find the tray icon, and offers to start at login."""
+
     def __init__(self, relay: Relay, outcomes: list[Change | TrayError]) -> None:
         super().__init__()
         place = _WHERE.get(sys.platform, "in your panel's tray")

@@ -1,3 +1,5 @@
+"""The third welcome step."""
+
 from PySide6.QtWidgets import QLineEdit
 
 from mcp_host.errors import TrayError
@@ -13,6 +15,8 @@ from tray_desktop.widgets.notice import Notice, Tone
 
 
 class QuestionStep(Step):
+    """Asks one quick question, and shows its answer."""
+
     def __init__(self, relay: Relay) -> None:
         super().__init__()
         self._relay = relay

@@ -1,4 +1,4 @@
-"""What every step has: a title, a sentence, its content, and a way on."""
+"""The base class of the welcome steps."""
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
@@ -7,6 +7,8 @@ from tray_desktop.widgets.basics import Item, Text, column
 
 
 class Step(QWidget):
+    """A title, a sentence and some content. It emits `done` to move on."""
+
     done = Signal()
 
     def lay_out(self, title: str, introduction: str, *items: Item) -> None:

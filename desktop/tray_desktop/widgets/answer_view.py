@@ -1,4 +1,4 @@
-"""An answer as Markdown. It is web text: no HTML, no images, and only http(s) links open."""
+"""The widget in which an answer is read."""
 
 import re
 from textwrap import indent
@@ -28,6 +28,8 @@ _LONGEST_SHOWN = 60_000
 
 
 class AnswerView(QTextBrowser):
+    """Shows Markdown from the web, with no HTML or images. Only http(s) links open."""
+
     def __init__(self) -> None:
         super().__init__(openLinks=False)
         self.setAccessibleName("Answer")
@@ -92,7 +94,7 @@ class AnswerView(QTextBrowser):
 
 
 def _add_spacing(document: QTextDocument) -> None:
-    """Qt sets Markdown too tight for reading, with bevelled tables."""
+    """Space out the lines and flatten the tables' borders, for easier reading."""
     everything = QTextCursor(document)
     everything.select(QTextCursor.SelectionType.Document)
     spaced = QTextBlockFormat()

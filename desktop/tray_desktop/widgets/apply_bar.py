@@ -1,4 +1,4 @@
-"""Apply and Revert for a page's fields, with the outcome above them."""
+"""The footer of a settings page."""
 
 from collections.abc import Callable
 
@@ -14,8 +14,10 @@ from tray_desktop.widgets.setting_fields import Edits, Field
 
 
 class ApplyBar(QWidget):
+    """Offers Apply and Revert for a page's fields, and shows the outcome above them."""
+
     def __init__(self, relay: Relay, fields: list[Field], concerns: tuple[Subject, ...]) -> None:
-        """`concerns` are the checks that these fields can upset."""
+        """Watch `fields`. `concerns` are the health checks that they can affect."""
         super().__init__()
         self._relay, self._fields, self._concerns = relay, fields, concerns
         self._apply = Button("Apply", self._save, "primary")
@@ -29,7 +31,7 @@ class ApplyBar(QWidget):
         relay.follow(self._show)
 
     def add_test(self, text: str, subject: Subject) -> None:
-        """A button that applies any edits, checks the health, and tells of this one check."""
+        """Add a button that applies any edits, checks the health, and reports this one check."""
 
         def tell(health: Health) -> None:
             self._saved(health)

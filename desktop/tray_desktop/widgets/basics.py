@@ -31,7 +31,7 @@ def restyle(widget: QWidget, name: str, value: str) -> None:
 
 
 class Text(QLabel):
-    """Always plain: paths and messages from elsewhere are never read as HTML."""
+    """A label of plain text, so that paths and messages are never read as HTML."""
 
     def __init__(self, text: str = "", role: str = "", *, verbatim: bool = False) -> None:
         super().__init__(textFormat=Qt.TextFormat.PlainText, indent=0)
@@ -45,16 +45,18 @@ class Text(QLabel):
         self.setText(text)
 
     def setText(self, text: str) -> None:
-        """Our messages put code in backticks, for terminals. Only `verbatim` text keeps them."""
+        """Set the text. Backticks, which mark code in our messages, stay only if `verbatim`."""
         super().setText(text if self._verbatim else text.replace("`", ""))
 
     def show_text(self, text: str) -> None:
-        """An empty text takes no room."""
+        """Set the text, and hide the label if it is empty."""
         self.setText(text)
         self.setVisible(bool(text))
 
 
 class Button(QPushButton):
+    """A push button that calls `on_click`."""
+
     def __init__(self, text: str, on_click: Callable[[], object], role: str = "") -> None:
         super().__init__(text)
         self.setProperty("role", role)
@@ -66,6 +68,8 @@ class Button(QPushButton):
 
 
 class CopyButton(Button):
+    """A button that copies a value to the clipboard, and briefly says so."""
+
     def __init__(self, text: str, value: Callable[[], str]) -> None:
         def copy() -> None:
             QApplication.clipboard().setText(value())
@@ -127,6 +131,8 @@ class Slot(QWidget):
 
 
 class Picture(QLabel):
+    """A square icon of a fixed size."""
+
     def __init__(self, size: int, icon: QIcon | None = None) -> None:
         super().__init__()
         self.setFixedSize(size, size)
@@ -138,6 +144,8 @@ class Picture(QLabel):
 
 
 class Card(QFrame):
+    """A framed column of items. With `divided`, a line separates them."""
+
     def __init__(self, *items: Item, divided: bool = False) -> None:
         super().__init__()
         self.setProperty("role", "card")
@@ -159,7 +167,7 @@ def divider() -> QFrame:
 
 
 def group(layout: QLayout) -> QWidget:
-    """A layout that can be hidden or disabled as one."""
+    """Wrap a layout in a widget, so that it can be hidden or disabled as one."""
     widget = QWidget()
     widget.setLayout(layout)
     return widget

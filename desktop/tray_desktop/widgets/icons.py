@@ -33,11 +33,11 @@ def app_icon() -> QIcon:
 @cache
 def tray_icon(name: str) -> QIcon:
     icon = _drawn(name, (16, 22, 24, 32, 44, 48, 64))
-    icon.setIsMask(sys.platform == "darwin")  # the menu bar tints it, so the shape must tell
+    icon.setIsMask(sys.platform == "darwin")  # the menu bar recolours it, so only its shape differs
     return icon
 
 
 @cache
 def badge(name: str) -> QIcon:
-    """The lens alone."""
+    """Return the icon's lens alone, for use beside text."""
     return _drawn(name, (18, 36, 40, 80), "lens")

@@ -1,4 +1,4 @@
-"""Takes a pasted key, has it checked and stored, and explains when that fails."""
+"""The field into which the API key is pasted."""
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QDesktopServices
@@ -12,6 +12,8 @@ from tray_desktop.widgets.notice import Notice, Tone
 
 
 class KeyEntry(QWidget):
+    """Takes a key, has it checked and stored, and explains when that fails."""
+
     saved = Signal(str, bool)  # what to tell the person, and whether all is well
 
     def __init__(self, relay: Relay) -> None:

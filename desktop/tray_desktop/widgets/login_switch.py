@@ -1,4 +1,4 @@
-"""The choice to start at login. It acts at once, and shows what the system really has."""
+"""The check box for starting at login."""
 
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QWidget
@@ -11,6 +11,8 @@ from tray_desktop.widgets.notice import Notice
 
 
 class LoginSwitch(QWidget):
+    """Changes the login item at once, and shows what the system really has."""
+
     def __init__(self, relay: Relay) -> None:
         super().__init__()
         self._relay = relay

@@ -1,4 +1,4 @@
-"""A message in the page, where the action happened, with a way forward if there is one."""
+"""A message in the page, where the action happened, with a button if there is a remedy."""
 
 from collections.abc import Callable
 from enum import StrEnum
@@ -13,6 +13,8 @@ Offer = tuple[str, Callable[[], object]]  # a button's text, and what it does
 
 
 class Tone(StrEnum):
+    """The kind of a notice, which picks its colour."""
+
     INFO = "info"
     GOOD = "good"
     WARNING = "warning"
@@ -20,7 +22,7 @@ class Tone(StrEnum):
 
 
 class Notice(QFrame):
-    """Hidden until it has something to say."""
+    """A coloured message with an optional button. It is hidden until it has a text."""
 
     dismissed = Signal()
 
@@ -47,7 +49,7 @@ class Notice(QFrame):
         self.say(Tone.BAD, str(error))
 
     def ask(self, text: str, yes: str, action: Callable[[], object]) -> None:
-        """Before something that is hard to undo."""
+        """Ask for confirmation, and call `action` if the person agrees."""
 
         def agree() -> None:
             self._dismiss()

@@ -1,4 +1,4 @@
-"""What every page has: a title, and a column that scrolls."""
+"""The base class of the window's pages."""
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QScrollArea, QWidget
@@ -7,10 +7,12 @@ from tray_desktop.widgets.basics import Item, Text, column, divider, group
 
 
 class Page(QWidget):
+    """A title and a column of content. It emits `page_requested` to open another page."""
+
     page_requested = Signal(str)
 
     def lay_out(self, title: str, introduction: str, *items: Item, footer: Item = None) -> None:
-        """The footer stays in view while the rest scrolls."""
+        """Lay out a page that scrolls. The footer stays in view."""
         heading = column(Text(title, "title"))
         if introduction:
             heading.addWidget(Text(introduction, "quiet"))
@@ -31,7 +33,7 @@ class Page(QWidget):
         self.setAccessibleName(title)
 
     def lay_out_to_fill(self, title: str, *items: Item) -> None:
-        """For a page whose last item scrolls by itself."""
+        """Lay out a page whose last item fills the space and scrolls by itself."""
         layout = column(Text(title, "title"), *items, spacing=12)
         layout.setContentsMargins(24, 20, 24, 20)
         layout.setStretch(len(items), 1)

@@ -12,7 +12,7 @@ from tray_desktop.state.relay import Relay
 
 
 def _exit() -> None:
-    QApplication.exit()  # quit() would close the window first, which says that we stay
+    QApplication.exit()  # quit() would close the window, and so announce "still running"
 
 
 def confirm_quit(relay: Relay, leave: Callable[[], None] = _exit) -> None:
@@ -24,15 +24,15 @@ def confirm_quit(relay: Relay, leave: Callable[[], None] = _exit) -> None:
 
 
 def _confirm_losing_runs(runs: list[Run]) -> bool:
-    fates = {
+    groups = {
         "Goes on at Perplexity, and is collected when you next open the app:": [
             run for run in runs if run.upstream_id
         ],
         "Will be lost, and may still be billed:": [run for run in runs if not run.upstream_id],
     }
     paragraphs = [
-        "\n".join([fate, *(f"  • {title_of(run, 60)}" for run in group[:5])])
-        for fate, group in fates.items()
+        "\n".join([heading, *(f"  • {title_of(run, 60)}" for run in group[:5])])
+        for heading, group in groups.items()
         if group
     ]
     box = QMessageBox(text="\n\n".join(["Perplexity is still working.", *paragraphs]))

@@ -15,6 +15,8 @@ from tray_desktop.widgets.basics import Text, column, group, restyle
 
 @dataclass(frozen=True)
 class Edits:
+    """The settings and secrets that a person has changed on a page."""
+
     settings: dict[str, object]
     secrets: dict[Secret, str] = field(default_factory=dict)
 
@@ -35,7 +37,7 @@ def form(*rows: tuple[str, QWidget]) -> QGridLayout:
 
 
 class Field(QWidget):
-    """A subclass makes its controls, passes them to `assemble`, and fills in two methods."""
+    """The base of all fields. A subclass calls `assemble`, and implements `display` and `read`."""
 
     edited = Signal()
     submitted = Signal()
@@ -58,7 +60,7 @@ class Field(QWidget):
         raise NotImplementedError
 
     def read(self) -> Edits:
-        """May raise SettingsError."""
+        """Return what is entered. May raise SettingsError."""
         raise NotImplementedError
 
     @property
@@ -71,7 +73,7 @@ class Field(QWidget):
         return ""
 
     def show_mistake(self) -> None:
-        """Called when the person moves on, so as not to scold a half-typed value."""
+        """Mark a wrong value. It is called on leaving the field, not while typing."""
         self._show_note(self.mistake)
 
     def _on_edit(self) -> None:
@@ -105,10 +107,12 @@ class Field(QWidget):
 
 
 class TextField(Field):
+    """A setting that is typed on one line."""
+
     def __init__(
         self, setting: str, hint: str = "", empty: str = "", *, narrow: bool = True
     ) -> None:
-        """`empty` says what no value means, where that is allowed."""
+        """Make the field. `empty` says what no value means, where that is allowed."""
         super().__init__()
         self._setting = setting
         self._line = QLineEdit(placeholderText=empty)
@@ -134,6 +138,8 @@ class TextField(Field):
 
 
 class SwitchField(Field):
+    """A setting that is on or off."""
+
     def __init__(self, setting: str, label: str, hint: str) -> None:
         super().__init__()
         self._setting = setting

@@ -50,7 +50,7 @@ _PALETTE = {
 
 
 def colour(name: str) -> QColor:
-    """For what is painted by hand."""
+    """Return a colour of the present theme, for widgets that paint themselves."""
     return QColor(_COLOURS[name][QApplication.palette().window().color().lightness() < 128])
 
 

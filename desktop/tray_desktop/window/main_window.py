@@ -1,4 +1,4 @@
-"""The frame around the pages, each of which is built when it is first shown."""
+"""The main window."""
 
 from collections.abc import Callable
 from functools import partial
@@ -31,6 +31,8 @@ from tray_desktop.window.sidebar import MAIN_PAGES, Sidebar
 
 
 class Window(QWidget):
+    """Holds the sidebar and the pages, each of which is built when it is first shown."""
+
     closed = Signal()
     switch_requested = Signal()  # into the demo, or out of it
 
@@ -61,7 +63,8 @@ class Window(QWidget):
         self._screens = QStackedWidget()
         self._screens.addWidget(group(row(self._sidebar, self._stack, spacing=0)))
         demo = relay.service.sources.demo
-        self.setLayout(column(*[self._demo_banner()] * demo, self._screens, spacing=0))
+        banners = [self._demo_banner()] if demo else []
+        self.setLayout(column(*banners, self._screens, spacing=0))
         self.setWindowTitle(f"{APP_NAME} (demo)" if demo else APP_NAME)
         self.setMinimumSize(780, 520)
         if not self.restoreGeometry(window_state.geometry):
@@ -82,7 +85,7 @@ class Window(QWidget):
         return self._pages[name]
 
     def present(self, page: str = "") -> None:
-        """With no page, wherever it was."""
+        """Show and raise the window at that page, or with no page at the one last shown."""
         if page == WELCOME:
             self._begin_welcome()
         elif page or not (self._pages or self.welcome):

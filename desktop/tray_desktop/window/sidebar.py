@@ -1,4 +1,4 @@
-"""The list of pages."""
+"""The main window's sidebar."""
 
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QFont
@@ -28,6 +28,8 @@ PAGE_TITLES = MAIN_PAGES | SETTINGS_PAGES
 
 
 class Sidebar(QFrame):
+    """Lists the pages, and emits the name of the one that is selected."""
+
     page_selected = Signal(str)
 
     def __init__(self) -> None:

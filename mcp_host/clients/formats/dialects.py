@@ -16,11 +16,13 @@ _NESTED = {dict, list}
 
 
 class FormatError(Exception):
-    """Its text completes "The file …", and quotes nothing from a file that may hold keys."""
+    """A file cannot be parsed. The text completes "The file …", and quotes none of it."""
 
 
 @dataclass(frozen=True)
 class Format:
+    """The functions that read and edit one config language."""
+
     read: Callable[[str], Any]  # raises Mistake
     set_member: Callable[[str, Sequence[str], Any], str]
     remove_member: Callable[[str, Sequence[str]], str]  # raises ValueError if it will not
@@ -47,7 +49,7 @@ def _read_toml(text: str) -> Any:
 
 
 def _read_shallow(read: Callable[[], Any]) -> Any:
-    """Whatever later compares or prints the value needs a stack as deep as it is."""
+    """Read a value, and refuse one too deep for later code to compare or print."""
     with suppress(RecursionError):
         level = [[value := read()]]
         for _ in range(MAX_DEPTH + 1):

@@ -24,6 +24,8 @@ _PLAIN = json.JSONDecoder(parse_constant=int)  # int() refuses NaN, as the clien
 
 @dataclass(frozen=True)
 class Dialect:
+    """What a client accepts beyond plain JSON."""
+
     comments: bool = False
     trailing_commas: bool = False
 
@@ -33,6 +35,8 @@ RELAXED = Dialect(comments=True, trailing_commas=True)
 
 
 class Member(NamedTuple):
+    """A key of an object, and the positions of its parts in the text."""
+
     key: str
     start: int
     value_start: int
@@ -41,7 +45,7 @@ class Member(NamedTuple):
 
 
 def read(text: str, dialect: Dialect) -> Any:
-    """{} for a text with no value in it. Raises JSONDecodeError or RecursionError."""
+    """Parse the text, or return {} if it has no value. Raises JSONDecodeError or RecursionError."""
     with suppress(ValueError):  # Claude Code's file runs to megabytes, and needs no more
         return _PLAIN.decode(text)
     text = _blanked(text, _COMMENTS, dialect.comments, "comments or unusual spaces")
@@ -51,7 +55,7 @@ def read(text: str, dialect: Dialect) -> Any:
 
 
 class Outline:
-    """Of a text that `read` accepts. `root` is where its value starts, if it has one."""
+    """Finds positions in a text that `read` accepts. `root` is where its value starts, if any."""
 
     def __init__(self, text: str) -> None:
         self._plain = self._with_commas = text
@@ -83,7 +87,7 @@ class Outline:
 
 
 def _blanked(text: str, pattern: re.Pattern[str], is_allowed: bool = True, name: str = "") -> str:
-    """With spaces for the pattern's group. Line ends stay, so that lines are counted right."""
+    """Overwrite the pattern's group with spaces. Line ends stay, so line numbers hold."""
     parts, done = [], 0
     for found in pattern.finditer(text):
         if found.lastindex:

@@ -12,7 +12,7 @@ _REST_OF_LINE = re.compile(r"(?:[ \t]++|//[^\r\n]*+|/\*.*?\*/)*+", re.DOTALL)
 
 
 def set_member(text: str, path: Sequence[str], value: object) -> str:
-    """Whatever stands in the way on the path, such as null, is replaced by an object."""
+    """Set the value at the path. A non-object on the way, such as null, is replaced."""
     outline = Outline(text)
     if (start := outline.root) is None:
         newline = _newline(text)
@@ -32,7 +32,7 @@ def set_member(text: str, path: Sequence[str], value: object) -> str:
 
 
 def remove_member(text: str, path: Sequence[str]) -> str:
-    """Every member at the path goes, or an earlier duplicate would take over. Raises ValueError."""
+    """Remove the member at the path, with any duplicates of its key. Raises ValueError."""
     while member := _named(members := _members_at(Outline(text), path[:-1]), path[-1]):
         copies = sum(other.key == member.key for other in members)
         if copies > _MOST_DUPLICATES:
@@ -53,7 +53,7 @@ def _members_at(outline: Outline, path: Sequence[str]) -> list[Member]:
 
 
 def _named(members: list[Member], key: str) -> Member | None:
-    """Of duplicate keys the last one counts, as it does for the clients."""
+    """Find the member with that key. Of duplicates the last counts, as it does for the clients."""
     return next((member for member in reversed(members) if member.key == key), None)
 
 
@@ -100,7 +100,7 @@ def _cut(text: str, members: list[Member], member: Member) -> str:
 
 
 def _layout(value: object, text: str, indent: str | None) -> str:
-    """The value in the file's own style, or on one line where `indent` is None."""
+    """Write the value in the file's own style, or on one line if `indent` is None."""
     if indent is None:
         return json.dumps(value, ensure_ascii=False)
     lines = json.dumps(value, ensure_ascii=False, indent=_indent_unit(text))

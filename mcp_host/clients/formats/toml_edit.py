@@ -39,7 +39,7 @@ def set_member(text: str, path: Sequence[str], value: Any) -> str:
 
 
 def remove_member(text: str, path: Sequence[str]) -> str:
-    """A table may be spread over several headers and dotted keys; all go. Raises ValueError."""
+    """Remove a key, with every header and dotted key under it. Raises ValueError."""
     keys = tuple(path)
     parts = [
         (span, owner)
@@ -48,7 +48,7 @@ def remove_member(text: str, path: Sequence[str]) -> str:
     ]
     if len(parts) > _MOST_PARTS:
         raise ValueError("too many parts")
-    for span, owner in reversed(parts):  # so that the places of the others stay true
+    for span, owner in reversed(parts):  # so that the other positions stay valid
         text = _cut_inline(text, span, owner) if owner else _cut_line(text, span)
     return text
 
@@ -64,7 +64,7 @@ def _under(keys: Keys, table: Keys) -> bool:
 
 
 def _add_table(text: str, keys: Keys, table: Mapping[str, Any]) -> str:
-    """At the very end, where a header captures nothing."""
+    """Add a table at the very end, where its header captures no other keys."""
     newline = _newline(text)
     lines = [f"[{_dotted(keys)}]", *(_pair((key,), value) for key, value in table.items())]
     if text and not text.endswith("\n"):

@@ -1,4 +1,4 @@
-"""Reads a TOML text, short of what would keep the libraries busy for minutes."""
+"""Parses TOML, and refuses text that would keep the libraries busy for minutes."""
 
 import re
 import tomllib
@@ -17,11 +17,11 @@ _OVERLONG_KEY = re.compile(rf"(?:^|[\[{{,])(?:[ \t]*+(?:{KEY_PART})[ \t]*+\.){{1
 
 
 class TomlError(Exception):
-    """Its text completes "The file …"."""
+    """The text cannot be parsed. The message completes "The file …"."""
 
 
 def read(text: str) -> dict[str, Any]:
-    """Raises TomlMistake, or RecursionError for too much nesting."""
+    """Parse the text. Raises TomlError, or RecursionError for too much nesting."""
     if len(text) > MAX_CHARACTERS:
         raise TomlError(f"is over {MAX_CHARACTERS >> 20} MB")
     if _OVERLONG_KEY.search(text):

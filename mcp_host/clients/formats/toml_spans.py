@@ -20,7 +20,7 @@ _FILLER = re.compile(r"(?:[\s,]++|#[^\r\n]*+)*+")
 
 @dataclass(frozen=True)
 class Span:
-    """A `[header]`, or a `key = value`."""
+    """The position of one `[header]` or `key = value`."""
 
     keys: Keys  # from the top of the file
     table: Keys  # the header, or the inline table, that it stands under

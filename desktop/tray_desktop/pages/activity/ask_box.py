@@ -1,4 +1,4 @@
-"""Lets a person try any mode without a client."""
+"""The box in which a person asks a question without a client."""
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
@@ -10,6 +10,8 @@ from tray_desktop.widgets.basics import Button, Choice, Text, column, group, row
 
 
 class AskBox(QWidget):
+    """A question, its mode and its cost, with the details of one that is being asked again."""
+
     asked = Signal(Question)
 
     def __init__(self) -> None:

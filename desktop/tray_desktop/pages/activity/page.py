@@ -1,4 +1,4 @@
-"""Ties the Ask box, the search and its filters, the list and the answer together."""
+"""The Activity page."""
 
 from pathlib import Path
 
@@ -31,6 +31,8 @@ _FILTERS = {  # by mode/outcome
 
 
 class ActivityPage(Page):
+    """Joins the Ask box, the search and its filters, the list of runs and the answer."""
+
     def __init__(self, relay: Relay) -> None:
         super().__init__()
         self._relay = relay
@@ -72,7 +74,7 @@ class ActivityPage(Page):
         relay.changed.connect(self._on_change)
 
     def reveal(self, run_id: str) -> None:
-        """With no id, the newest."""
+        """Clear the filters and select that run, or the newest if the id is empty."""
         self._wanted_id = run_id
         self.search.clear()
         self._filter.choose("")
@@ -114,7 +116,9 @@ class ActivityPage(Page):
         if selected := self._list.show_runs(runs, self._wanted_id):
             self._view.show_run(selected)
             self._on_change(self._relay.snapshot)
-        self._more.show_text(f"The latest {_LISTED}. Search for more." * (len(runs) == _LISTED))
+        self._more.show_text(
+            f"The latest {_LISTED}. Search for more." if len(runs) == _LISTED else ""
+        )
         self._export.setEnabled(bool(runs))
         self._views.setCurrentIndex(bool(runs))
         nothing_yet = "Nothing has been asked yet.\nAsk above, or from one of your AI clients."

@@ -1,4 +1,4 @@
-"""The list of questions: each a title, with its time and kind in a quieter line below."""
+"""The Activity page's list of questions."""
 
 from datetime import date, datetime
 
@@ -25,7 +25,7 @@ class _TwoLineDelegate(QStyledItemDelegate):
         return QSize(100, 2 * self._line + 14)
 
     def prepare(self) -> None:
-        """Once for all rows: under load, each Qt call waits its turn for the interpreter."""
+        """Look up the style once for all rows: each Qt call is slow while the core is busy."""
         self._style, self._metrics = self._view.style(), self._view.fontMetrics()
         self._colours = [theme.colour("text"), theme.colour("quiet")]
         on_accent = [theme.colour("on_accent")] * 2
@@ -48,6 +48,8 @@ class _TwoLineDelegate(QStyledItemDelegate):
 
 
 class RunList(QListWidget):
+    """Lists runs, each as a title with its time and mode on a second line."""
+
     chosen = Signal(Run)
 
     def __init__(self) -> None:
@@ -66,7 +68,7 @@ class RunList(QListWidget):
         super().paintEvent(event)
 
     def show_runs(self, runs: list[Run], wanted_id: str) -> Run | None:
-        """Returns the run that is then selected."""
+        """Fill the list, and return the run that is then selected."""
         self._runs, scrolled = runs, self.verticalScrollBar().value()
         index = next((i for i, run in enumerate(runs) if run.id == wanted_id), 0)
         self.blockSignals(True)

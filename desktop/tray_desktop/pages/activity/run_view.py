@@ -1,4 +1,4 @@
-"""One question with its answer, and what can be done with it."""
+"""The Activity page's view of one run."""
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
@@ -14,6 +14,8 @@ _TITLE_CHARACTERS = 90
 
 
 class RunView(QWidget):
+    """Shows a question with its answer, and the buttons that act on it."""
+
     repeat_requested = Signal(Run)
     cancel_requested = Signal(Run)
     deletion_requested = Signal(Run)

@@ -1,4 +1,4 @@
-"""Who is told when something breaks, and what is done about it."""
+"""The Alerts page."""
 
 from PySide6.QtWidgets import QCheckBox, QLineEdit
 
@@ -14,7 +14,7 @@ from tray_desktop.widgets.setting_fields import Edits, Field, SwitchField, TextF
 
 
 class _SecretField(Field):
-    """What is saved is never shown again; it can be replaced or removed."""
+    """A field whose saved value is never shown again, but can be replaced or removed."""
 
     def __init__(self, setting: str, empty: str) -> None:
         super().__init__()
@@ -40,6 +40,8 @@ class _SecretField(Field):
 
 
 class AlertsPage(Page):
+    """Sets who is told when something breaks, the watchdog and auto-repair."""
+
     def __init__(self, relay: Relay) -> None:
         super().__init__()
         self._relay = relay
@@ -99,7 +101,7 @@ class AlertsPage(Page):
     def _tested(self, results: list[AlertResult]) -> None:
         reached = ", ".join(sent.channel for sent in results if not sent.failure)
         failures = [str(sent.failure) for sent in results if sent.failure]
-        lines = [f"Sent to: {reached}."] * bool(reached) + failures
+        lines = [f"Sent to: {reached}.", *failures] if reached else failures
         self._tell(Tone.WARNING if failures else Tone.GOOD, "\n".join(lines))
 
     def _tell(self, tone: Tone, text: str) -> None:

@@ -1,4 +1,4 @@
-"""Where answers come from: Perplexity itself, or a Sonar-compatible proxy."""
+"""The Network page's choice of where answers come from."""
 
 from PySide6.QtWidgets import QLineEdit, QRadioButton
 
@@ -9,6 +9,8 @@ from tray_desktop.widgets.setting_fields import Edits, Field, form
 
 
 class BackendField(Field):
+    """Chooses between Perplexity itself and a Sonar-compatible proxy."""
+
     def __init__(self) -> None:
         super().__init__()
         self._perplexity = QRadioButton("Perplexity")

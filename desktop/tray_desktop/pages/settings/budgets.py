@@ -1,4 +1,4 @@
-"""Limits on spending, and reuse."""
+"""The Budgets page."""
 
 from mcp_host.models.health import Subject
 from tray_desktop.state.relay import Relay
@@ -9,6 +9,8 @@ from tray_desktop.widgets.setting_fields import TextField, form
 
 
 class BudgetsPage(Page):
+    """Sets the limits on spending, and how long an answer is reused."""
+
     def __init__(self, relay: Relay) -> None:
         super().__init__()
         daily = TextField("daily_budget_usd", empty="No limit")

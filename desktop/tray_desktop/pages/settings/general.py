@@ -1,4 +1,4 @@
-"""Start at login, the app's folder, and quitting."""
+"""The General page."""
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
@@ -11,6 +11,8 @@ from tray_desktop.widgets.quit_dialog import confirm_quit
 
 
 class GeneralPage(Page):
+    """Offers start at login, the first steps, the app's folder and Quit."""
+
     def __init__(self, relay: Relay) -> None:
         super().__init__()
         folder = QUrl.fromLocalFile(relay.service.sources.folder)

@@ -1,4 +1,4 @@
-"""Adds, replaces or removes the API key."""
+"""The API key page."""
 
 from mcp_host.config.credentials import Origin
 from mcp_host.errors import KeyRejected, NoKey
@@ -25,6 +25,8 @@ _STATES = {
 
 
 class KeyPage(Page):
+    """Shows where the API key comes from, and adds, replaces or removes it."""
+
     def __init__(self, relay: Relay) -> None:
         super().__init__()
         self._relay = relay

@@ -1,4 +1,4 @@
-"""Proxy, timeouts, port, and where answers come from."""
+"""The Network page."""
 
 from mcp_host.models.health import Subject
 from tray_desktop.pages.settings.backend_field import BackendField
@@ -11,6 +11,8 @@ from tray_desktop.widgets.setting_fields import TextField, form
 
 
 class NetworkPage(Page):
+    """Sets the proxy, the timeouts, the port and where answers come from."""
+
     def __init__(self, relay: Relay) -> None:
         super().__init__()
         proxy, backend = ProxyField(), BackendField()

@@ -1,4 +1,4 @@
-"""What is kept, and for how long."""
+"""The Privacy page."""
 
 from mcp_host.formatting.text import counted
 from tray_desktop.state.relay import Relay
@@ -10,6 +10,8 @@ from tray_desktop.widgets.setting_fields import SwitchField, TextField, form
 
 
 class PrivacyPage(Page):
+    """Sets what history keeps and for how long, and deletes it."""
+
     def __init__(self, relay: Relay) -> None:
         super().__init__()
         self._relay = relay

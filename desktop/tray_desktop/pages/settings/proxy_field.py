@@ -1,4 +1,4 @@
-"""The choice of web proxy: the system's, none, or one with its address and login."""
+"""The Network page's choice of web proxy."""
 
 from dataclasses import replace
 
@@ -13,6 +13,8 @@ from tray_desktop.widgets.setting_fields import Edits, Field, form
 
 
 class ProxyField(Field):
+    """Chooses the system's proxy, none, or one with its address and login."""
+
     def __init__(self) -> None:
         super().__init__()
         self._choices = {

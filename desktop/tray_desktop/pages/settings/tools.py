@@ -1,4 +1,4 @@
-"""Which tools clients get, and how hard each works."""
+"""The Tools page."""
 
 from PySide6.QtWidgets import QCheckBox, QGridLayout
 
@@ -41,6 +41,8 @@ class _EnabledTools(Field):
 
 
 class ToolsPage(Page):
+    """Sets which tools clients get, and the effort level of each."""
+
     def __init__(self, relay: Relay) -> None:
         super().__init__()
         enabled = _EnabledTools()
