@@ -8,7 +8,13 @@ from typing import TYPE_CHECKING
 
 from mcp_host.errors import ServerStopped
 from mcp_host.system import paths
-from mcp_host.system.endpoint import connect_to_app, launch_claim_file, quit_file, read_endpoint
+from mcp_host.system.endpoint import (
+    Endpoint,
+    connect_to_app,
+    launch_claim_file,
+    quit_file,
+    read_endpoint,
+)
 from mcp_host.system.processes import is_alive
 
 if TYPE_CHECKING:
@@ -32,9 +38,11 @@ class AppLink:
         self._launched: subprocess.Popen[bytes] | None = None
         self._launching = threading.Lock()
         self._has_met_app = False
+        self._last_tried: Endpoint | None = None
 
     def find(self, timeout_seconds: float = 10) -> Link | None:
         """Connect to the app if it is listening now."""
+        self._last_tried = read_endpoint()
         found = connect_to_app(timeout_seconds)
         self._has_met_app |= found is not None
         return found
@@ -90,7 +98,7 @@ class AppLink:
             if self._launched and self._launched.poll() is None:
                 return self._launched
             try:
-                if not _claim_launch():
+                if not _claim_launch(self._last_tried):
                     return None
                 self._launched = launch_app(with_display=with_display)
             except OSError:
@@ -100,7 +108,7 @@ class AppLink:
             return self._launched
 
 
-def _claim_launch() -> bool:
+def _claim_launch(last_tried: Endpoint | None) -> bool:
     """Claim the right to launch. The app ends the claim, or it expires if abandoned."""
     from mcp_host.system.files import make_private_folder
 
@@ -113,7 +121,9 @@ def _claim_launch() -> bool:
         claim.touch(exist_ok=False)
     except FileExistsError:
         return False
-    if found := connect_to_app():  # another bridge's launch has finished meanwhile
+    # A new record may mean that another bridge's launch has finished meanwhile.
+    found = connect_to_app() if read_endpoint() != last_tried else None
+    if found:
         found[0].close()
         _release_claim()
     return not found

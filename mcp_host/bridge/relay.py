@@ -3,6 +3,7 @@
 import http.client
 import json
 import socket
+import sys
 import threading
 import time
 from contextlib import closing, suppress
@@ -24,7 +25,8 @@ from mcp_host.limits import MAX_REQUESTS_PER_BRIDGE, too_busy
 from mcp_host.system.endpoint import CLIENT_HEADER
 
 _FIRST_LOOK_SECONDS = 2
-_HEAD_START_SECONDS = 1  # through WMI a launch takes longer than a handshake should
+# Through WMI a launch takes longer than a handshake should. Elsewhere it is always waited for.
+_LAUNCH_WAIT_SECONDS = 1 if sys.platform == "win32" else None
 _LAST_REPLIES_SECONDS = 2
 
 
@@ -95,10 +97,10 @@ class Relay:
             self._client = self._client or field(request, "params", "clientInfo", "name")
         found = self._link.find(_FIRST_LOOK_SECONDS)
         if found is None and (reply := saved_reply(request)):
-            # First, since a client that only looks ends us as soon as it has the reply.
+            # Launch first: a client that only checks the server ends us once it has the reply.
             starting = threading.Thread(target=self._link.start_soon, daemon=True)
             starting.start()
-            starting.join(_HEAD_START_SECONDS)
+            starting.join(_LAUNCH_WAIT_SECONDS)
             self._pass_on(request, reply)
             return
         try:

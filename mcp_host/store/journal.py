@@ -106,8 +106,14 @@ class Journal:
 
     async def total_since(self, day: date) -> Totals:
         """Sum the spend from that day on. Raises HistoryUnavailable."""
-        unsaved = self.unsaved_total_since(day)
-        return unsaved + await self._database.read(lambda db: spend.total_since(db, day))
+        backlog = [run for run in self._unsaved.values() if spend.day_of(run) >= day]
+
+        def total(db: sqlite3.Connection) -> Totals:
+            # A write that is queued before this read may have saved some of them.
+            unsaved = (spend.totals_of(run) for run in backlog if not _is_finished(db, run))
+            return sum(unsaved, spend.total_since(db, day))
+
+        return await self._database.read(total)
 
     def unsaved_total_since(self, day: date) -> Totals:
         unsaved = [run for run in self._unsaved.values() if spend.day_of(run) >= day]
@@ -128,10 +134,14 @@ class Journal:
         return False
 
 
+def _is_finished(connection: sqlite3.Connection, run: Run) -> bool:
+    finished = "SELECT 1 FROM runs WHERE id = ? AND outcome != 'running'"
+    return any(connection.execute(finished, (run.id,)))
+
+
 def _save_finished(connection: sqlite3.Connection, runs: list[Run]) -> None:
-    done = "SELECT 1 FROM runs WHERE id = ? AND outcome != 'running'"
     for run in runs:
-        if connection.execute(done, (run.id,)).fetchone():
+        if _is_finished(connection, run):
             continue  # two calls saved the same backlog; its cost counts once
         number = run_rows.save(connection, run)
         spend.add(connection, spend.day_of(run), run.mode, run.client, spend.totals_of(run))

@@ -119,6 +119,17 @@ def test_a_bridge_that_never_reached_the_app_also_respects_a_quit(start_app, pro
     assert "Found 5" in bridge.search()
 
 
+def test_the_app_is_launched_before_a_saved_reply_however_slow_the_launch(start_app, processes):
+    start_app().close()
+    *python, code = launching('touch "$HOME/started"')
+    slow = "import subprocess as s, time; p = s.Popen; s.Popen = lambda *a, **k: time.sleep(1.5) "
+    bridge = Bridge(processes, [*python, f"{slow}or p(*a, **k); {code}"])
+    bridge.request("tools/list")
+    assert bridge.read()["result"]["tools"]
+    bridge.process.kill()
+    wait_for(Path("~/started").expanduser().exists)
+
+
 def test_a_silent_program_on_a_stale_port_does_not_stall_the_handshake(start_app, processes):
     start_app().close()
     with socket.create_server(("127.0.0.1", 0)) as silent:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -118,7 +119,8 @@ def test_a_missing_qt_library_names_its_package(upstream, tmp_path):
     variables = {**os.environ, "QT_QPA_PLATFORM": "xcb", "LD_LIBRARY_PATH": str(tmp_path)}
     done = subprocess.run(COMMAND, env=variables, capture_output=True, text=True, timeout=60)
     assert done.returncode == 1
-    assert "sudo apt install libxcb-cursor0\n" in done.stderr
+    packages = re.search(r"sudo apt install (.+)\n", done.stderr)[1].split()
+    assert "libxcb-cursor0" in packages  # with any others that this machine lacks
     assert "Traceback" not in done.stderr
 
 
