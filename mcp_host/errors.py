@@ -2,7 +2,7 @@
 
 TrayError
 ├── InvalidInput, ToolDisabled, SettingsError, ClientConfigError (EntryConflict)
-├── KeyringUnavailable, NoKey, MalformedKey, NotInstalled
+├── KeyringUnavailable, NoKey, MalformedKey, NotApproved, NotInstalled
 ├── AlreadyRunning, ListenerError, ServerStopped, AlertFailed, RepairFailed, TimerError
 ├── HistoryUnavailable, BudgetSpent, Busy, UnknownRun, RunCancelled, RunInterrupted
 ├── Unreachable                 nothing was sent, so nothing was billed
@@ -11,7 +11,8 @@ TrayError
 │   └── KeyRejected, NoCredit, Forbidden, NotFound, RateLimited,
 │       BadRequest (BackgroundRefused), LevelUnavailable (Overloaded)
 └── Unanswered                  the request may have arrived, and may be billed
-    └── ServerFault, UnexpectedReply, ConnectionLost, TimedOut, EmptyAnswer, RunFailed
+    └── ServerFault, UnexpectedReply, ReplyTooLarge, ConnectionLost, TimedOut, EmptyAnswer,
+        RunFailed
 """
 
 from typing import Self
@@ -83,6 +84,12 @@ class MalformedKey(TrayError):
     """The text that was given cannot be an API key."""
 
     code = "malformed_api_key"
+
+
+class NotApproved(TrayError):
+    """A stored secret would go somewhere that the person has not approved."""
+
+    code = "not_approved"
 
 
 class NotInstalled(TrayError):
@@ -194,6 +201,8 @@ class UntrustedCertificate(Unreachable):
 class Refused(TrayError):
     """The API refused the request, and did not bill it."""
 
+    is_from_api = False  # True if it had the API's own form, which a sign-in page lacks
+
 
 class KeyRejected(Refused):
     """The API does not accept the key."""
@@ -268,6 +277,13 @@ class UnexpectedReply(Unanswered):
     """Something other than the API replied, such as a sign-in page."""
 
     code = "unexpected_reply"
+    retry_can_help = False
+
+
+class ReplyTooLarge(Unanswered):
+    """The reply went past the limit on its size."""
+
+    code = "reply_too_large"
     retry_can_help = False
 
 
