@@ -65,8 +65,8 @@ class Snapshot:
 class Service:
     """The running app as a front end sees it: a `snapshot` of its state, and its actions.
 
-    Any thread may call any method. Each action returns a future, and only `close` waits. Heavy
-    modules are imported on the core's thread, so that the tray icon need not wait for them.
+    Any thread may call any method. Each action returns a future, and only `close` waits. The MCP
+    SDK and httpx are imported on the core's thread, so that the tray icon need not wait for them.
     """
 
     def __init__(self, sources: SettingsSources, instance: Instance) -> None:

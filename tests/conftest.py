@@ -13,7 +13,7 @@ from support.processes import Processes
 from support.upstream import FakePerplexity
 
 pytest_plugins = ["pytestqt.plugin"] if needs.qt_loads() else []
-collect_ignore_glob = [] if pytest_plugins or needs.NOTHING_MAY_BE_SKIPPED else ["desktop/*"]
+collect_ignore = [] if pytest_plugins or needs.NOTHING_MAY_BE_SKIPPED else ["desktop"]
 
 settings.register_profile(
     "seeded",
@@ -38,7 +38,7 @@ def pytest_configure(config):
 
 
 def pytest_terminal_summary(terminalreporter):
-    if collect_ignore_glob:
+    if collect_ignore:
         terminalreporter.write_line(
             "tests/desktop was left out: Qt's system libraries are missing."
         )

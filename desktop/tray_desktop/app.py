@@ -6,12 +6,7 @@ import signal
 import socket
 import sys
 
-from PySide6.QtCore import (
-    QMessageLogContext,
-    QSocketNotifier,
-    QtMsgType,
-    qInstallMessageHandler,
-)
+from PySide6.QtCore import QMessageLogContext, QSocketNotifier, QtMsgType, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication
 
 from mcp_host.config.sources import SettingsSources

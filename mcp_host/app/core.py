@@ -20,7 +20,7 @@ from mcp_host.health.tasks import BackgroundTasks
 from mcp_host.limits import MAX_MESSAGE_BYTES, MAX_SEARCH_CHARACTERS
 from mcp_host.models.caller import Caller
 from mcp_host.models.events import EventHandler, ignore_event
-from mcp_host.models.health import Check
+from mcp_host.models.health import Check, Subject
 from mcp_host.models.modes import Mode
 from mcp_host.models.question import Question
 from mcp_host.models.run import Run
@@ -61,7 +61,9 @@ class Core:
             self._demo = Demo()
 
         folder = None if sources.embedded else sources.folder
-        keyring = None if sources.embedded else OsKeyring(on_late_reply=self._forget_and_recheck)
+        keyring = (
+            None if sources.embedded else OsKeyring(on_late_reply=self._clear_key_cache_and_recheck)
+        )
         self._credentials = credentials = Credentials(keyring)
         redirect = self._demo.redirect if self._demo else None
         self.settings = settings = LiveSettings(sources, redirect)
@@ -69,9 +71,9 @@ class Core:
         self.gateway = Gateway(settings, credentials, key_provider, headers, note)
         self.settings_writer = SettingsWriter(settings, self.gateway, credentials)
 
-        self.database = Database(folder and folder / "history.db")
+        self.database = Database(folder / "history.db" if folder else None)
         self.journal, self.history = Journal(self.database), History(self.database)
-        owner = OwnerLock(folder and folder / "owners")
+        owner = OwnerLock(folder / "owners" if folder else None)
         self.registry = Registry(self.gateway, self.journal, owner, self._on_run_change)
         self.runs = Runs(settings, self.gateway, self.journal, self.registry)
 
@@ -82,7 +84,7 @@ class Core:
         self.housekeeping = Housekeeping(
             settings, self.database, self.history, self.journal, self.registry, self.monitor
         )
-        settings.subscribe(self._forget_and_recheck)
+        settings.subscribe(self._clear_key_cache_and_recheck)
         if not sources.embedded:  # the program around an embedded server owns its logging
             settings.subscribe(lambda: set_log_level(settings.current.log_level))
 
@@ -149,14 +151,15 @@ class Core:
 
     def start_housekeeping(self) -> None:
         """Start the task that resumes orphaned runs, updates spend and expires history."""
-        self.tasks.start("Housekeeping", self.housekeeping.run)
+        self.monitor.probes[Subject.HISTORY] = self.housekeeping.update
+        self.tasks.start("Keeping the history up to date", self.housekeeping.run)
 
     def recheck(self) -> None:
         """Check the health and look for orphaned runs again, as the key or the network changed."""
         self.housekeeping.update_soon(clean_up=True)
         self.monitor.check_again()
 
-    def _forget_and_recheck(self) -> None:
+    def _clear_key_cache_and_recheck(self) -> None:
         self._credentials.clear_cache()
         self.recheck()
 

@@ -68,7 +68,7 @@ class SettingsWriter:
 
     async def _check_key(self, key: str) -> str:
         """Try the key for free, and return a warning if it is not proven. Raises KeyRejected."""
-        if self._settings.current.backend == "sonar":
+        if self._settings.current.backend == "sonar":  # a stored key never goes to a Sonar proxy
             return " It is neither checked nor used while answers come from a Sonar proxy."
         try:
             await self._gateway.check_access(await self._gateway.grant(key))

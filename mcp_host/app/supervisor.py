@@ -20,13 +20,13 @@ _MOST_DOUBLINGS = 4
 
 def start_supervising(core: Core) -> None:
     """Start the tasks that only the running app has."""
-    core.tasks.start("The watch for sleep and network changes", lambda: _reconnect_after_wake(core))
-    core.tasks.start("The alert task", _AlertLoop(core).run)
+    core.tasks.start("Watching for sleep and network changes", lambda: _reconnect_after_wake(core))
+    core.tasks.start("Sending alerts", _AlertLoop(core).run)
 
 
 def alert_delay(delay_seconds: float, recent_changes: int) -> float:
     """Return how long a state must last to be announced. Frequent changes lengthen it."""
-    return delay_seconds * (1 << min(max(recent_changes - 1, 0), _MOST_DOUBLINGS))
+    return delay_seconds * 2.0 ** min(max(recent_changes - 1, 0), _MOST_DOUBLINGS)
 
 
 async def _reconnect_after_wake(core: Core) -> None:

@@ -11,13 +11,7 @@ from typing import BinaryIO
 
 from mcp_host.bridge.app_link import AppLink, Link
 from mcp_host.bridge.framing import read_messages
-from mcp_host.bridge.messages import (
-    Message,
-    failure_reply,
-    field,
-    header_value,
-    routing_headers,
-)
+from mcp_host.bridge.messages import Message, failure_reply, field, header_value, routing_headers
 from mcp_host.bridge.posting import TokenRefused, post
 from mcp_host.bridge.saved_replies import saved_reply
 from mcp_host.errors import ConnectionLost, as_tray_error

@@ -46,7 +46,7 @@ class LiveSettings:
             subscriber()
 
     def require_valid(self) -> None:
-        """Raise the settings' fault, if any. Defaults might bypass the proxy or the budget."""
+        """Raise the settings' fault, so that nothing is sent: defaults might bypass a budget."""
         if self.error:
             raise self.error.with_traceback(None)
 

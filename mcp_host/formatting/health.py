@@ -8,6 +8,7 @@ from mcp_host.models.health import Check, Status, Subject
 from mcp_host.redaction import redact
 
 NAMES = {
+    Subject.TASKS: "App tasks",
     Subject.SETTINGS: "Settings",
     Subject.KEYRING: "Keyring",
     Subject.KEY: "API key",
@@ -17,7 +18,6 @@ NAMES = {
     Subject.CLIENTS: "AI clients",
     Subject.HISTORY: "History",
     Subject.BUDGET: "Budget",
-    Subject.TASKS: "App tasks",
 }
 _HEADLINES = {
     Status.DEGRADED: "Working, with problems",

@@ -22,7 +22,7 @@ class CallFaults:
         self.fault: Check | None = None
         self._file = folder and folder / "call-fault.json"
         self._account = ""
-        self._is_unsaved = self._of_search = False
+        self._is_unsaved = self._fault_is_from_search = False
 
     def load(self, grant: Grant | None) -> None:
         """Load what any process has recorded about this key at this address."""
@@ -42,13 +42,13 @@ class CallFaults:
             # Search is another API, which also works on sign-up credit. A run from before
             # the fault says nothing about now.
             disproves = (
-                self._of_search or not is_search
+                self._fault_is_from_search or not is_search
             ) and run.started_at >= known.checked_at.timestamp()
             if (fault is None and not disproves) or (fault and self._lacks_credit):
                 return
         elif fault is None:
             return
-        self.fault, self._of_search = fault, is_search
+        self.fault, self._fault_is_from_search = fault, is_search
         if self._file:
             stored = {
                 "account": self._account,
@@ -68,6 +68,6 @@ class CallFaults:
     def _read(self, account: str) -> Check | None:
         with suppress(OSError, ValueError, LookupError, TypeError):
             if self._file and (stored := json.loads(self._file.read_bytes()))["account"] == account:
-                self._of_search = bool(stored["search"])
+                self._fault_is_from_search = bool(stored["search"])
                 return Check.from_json(stored["fault"])
         return None

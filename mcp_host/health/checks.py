@@ -55,10 +55,10 @@ def failed_access(error: TrayError) -> list[Check]:
     """Return the route's and the API's checks after an error. A route's fault fails both."""
     api = Check.failed(Subject.API, error)
     on_the_way = api.status is Status.UNREACHABLE or isinstance(error, errors.SettingsError)
-    return [replace(api, name=Subject.ROUTE) if on_the_way else open_route(), api]
+    return [replace(api, name=Subject.ROUTE) if on_the_way else route_passed(), api]
 
 
-def open_route() -> Check:
+def route_passed() -> Check:
     return Check.passed(Subject.ROUTE, "Requests get through.")
 
 
@@ -76,11 +76,11 @@ async def _check_access(gateway: Gateway, grant: Grant, *, demo: bool) -> list[C
             return failed_access(fault)
         await asyncio.sleep(_RETRY_SECONDS)
     if faults:
-        return [open_route(), Check.recovered(Subject.API, faults[0])]
+        return [route_passed(), Check.recovered(Subject.API, faults[0])]
     reached = "Reached, and it accepts the key."
     if demo or grant.configuration.settings.backend == "sonar":
         reached = f"The {'simulator' if demo else 'Sonar proxy'} answers."
-    return [open_route(), Check.passed(Subject.API, reached)]
+    return [route_passed(), Check.passed(Subject.API, reached)]
 
 
 async def _try_access(gateway: Gateway, grant: Grant) -> TrayError | None:
@@ -110,18 +110,18 @@ def _as_fault(error: Exception) -> TrayError:
 
 def clients_check(statuses: list[ClientStatus]) -> Check:
     """Judge the clients that were connected. What the others' files hold does not count."""
-    sound, faults, commands = [], [], []
+    connected, faults, commands = [], [], []
     for found in statuses:
         is_lost = found.state in (State.UNREADABLE, State.OTHER_SERVER)
         if found.state is State.CONFIGURED:
-            sound.append(found.client.name)
+            connected.append(found.client.name)
         elif found.state is State.NEEDS_REPAIR or (is_lost and found.was_connected):
             faults.append(f"{found.client.name}: {found.detail}")
             commands.append(found.client.id)
     if faults:
         remedy = f"Repair it on the Clients page, or run `perplexity-tray connect {commands[0]}`."
         return Check.failed(Subject.CLIENTS, errors.ClientConfigError(" ".join(faults), remedy))
-    detail = f"Connected: {', '.join(sound)}." if sound else "None is connected yet."
+    detail = f"Connected: {', '.join(connected)}." if connected else "None is connected yet."
     return Check.passed(Subject.CLIENTS, detail)
 
 

@@ -4,11 +4,13 @@ import asyncio
 import logging
 from collections import Counter
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 
 from mcp_host import errors
 from mcp_host.clients.status import ClientStatus, all_statuses
+from mcp_host.formatting.health import NAMES
 from mcp_host.health.call_faults import CallFaults
-from mcp_host.health.checks import REPEATED_RATE_LIMITS, clients_check, failed_access, open_route
+from mcp_host.health.checks import REPEATED_RATE_LIMITS, clients_check, failed_access, route_passed
 from mcp_host.models.caller import HEALTH_TEST
 from mcp_host.models.health import Check, Health, Status, Subject
 from mcp_host.models.modes import Mode
@@ -41,8 +43,8 @@ class Monitor:
         self.listeners = [on_change]
         self._run_checks = run_checks
         self._calls = calls
-        self._failures_in_a_row: Counter[bool] = Counter()  # keyed by whether the call was a search
-        self._has_checked = False
+        self._failures_in_a_row: Counter[str] = Counter()  # for each of the two APIs
+        self._has_checked = self._all_ran = False
         self._checked: dict[Subject, Check] = {}
         self._reported: dict[Subject, Check] = {}
         self._crashes: dict[str, Check] = {}
@@ -59,8 +61,10 @@ class Monitor:
         """The latest result of each check, or None until the first round has ended."""
         if not self._has_checked:
             return None
-        crashes = {check.name: check for check in self._crashes.values()}
-        checks = self._checked | self._reported | crashes
+        checks = self._checked | self._reported
+        if crashes := list(self._crashes.values()):
+            detail = " ".join(crash.detail for crash in crashes)
+            checks[Subject.TASKS] = replace(crashes[-1], detail=detail)
         api, fault = checks.get(Subject.API), self._calls.fault
         if api and fault and fault.severity > api.severity:
             checks[Subject.API] = fault
@@ -104,8 +108,8 @@ class Monitor:
         self._crashes[task] = Check(
             Subject.TASKS,
             Status.DEGRADED,
-            f"{task} met an unexpected fault ({type(error).__name__}), and will be tried again.",
-            "If this lasts, restart the app and report it with the log.",
+            f"{task} failed unexpectedly ({type(error).__name__}), and will be tried again.",
+            "If this lasts, restart the app, and report it with the diagnostics.",
             errors.TrayError.code,
         )
         self._changed()
@@ -114,15 +118,16 @@ class Monitor:
         if self._crashes.pop(task, None):
             self._changed()
 
-    async def run_probe(self, subject: Subject, probe: Probe) -> None:
-        """Run one check. If it crashes, the health says so, and the other checks still run."""
-        task = f"The {subject} check"
+    async def run_probe(self, subject: Subject, probe: Probe) -> bool:
+        """Run one check, and return whether it ran. If it crashes, the health says so."""
+        task = f"The {NAMES[subject]} check"
         try:
             await probe()
         except Exception as error:
             self.report_crash(task, error)
-        else:
-            self.clear_crash(task)
+            return False
+        self.clear_crash(task)
+        return True
 
     async def check_clients(self) -> list[ClientStatus]:
         """Read every client's status, and report whether any needs repair."""
@@ -132,11 +137,11 @@ class Monitor:
             return statuses
 
     def call_ended(self, live: LiveRun) -> None:
-        error, is_search = live.error, live.run.mode == Mode.SEARCH
+        error, api = live.error, "search" if live.run.mode == Mode.SEARCH else "agent"
         # A Sonar proxy's /health need not look at the key, or at whether it can answer.
         is_sonar = live.grant and live.grant.configuration.settings.backend == "sonar"
         if error is None:
-            self._failures_in_a_row[is_search] = 0
+            self._failures_in_a_row[api] = 0
             self._call_succeeded(live)
         elif isinstance(error, errors.Unreachable) or (
             isinstance(error, _SEEN_BY_FREE_CHECKS) and not is_sonar
@@ -145,17 +150,17 @@ class Monitor:
         elif isinstance(error, _SEEN_BY_FREE_CHECKS + _SEEN_BY_CALLS_ONLY):
             self._call_failed(live, error)
         elif isinstance(error, _SIGNIFICANT_WHEN_REPEATED):
-            self._failures_in_a_row[is_search] += 1
+            self._failures_in_a_row[api] += 1
             was_resent = live.run.mode == Mode.ASK and any(
                 isinstance(fault, errors.Unanswered) for fault in live.trace.attempt_errors
             )
-            is_repeated = self._failures_in_a_row[is_search] > 1 or was_resent
+            is_repeated = self._failures_in_a_row[api] > 1 or was_resent
             if is_repeated or live.run.client == HEALTH_TEST.id:
                 self._call_failed(live, error)
 
     def _call_failed(self, live: LiveRun, error: errors.TrayError) -> None:
         self._calls.record(live.run, live.grant, Check.failed(Subject.API, error))
-        self._record_call(open_route(), Check.passed(Subject.API, "Reached."))
+        self._record_call(route_passed(), Check.passed(Subject.API, "Reached."))
 
     def _call_succeeded(self, live: LiveRun) -> None:
         attempt_errors = [fault for fault in live.trace.attempt_errors if fault.retry_can_help]
@@ -165,7 +170,8 @@ class Monitor:
         self._calls.record(live.run, live.grant, throttling)
         api = Check.passed(Subject.API, "The last question was answered.")
         self._record_call(
-            open_route(), Check.recovered(Subject.API, attempt_errors[0]) if attempt_errors else api
+            route_passed(),
+            Check.recovered(Subject.API, attempt_errors[0]) if attempt_errors else api,
         )
 
     def _record_call(self, *checks: Check) -> None:
@@ -184,9 +190,8 @@ class Monitor:
             checks.extend(await self._run_checks())
 
         try:
-            await self.run_probe(Subject.API, check_connection)
-            for subject, probe in self.probes.items():
-                await self.run_probe(subject, probe)
+            probes = {Subject.API: check_connection, **self.probes}
+            self._all_ran = all([await self.run_probe(*entry) for entry in probes.items()])
             self._checked, self._has_checked = {check.name: check for check in checks}, True
         finally:
             if self._checking is asyncio.current_task():  # or else a new round has replaced it
@@ -209,9 +214,10 @@ class Monitor:
     def _plan_next_check(self) -> None:
         if self._next_check:
             self._next_check.cancel()
+        checked, loop = self._checked, asyncio.get_running_loop()
         # Without a key there is nothing to watch, and a locked keyring would prompt each time.
-        loop = asyncio.get_running_loop()
-        if self._crashes or not self._checked[Subject.SETTINGS].status.is_healthy:
-            self._next_check = loop.call_later(_FAULT_RECHECK_SECONDS, self.check_soon)
-        elif Subject.API in self._checked:
-            self._next_check = loop.call_later(self._recheck_seconds, self.check_soon)
+        if Subject.KEY in checked and Subject.API not in checked:
+            return
+        is_usual = self._all_ran and Subject.API in checked
+        seconds = self._recheck_seconds if is_usual else _FAULT_RECHECK_SECONDS
+        self._next_check = loop.call_later(seconds, self.check_soon)

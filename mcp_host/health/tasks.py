@@ -31,11 +31,14 @@ class BackgroundTasks:
         loop, delay = asyncio.get_running_loop(), _FIRST_RESTART_SECONDS
         while True:
             recovery = loop.call_later(_RECOVERED_SECONDS, self._monitor.clear_crash, name)
+            started = loop.time()
             try:
                 return await job()
             except Exception as error:
                 self._monitor.report_crash(name, error)
             finally:
                 recovery.cancel()
+            if loop.time() - started > _RECOVERED_SECONDS:
+                delay = _FIRST_RESTART_SECONDS
             await asyncio.sleep(delay)
             delay = min(2 * delay, _LONGEST_RESTART_SECONDS)

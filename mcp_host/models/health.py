@@ -33,6 +33,7 @@ class Status(StrEnum):
 class Subject(StrEnum):
     """What is checked. A fault in an earlier one may be the cause of a fault in a later one."""
 
+    TASKS = "tasks"  # present only while a background task is failing
     SETTINGS = "settings"
     KEYRING = "keyring"
     KEY = "key"
@@ -42,7 +43,6 @@ class Subject(StrEnum):
     CLIENTS = "clients"
     HISTORY = "history"
     BUDGET = "budget"
-    TASKS = "tasks"  # present only while a background task is failing
 
 
 @dataclass(frozen=True)

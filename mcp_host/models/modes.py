@@ -1,4 +1,4 @@
-"""The kinds of question, and one table of all that differs between them."""
+"""The kinds of question, and one table of their names, costs and ways of running."""
 
 from enum import StrEnum
 from typing import NamedTuple

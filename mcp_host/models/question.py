@@ -57,7 +57,7 @@ class Question:
         if (mode == Mode.SEARCH) != (self.mode == Mode.SEARCH):
             shared = Filters(self.filters.recency, self.filters.domains)
             return replace(Question.from_text(mode, text), filters=shared)
-        last = replace(self.messages[-1], content=text)
+        last = self.messages[-1] if text == self.text else Message("user", text)
         effort = self.reasoning_effort if mode == self.mode else None
         return replace(
             self, mode=mode, messages=(*self.messages[:-1], last), reasoning_effort=effort

@@ -22,7 +22,7 @@ from mcp_host.upstream.gateway import Grant
 
 @dataclass(frozen=True, eq=False)
 class Call:
-    """One caller's wish for an answer. It is compared by identity, to track who waits."""
+    """One call to `Core.ask`. It is compared by identity, to track who still waits."""
 
     question: Question
     fingerprint: str

@@ -7,11 +7,11 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from mcp_host.errors import ConnectionLost, RunCancelled, SettingsError, TrayError, as_tray_error
+from mcp_host.errors import ConnectionLost, SettingsError, TrayError, as_tray_error
 from mcp_host.models.events import WAITING, Activity, EventHandler, RunEvent
 from mcp_host.models.question import Answer, Question, Usage
 from mcp_host.models.run import Run
-from mcp_host.runs.outcomes import finished_run, interrupted_error, quitting_error
+from mcp_host.runs.outcomes import cancelled_error, finished_run, interrupted_error, quitting_error
 from mcp_host.store.journal import Journal
 from mcp_host.upstream.gateway import Gateway, Grant
 from mcp_host.upstream.trace import Hooks, Trace
@@ -96,7 +96,7 @@ class LiveRun:
         if self.trace.run_id and not await self._stop_upstream():
             return await self._answer_unless_stopped()
         self.trace.run_id = ""
-        raise RunCancelled("The run was cancelled.", "Ask again if the answer is still wanted.")
+        raise cancelled_error()
 
     async def _request_answer(self) -> Answer:
         grant = self.grant = self.grant or await self._gateway.grant()

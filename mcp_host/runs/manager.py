@@ -10,11 +10,12 @@ from mcp_host.errors import TrayError, UnknownRun, restore_error
 from mcp_host.models.caller import Caller
 from mcp_host.models.events import EventHandler, ignore_event
 from mcp_host.models.modes import MODES
-from mcp_host.models.question import Answer, Question
+from mcp_host.models.question import Answer, Question, Usage
 from mcp_host.models.run import Outcome, Run
 from mcp_host.runs import reuse
 from mcp_host.runs.admission import Admission, Call
 from mcp_host.runs.live_run import LiveRun
+from mcp_host.runs.outcomes import cancelled_error, finished_run
 from mcp_host.runs.registry import PERMANENT_CALLER, Registry
 from mcp_host.store.journal import Journal
 from mcp_host.upstream.gateway import Gateway
@@ -85,6 +86,10 @@ class Runs:
         run = await self._registry.get(run_id)
         if run.outcome is not Outcome.RUNNING:
             return run
+        if run.mode not in MODES and self._registry.owner.is_gone(run.owner):
+            run = finished_run(run, cancelled_error(), [Usage()])  # this version cannot resume it
+            await self._journal.finish(run)
+            return run
         live = await self._registry.find_or_resume(run)
         await self._journal.signal(run.id, "stop_requested")  # its owner may be another process
         if live:
@@ -99,9 +104,10 @@ class Runs:
             await self.mark_collected(run)
         if failure := run.failure:
             raise restore_error(failure.code, failure.what, failure.remedy, failure.retry_can_help)
-        raise UnknownRun(
-            "That run's text was not kept, as the privacy settings ask.", "Ask the question again."
-        )
+        reason = "cannot be read by this version"
+        if run.question is None:
+            reason = "was not kept, as the privacy settings ask"
+        raise UnknownRun(f"That run's text {reason}.", "Ask the question again.")
 
     async def mark_collected(self, run: Run) -> None:
         """Record that a caller has the result. That erases a private run's text."""

@@ -12,6 +12,10 @@ def quitting_error() -> ServerStopped:
     return ServerStopped("Perplexity Tray is quitting.", "Start it again.")
 
 
+def cancelled_error() -> RunCancelled:
+    return RunCancelled("The run was cancelled.", "Ask again if the answer is still wanted.")
+
+
 def interrupted_error() -> RunInterrupted:
     return RunInterrupted(
         "Perplexity Tray ended during this run, before there was an id to pick it up by. "

@@ -72,7 +72,7 @@ class Registry:
             if run.mode not in MODES:
                 raise HistoryUnavailable(
                     "That run was started by a newer version of Perplexity Tray.",
-                    "Install the newer version again to collect it.",
+                    "Install the newer version again to collect it, or cancel it.",
                 )
             await asyncio.shield(self.run_to_end(self._resume(run)))
         return self.live.get(run.id)

@@ -3,44 +3,46 @@
 import hashlib
 import json
 import time
-from dataclasses import fields
+from dataclasses import MISSING, fields, replace
 
 from mcp_host.config.settings import Settings
 from mcp_host.errors import RunInterrupted
 from mcp_host.models.modes import MODES
-from mcp_host.models.question import Filters, Question
+from mcp_host.models.question import Filters, Message, Question
 from mcp_host.models.run import Outcome, Run
 from mcp_host.store.history import DAY_SECONDS
 from mcp_host.upstream.dispatch import level_for
 
 # These are always hashed, in this order. Stored fingerprints depend on it, so neither list changes.
 _FIXED_FIELDS = {
-    Question: (
-        *("mode", "messages", "filters", "reasoning_effort", "strip_thinking"),
-        *("max_results", "max_tokens_per_page"),
-    ),
-    Filters: (
-        *("recency", "domains", "context_size", "country", "languages"),
-        *("published_after", "published_before", "updated_after", "updated_before"),
-    ),
+    Question: "mode messages filters reasoning_effort strip_thinking max_results "
+    "max_tokens_per_page",
+    Filters: "recency domains context_size country languages published_after published_before "
+    "updated_after updated_before",
+    Message: "role content",
 }
 
 
 def fingerprint(question: Question, settings: Settings, tenant: str) -> str:
     """Return a digest that is equal for calls which would send the same request."""
-    filters = _hashed_fields(question.filters, Filters)
+    turns = (replace(turn, content=turn.content.strip()) for turn in question.messages)
+    filters = replace(question.filters, domains=tuple(sorted(question.filters.domains)))
     asked = _hashed_fields(question, Question) | {
-        "messages": [(turn.role, turn.content.strip()) for turn in question.messages],
-        "filters": filters | {"domains": sorted(question.filters.domains)},
+        "messages": [list(_hashed_fields(turn, Message).values()) for turn in turns],
+        "filters": _hashed_fields(filters, Filters),
     }
     parts = [asked, settings.backend, settings.base_url, level_for(question.mode, settings), tenant]
     return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()
 
 
-def _hashed_fields(value: Question | Filters, kind: type) -> dict[str, object]:
+def _hashed_fields(value: Question | Filters | Message, kind: type) -> dict[str, object]:
     """Pick the fields to hash. One that is added later counts only when it is not its default."""
-    changed = sorted(f.name for f in fields(value) if getattr(value, f.name) != f.default)
-    return {name: getattr(value, name) for name in (*_FIXED_FIELDS[kind], *changed)}
+    defaults = {
+        field.name: field.default if field.default_factory is MISSING else field.default_factory()
+        for field in fields(value)
+    }
+    changed = sorted(name for name, default in defaults.items() if getattr(value, name) != default)
+    return {name: getattr(value, name) for name in (*_FIXED_FIELDS[kind].split(), *changed)}
 
 
 def can_reuse(run: Run, question: Question, settings: Settings, *, fresh: bool) -> bool:

@@ -63,7 +63,9 @@ class Hosting:
             self.wanted = True
             try:
                 await self._listen()
-            except (TrayError, OSError) as error:
+            except Exception as error:
+                if not isinstance(error, TrayError | OSError):
+                    log.exception("The server failed to start unexpectedly.")
                 failure = as_tray_error(error)
                 self._instance.announce_stopped()
                 self._report_fault(failure)

@@ -9,23 +9,14 @@ from contextlib import AbstractAsyncContextManager, suppress
 import anyio
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
-from mcp.types import (
-    CallToolRequestParams,
-    CallToolResult,
-    ListToolsResult,
-    PaginatedRequestParams,
-)
+from mcp.types import CallToolRequestParams, CallToolResult, ListToolsResult, PaginatedRequestParams
 
 from mcp_host import __version__
 from mcp_host.clients.catalog import caller_for
 from mcp_host.errors import ServerStopped
 from mcp_host.formatting.text import one_line
 from mcp_host.models.caller import Caller
-from mcp_host.models.events import (
-    WAITING,
-    Activity,
-    RunEvent,
-)
+from mcp_host.models.events import WAITING, Activity, RunEvent
 from mcp_host.server.cancel import CancelByLabel
 from mcp_host.system.endpoint import CLIENT_HEADER
 from mcp_host.tools.catalog import INSTRUCTIONS

@@ -31,7 +31,7 @@ class History:
         conditions = {  # + keeps SQLite off an index that would make it sort every row
             "run_text MATCH ?": expression,
             f"{number} < (SELECT number FROM runs WHERE id = ?)": before and before.id,
-            "answer IS NOT NULL AND private != ?": selection.answers_only,
+            "? AND answer IS NOT NULL AND NOT private": selection.answers_only,
             "+mode = ?": selection.mode,
             "client = ?": selection.client,
             "+outcome = ?": selection.outcome,

@@ -22,6 +22,8 @@ _UPSERT = (
     f"INSERT {_INSERT} ON CONFLICT (id) DO UPDATE SET "
     f"{', '.join(f'{c} = excluded.{c}' for c in _UPDATED)} ON CONFLICT DO NOTHING RETURNING number"
 )
+_OUTCOMES = {outcome.value: outcome for outcome in Outcome}
+_COST_KINDS = {kind.value: kind for kind in CostKind}
 _adapter_for = cache(TypeAdapter)
 
 
@@ -53,8 +55,8 @@ def _read(row: sqlite3.Row) -> Run:
     values |= {name: bool(row[name]) for name in _FLAGS}
     values |= {name: _read_json(row[name], kind) for name, kind in _JSON_COLUMNS.items()}
     values |= {
-        "outcome": Outcome(row["outcome"]),
-        "cost_kind": CostKind(row["cost_kind"]),
+        "outcome": _OUTCOMES.get(row["outcome"], Outcome.INCOMPLETE),
+        "cost_kind": _COST_KINDS.get(row["cost_kind"], CostKind.UNKNOWN),
         "notes": tuple(json.loads(row["notes"])),
     }
     return Run(**values)

@@ -10,10 +10,7 @@ from mcp_host.errors import TrayError, UnknownRun, error_text
 from mcp_host.formatting.pages import PAGE_CHARACTERS, answer_text, with_notes
 from mcp_host.formatting.text import one_line, title_of
 from mcp_host.limits import MAX_BATCH_ITEMS
-from mcp_host.models.events import (
-    Activity,
-    RunEvent,
-)
+from mcp_host.models.events import Activity, RunEvent
 from mcp_host.models.run import Outcome
 from mcp_host.runs.manager import Delivery
 from mcp_host.tools.arguments import BatchArguments, BatchItem

@@ -11,9 +11,7 @@ from mcp.types import CallToolResult, TextContent, Tool
 from mcp_host.app.core import Core
 from mcp_host.errors import InvalidInput, TrayError, as_tray_error, error_text, shorten
 from mcp_host.models.caller import Caller
-from mcp_host.models.events import (
-    EventHandler,
-)
+from mcp_host.models.events import EventHandler
 from mcp_host.tools.catalog import TOOLS, ToolSpec
 from mcp_host.tools.replies import ToolCall
 

@@ -18,9 +18,7 @@ from mcp_host.errors import (
     UnexpectedReply,
     Unreachable,
 )
-from mcp_host.models.events import (
-    Activity,
-)
+from mcp_host.models.events import Activity
 from mcp_host.models.modes import MODES
 from mcp_host.models.question import Answer, Question
 from mcp_host.upstream.agent_transcript import Transcript

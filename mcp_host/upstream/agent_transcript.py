@@ -1,13 +1,7 @@
 """What an Agent run has said so far, gathered from its events and snapshots."""
 
 from mcp_host.errors import EmptyAnswer, RunFailed, ServerFault, shorten
-from mcp_host.models.events import (
-    WRITING,
-    Activity,
-    RunEvent,
-    SourcesFound,
-    TextDelta,
-)
+from mcp_host.models.events import WRITING, Activity, RunEvent, SourcesFound, TextDelta
 from mcp_host.models.modes import Mode
 from mcp_host.models.question import Answer, Source, valid_unicode
 from mcp_host.upstream.reply_errors import quoted_message

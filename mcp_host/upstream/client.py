@@ -12,9 +12,7 @@ import httpx
 from httpx_sse import EventSource
 
 from mcp_host.errors import RateLimited, Refused, ServerFault, TrayError, Unreachable
-from mcp_host.models.events import (
-    Activity,
-)
+from mcp_host.models.events import Activity
 from mcp_host.models.question import Usage
 from mcp_host.upstream.connection import CONNECT_SECONDS, Connection
 from mcp_host.upstream.limiter import Limiter

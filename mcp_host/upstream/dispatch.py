@@ -5,9 +5,7 @@ from dataclasses import replace
 
 from mcp_host import errors
 from mcp_host.config.settings import Settings
-from mcp_host.models.events import (
-    Activity,
-)
+from mcp_host.models.events import Activity
 from mcp_host.models.modes import MODES, Mode
 from mcp_host.models.question import Answer, Question
 from mcp_host.upstream import agent, sonar

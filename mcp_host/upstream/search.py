@@ -2,10 +2,7 @@
 
 from datetime import date
 
-from mcp_host.models.events import (
-    Activity,
-    SourcesFound,
-)
+from mcp_host.models.events import Activity, SourcesFound
 from mcp_host.models.modes import Mode
 from mcp_host.models.question import Answer, Filters, Question, Usage
 from mcp_host.upstream.client import Client, Request

@@ -24,6 +24,7 @@ class Sessions:
         self._headers = headers
         self._connection: Connection | None = None
         self._connected_for: Configuration | None = None
+        self._resets = self._resets_applied = 0
         self._connecting = asyncio.Lock()
         self._limiter_for = lru_cache(maxsize=256)(lambda _key: Limiter())
 
@@ -44,7 +45,7 @@ class Sessions:
 
     def reset(self) -> None:
         """Have the next client use a new connection."""
-        self._connected_for = None
+        self._resets += 1
 
     async def close(self) -> None:
         if self._connection:
@@ -53,11 +54,14 @@ class Sessions:
     async def _connect(self, configuration: Configuration) -> Connection:
         """Return the connection for this very configuration, so that its key goes nowhere else."""
         async with self._connecting:
-            if self._connection is None or self._connected_for is not configuration:
+            resets = self._resets  # one that comes while connecting applies to the next client
+            is_stale = self._connected_for is not configuration or self._resets_applied != resets
+            if self._connection is None or is_stale:
                 fresh = await asyncio.to_thread(Connection, await self._route(configuration))
                 if self._connection:
                     self._connection.retire()
                 self._connection, self._connected_for = fresh, configuration
+                self._resets_applied = resets
             return self._connection
 
     async def _route(self, configuration: Configuration) -> Route:

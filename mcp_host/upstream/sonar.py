@@ -13,10 +13,7 @@ from mcp_host.errors import (
     ServerFault,
     UnexpectedReply,
 )
-from mcp_host.models.events import (
-    WRITING,
-    TextDelta,
-)
+from mcp_host.models.events import WRITING, TextDelta
 from mcp_host.models.modes import Mode
 from mcp_host.models.question import Answer, Question, Source, valid_unicode
 from mcp_host.upstream.client import Client, Request

@@ -183,15 +183,15 @@ def test_ask_again_repeats_the_earlier_turns_and_the_filters_unless_left_out(ope
     filters = {"search_recency_filter": "week", "search_domain_filter": ["a.example"]}
     answer_of(app.call(messages=turns, query="And wind?\nIn brief.", **filters))
     app.click("Ask again")
-    app.sees("With: 2 earlier turns · from the past week · only a.example")
+    app.sees("Also sent: 2 earlier turns · from the past week · only a.example")
     app.click("Ask")
     app.until(lambda: len(upstream.seen(CREATE)) == 2)
     first, second = upstream.seen(CREATE)
     assert second.body == first.body
-    assert "With:" not in words_on(app.page)
+    assert "Also sent:" not in words_on(app.page)
     app.sees("from this window")
     app.click("Ask again")
-    app.click("Leave out")
+    app.click("Leave these out")
     app.click("Ask")
     app.until(lambda: len(upstream.seen(CREATE)) == 3)
     plain = upstream.seen(CREATE)[2].body

@@ -4,13 +4,7 @@ import json
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import (
-    QApplication,
-    QLabel,
-    QRadioButton,
-    QTextBrowser,
-    QWidget,
-)
+from PySide6.QtWidgets import QApplication, QLabel, QRadioButton, QTextBrowser, QWidget
 
 from support.upstream import KEY
 from support.window import press

@@ -51,9 +51,9 @@ def test_a_probe_that_raises_ends_its_round_and_is_tried_again(
 @pytest.mark.parametrize(
     ("job", "name"),
     [
-        ("mcp_host.runs.registry.Registry.resume_orphans", "Housekeeping"),
-        ("mcp_host.alerts.notifier.Notifier.report", "The alert task"),
-        ("mcp_host.app.supervisor._reconnect_after_wake", "The watch for sleep"),
+        ("mcp_host.runs.registry.Registry.resume_orphans", "Keeping the history"),
+        ("mcp_host.alerts.notifier.Notifier.report", "Sending alerts"),
+        ("mcp_host.app.supervisor._reconnect_after_wake", "Watching for sleep"),
     ],
 )
 def test_a_task_that_crashes_shows_in_the_health_and_is_restarted(
@@ -67,3 +67,10 @@ def test_a_task_that_crashes_shows_in_the_health_and_is_restarted(
     is_broken.clear()
     wait_for(lambda: app.service.snapshot.health.status == "WORKING")
     assert "tasks" not in [check["name"] for check in app.status()["checks"]]
+
+
+def test_two_crashes_are_both_named(start_app, monkeypatch):
+    patch_to_fail(monkeypatch, "mcp_host.runs.registry.Registry.resume_orphans")
+    patch_to_fail(monkeypatch, "mcp_host.app.core.Core._run_checks")
+    detail = start_app().check("tasks")["detail"]
+    assert ("Keeping the history" in detail, "The Perplexity check" in detail) == (True, True)

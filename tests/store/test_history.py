@@ -232,6 +232,7 @@ def test_what_a_later_release_stored_harms_nothing(start_app, home):
                 answer = json_set(answer, '$.mode', 'read', '$.new', 1, '$.sources[0].new', 1);
             UPDATE runs SET outcome = 'running', finished_at = NULL, answer = NULL, owner = ''
                 WHERE question = 'Running?';
+            UPDATE runs SET outcome = 'paused', cost_kind = 'shared' WHERE question = 'Finished?';
         """)
         [(running,), (finished,)] = database.execute("SELECT id FROM runs ORDER BY number")
     app = start_app()
@@ -241,5 +242,7 @@ def test_what_a_later_release_stored_harms_nothing(start_app, home):
     assert "newer version" in error_of(app.call("perplexity_result", id=running))
     assert app.status()["status"] == "WORKING"
     listed = [(e["tool"], e["outcome"]) for e in json.loads(run("history", "--json").stdout)]
-    assert listed == [("perplexity_read", "answered"), ("perplexity_read", "running")]
+    assert listed == [("perplexity_read", "incomplete"), ("perplexity_read", "running")]
     assert "perplexity_read" in run("usage").stdout
+    assert "is cancelled" in answer_of(app.call("perplexity_cancel", id=running))
+    assert "Deleted 2" in run("history", "--delete-all").stdout

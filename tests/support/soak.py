@@ -12,9 +12,7 @@ from contextlib import closing
 
 from mcp_host.config.sources import SettingsSources
 from mcp_host.system import paths
-from support.plain_clients import (
-    BridgeCaller,
-)
+from support.plain_clients import BridgeCaller
 from support.processes import COMMAND, free_port
 from support.remote_simulator import RemoteSimulator
 from support.soak_client import SoakClient

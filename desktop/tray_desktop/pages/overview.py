@@ -136,9 +136,11 @@ class OverviewPage(Page):
             return None
         if check.code == errors.NoCredit.code:
             return "Buy credit", lambda: QDesktopServices.openUrl(QUrl(_CONSOLE))
+        if check.name is Subject.TASKS:
+            return "Copy diagnostics", self._copy_diagnostics
         if check.name is Subject.CLIENTS:
             return "Repair", self._repair_clients
-        if check.name in (Subject.SETTINGS, Subject.HISTORY, Subject.TASKS):
+        if check.name in (Subject.SETTINGS, Subject.HISTORY):
             return "Open the folder", self._open_folder
         if (page := page_for_remedy(check)) in _REMEDY_PAGES:
             return _REMEDY_PAGES[page], lambda: self.page_requested.emit(page)

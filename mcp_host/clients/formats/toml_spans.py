@@ -9,7 +9,8 @@ import tomlkit
 Keys = tuple[str, ...]
 
 _STRING = r'"(?:[^"\\]|\\.)*+"' + r"|'[^']*+'"
-_LONG_STRING = r'"""(?:[^"\\]|\\.|"(?!""))*+"{3,5}' + r"|'''.*?'{3,5}"
+# An atomic group stands in for *+, which misses the closing quotes before Python 3.11.5.
+_LONG_STRING = r'"""(?>(?:[^"\\]++|\\.|"(?!""))*)"{3,5}' + r"|'''.*?'{3,5}"
 KEY_PART = rf"{_STRING}|[\w-]++"
 _KEY = rf"[ \t]*+((?:(?:{KEY_PART})[ \t]*+\.?[ \t]*+)++)"
 _HEADER = re.compile(rf"\[\[?{_KEY}\]\]?")

@@ -22,15 +22,15 @@ class AskBox(QWidget):
         self._ask = Button("Ask", self._submit, "primary")
         self._cost = Text(role="quiet")
         self._repeated: Question | None = None  # its earlier turns and filters are sent again
-        self._details = Text(role="quiet", verbatim=True)
+        self._details = Text(verbatim=True)
         self._details_row = group(
-            row(self._details, Button("Leave out", self._drop_details, "link"))
+            row(self._details, Button("Leave these out", self._drop_details, "link"))
         )
         self._question.returnPressed.connect(self._ask.click)
         self._question.textChanged.connect(self._refresh)
         self._mode.currentIndexChanged.connect(self._refresh)
         entry = row(self._question, self._mode, self._ask, spacing=8)
-        self.setLayout(column(entry, self._details_row, self._cost, spacing=5))
+        self.setLayout(column(entry, self._cost, self._details_row, spacing=5))
         self.setFocusProxy(self._question)
         self._refresh()
 
@@ -58,16 +58,15 @@ class AskBox(QWidget):
         self._refresh()
 
     def _refresh(self) -> None:
-        if self.is_empty:
-            self._repeated = None
         question = self._entered()
         details = request_details(question)
-        self._details.setText(f"With: {one_line(details, 200)}")
+        self._details.setText(f"Also sent: {one_line(details, 200)}")
         self._details_row.setVisible(bool(details))
         self._ask.setEnabled(bool(question.text.strip()))
         self._cost.setText(MODES[question.mode].summary)
 
     def _submit(self) -> None:
         question = self._entered()
+        self._repeated = None
         self._question.clear()
         self.asked.emit(question)
