@@ -3,6 +3,7 @@
 from mcp_host.errors import Busy
 
 MAX_MESSAGE_BYTES = 16 * 1024 * 1024
+MAX_REPLY_BYTES = 64 * 1024 * 1024
 MAX_NESTING = 200  # the MCP SDK's parser stops here
 MAX_ARGUMENTS = 100
 MAX_TURNS = 10_000

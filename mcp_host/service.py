@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_CLOSE_SECONDS = 15
+_CLOSE_SECONDS = 25
 # With Python's own 700, what a call holds is scanned several times before it ends.
 _OBJECTS_BETWEEN_COLLECTIONS = 5000
 

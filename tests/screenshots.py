@@ -64,7 +64,7 @@ class Studio:
     def store(self, runs):
         async def save(core):
             for run in runs:
-                await core.journal.finish(run)
+                await core.journal.save(run)
             await core.housekeeping.update()
 
         on_core(self.service, save)

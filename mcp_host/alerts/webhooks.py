@@ -14,6 +14,7 @@ from mcp_host.config.credentials import Credentials
 from mcp_host.config.sources import Configuration
 from mcp_host.errors import AlertFailed, shorten
 from mcp_host.formatting.health import redact_for_sharing
+from mcp_host.upstream.client import start_of_body
 from mcp_host.upstream.network_errors import NETWORK_FAILURES
 from mcp_host.upstream.sessions import Sessions
 from mcp_host.upstream.wire import Json, parse_object
@@ -96,7 +97,9 @@ async def _send_with_retries(http: httpx.AsyncClient, post: Post) -> None:
     for attempts_left in reversed(range(_ATTEMPTS)):
         try:
             async with asyncio.timeout(_REPLY_SECONDS):
-                response = await http.post(post.url, json=post.body, headers=post.headers)
+                request = http.build_request("POST", post.url, json=post.body, headers=post.headers)
+                response = await http.send(request, stream=True)
+                body = await start_of_body(response)
         except (TimeoutError, *NETWORK_FAILURES):
             raise AlertFailed(
                 f"{post.service} could not be reached.",
@@ -105,20 +108,20 @@ async def _send_with_retries(http: httpx.AsyncClient, post: Post) -> None:
             ) from None
         if response.is_success and "html" not in response.headers.get("content-type", ""):
             return
-        refusal = _refusal(post.service, response)
+        refusal = _refusal(post.service, response, body)
         is_brief = response.status_code == 429 and refusal.pause_seconds <= _LONGEST_WAIT_SECONDS
         if not (is_brief and attempts_left):
             raise refusal
         await asyncio.sleep(refusal.pause_seconds)
 
 
-def _refusal(service: str, response: httpx.Response) -> AlertFailed:
+def _refusal(service: str, response: httpx.Response, body: bytes) -> AlertFailed:
     status = response.status_code
     if status == 429:
         return AlertFailed(
             f"{service} is limiting how many alerts it takes (HTTP 429).",
             "Try again later.",
-            _retry_after(response),
+            _retry_after(response, body),
         )
     if status >= 500:
         return AlertFailed(f"{service} had a fault (HTTP {status}).", "Try again later.", 300)
@@ -136,8 +139,8 @@ def _refusal(service: str, response: httpx.Response) -> AlertFailed:
     )
 
 
-def _retry_after(response: httpx.Response) -> float:
-    in_body = (parse_object(response.content) or {}).get("retry_after")
+def _retry_after(response: httpx.Response, body: bytes) -> float:
+    in_body = (parse_object(body) or {}).get("retry_after")
     for stated in (in_body, response.headers.get("retry-after")):
         with suppress(ValueError):
             if (seconds := float(str(stated))) >= 0:

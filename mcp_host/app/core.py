@@ -23,8 +23,8 @@ from mcp_host.models.events import EventHandler, ignore_event
 from mcp_host.models.health import Check, Subject
 from mcp_host.models.modes import Mode
 from mcp_host.models.question import Question
-from mcp_host.models.run import Run
-from mcp_host.runs.budget import budget_warnings
+from mcp_host.models.run import Outcome, Run
+from mcp_host.runs.budget import Budgets
 from mcp_host.runs.live_run import LiveRun
 from mcp_host.runs.manager import Delivery, Runs
 from mcp_host.runs.owner_lock import OwnerLock
@@ -72,17 +72,29 @@ class Core:
         self.settings_writer = SettingsWriter(settings, self.gateway, credentials)
 
         self.database = Database(folder / "history.db" if folder else None)
-        self.journal, self.history = Journal(self.database), History(self.database)
+        self.journal, self.history = (
+            Journal(self.database, self._update_spend),
+            History(self.database),
+        )
         owner = OwnerLock(folder / "owners" if folder else None)
-        self.registry = Registry(self.gateway, self.journal, owner, self._on_run_change)
-        self.runs = Runs(settings, self.gateway, self.journal, self.registry)
+        self.budgets = Budgets(settings, self.journal, owner)
+        self.registry = Registry(
+            self.gateway, self.journal, self.budgets, owner, self._on_run_change
+        )
+        self.runs = Runs(settings, self.gateway, self.journal, self.budgets, self.registry)
 
         self._call_faults = CallFaults(folder)
         self.monitor = Monitor(self._run_checks, self._call_faults, on_change)
         self.tasks = BackgroundTasks(self.monitor)
         self.notifier = Notifier(settings, credentials, self.history)
         self.housekeeping = Housekeeping(
-            settings, self.database, self.history, self.journal, self.registry, self.monitor
+            settings,
+            self.database,
+            self.history,
+            self.journal,
+            self.budgets,
+            self.registry,
+            self.monitor,
         )
         settings.subscribe(self._clear_key_cache_and_recheck)
         if not sources.embedded:  # the program around an embedded server owns its logging
@@ -100,7 +112,7 @@ class Core:
         await self.tasks.stop()
         await self.registry.close()
         self.monitor.stop()
-        await self.journal.save_backlog()
+        await self.journal.close()
         await self.gateway.close()
         if self._demo:
             await self._demo.stop()
@@ -124,15 +136,19 @@ class Core:
         await self.settings.reload(only_if_changed=True)
         self.require_allowed(question.mode, caller)
         _require_sendable(question)
-        return await self.runs.start_or_join(
+        delivery = await self.runs.start_or_join(
             question, caller, on_event, fresh=fresh, wait_seconds=wait_seconds
         )
+        if delivery.run.outcome is Outcome.REFUSED:
+            self.last_finished = delivery.run
+            self._update_spend()
+        return delivery
 
     async def ask_and_collect(self, question: Question, caller: Caller) -> Run:
         """Ask for a new answer, and return the run that has it. Raises the run's failure."""
         run = (await self.ask(question, caller, fresh=True)).run
-        await self.runs.answer_of(run)
-        await self.runs.mark_collected(run)
+        await self.runs.answer_of(run, caller)
+        await self.runs.mark_collected(run, caller)
         return run
 
     def is_allowed(self, tool: str, caller: Caller) -> bool:
@@ -146,9 +162,6 @@ class Core:
                 "Use another tool, or ask the user to switch it on.",
             )
 
-    async def budget_warnings(self) -> list[str]:
-        return await budget_warnings(self.journal, self.settings.current)
-
     def start_housekeeping(self) -> None:
         """Start the task that resumes orphaned runs, updates spend and expires history."""
         self.monitor.probes[Subject.HISTORY] = self.housekeeping.update
@@ -158,6 +171,9 @@ class Core:
         """Check the health and look for orphaned runs again, as the key or the network changed."""
         self.housekeeping.update_soon(clean_up=True)
         self.monitor.check_again()
+
+    def _update_spend(self) -> None:
+        self.housekeeping.update_soon()
 
     def _clear_key_cache_and_recheck(self) -> None:
         self._credentials.clear_cache()

@@ -16,6 +16,7 @@ from mcp_host.models.caller import HEALTH_TEST
 from mcp_host.models.health import Check, Health, Status, Subject
 from mcp_host.models.modes import Mode
 from mcp_host.models.question import Question
+from mcp_host.runs.budget import Budgets
 from mcp_host.store.database import Database
 from mcp_host.store.journal import Journal
 from mcp_host.system.endpoint import authorization, connect_to_app, read_endpoint
@@ -42,7 +43,7 @@ async def check_health_from_outside(core: Core) -> Health:
         await core.housekeeping.update()
     else:
         empty = Database(None)  # even a read of the real one would create its file
-        budget = await check_budget(Journal(empty), core.settings.current)
+        budget = await check_budget(Budgets(core.settings, Journal(empty), core.registry.owner))
         await empty.close()
         core.monitor.report(Check.passed(Subject.HISTORY, "Nothing is saved yet."), budget)
     return await core.monitor.settled()

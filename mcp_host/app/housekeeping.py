@@ -10,6 +10,7 @@ from mcp_host.errors import HistoryUnavailable
 from mcp_host.health.checks import check_budget, check_history
 from mcp_host.health.monitor import Monitor
 from mcp_host.models.spend import Totals
+from mcp_host.runs.budget import Budgets
 from mcp_host.runs.registry import Registry
 from mcp_host.store.database import Database
 from mcp_host.store.history import History
@@ -28,12 +29,14 @@ class Housekeeping:
         database: Database,
         history: History,
         journal: Journal,
+        budgets: Budgets,
         registry: Registry,
         monitor: Monitor,
     ) -> None:
         self.today = Totals()
         self._settings, self._database, self._history = settings, database, history
         self._journal, self._registry, self._monitor = journal, registry, monitor
+        self._budgets = budgets
         self._wake = asyncio.Event()
         self._clean_up_at = 0.0
 
@@ -44,11 +47,8 @@ class Housekeeping:
 
     async def update(self) -> None:
         """Sum today's spend, and report the health of the history and the budget."""
-        try:
-            self.today = await self._journal.total_since(date.today())
-        except HistoryUnavailable:
-            self.today = self._journal.unsaved_total_since(date.today())
-        budget = await check_budget(self._journal, self._settings.current)
+        self.today = await self._journal.total_since(date.today())
+        budget = await check_budget(self._budgets)
         self._monitor.report(await check_history(self._database), budget)
 
     async def run(self) -> None:
@@ -74,7 +74,6 @@ class Housekeeping:
                 await self._history.expire(self._settings.current.history_days, _CLEAN_UP_SECONDS)
 
     async def _clean_up(self) -> None:
-        await self._journal.save_backlog()
         if not self._settings.sources.embedded:  # in an embedded server, only a caller has the key
             await self._registry.resume_orphans()
         await self.expire()

@@ -56,13 +56,13 @@ async def _ask(core: "Core", text: str, arguments: argparse.Namespace) -> None:
     await core.housekeeping.expire()
     question = Question.from_text(Mode(arguments.mode), text)
     delivery = await core.ask(question, TERMINAL, show_progress, fresh=arguments.fresh)
-    run, answer = delivery.run, await core.runs.answer_of(delivery.run)
+    run, answer = delivery.run, await core.runs.answer_of(delivery.run, TERMINAL)
     if arguments.json:
         print_json(as_record(run))
     else:
         print(printable(with_notes(answer.notes, answer_text(answer))).rstrip(), flush=True)
-    await core.runs.mark_collected(run)
+    await core.runs.mark_collected(run, TERMINAL)
     summary = f"{duration(run.seconds or 0)}, {run_cost(run)}."
     if delivery.from_history:
         summary = f"{age_note(run)} Add --fresh for a new answer."
-    print("", summary, *await core.budget_warnings(), sep="\n", file=sys.stderr)
+    print("", summary, *await core.budgets.warnings(), sep="\n", file=sys.stderr)

@@ -97,11 +97,10 @@ async def _usage(core: "Core", arguments: argparse.Namespace) -> int:
     from dataclasses import asdict
 
     from mcp_host.formatting.text import counted, dollars, one_line, total_cost
-    from mcp_host.runs.budget import budgets
 
     core.settings.require_valid()
     report = await core.history.usage(arguments.days)
-    limits = await budgets(core.journal, core.settings.current)
+    limits = await core.budgets.current()
     if arguments.json:
         print_json({**asdict(report), "budgets": [asdict(budget) for budget in limits]})
         return 0
@@ -109,7 +108,7 @@ async def _usage(core: "Core", arguments: argparse.Namespace) -> int:
     print(f"Since {report.since}: {counted(total.calls, 'paid call')}, {total_cost(total)}.")
     print(f"Reuse answered {counted(total.reused, 'call')} and saved {dollars(total.saved_usd)}.")
     for budget in limits:
-        print(budget.summary)
+        print(budget.status)
     for title, groups in (
         ("Day", report.by_day),
         ("Tool", report.by_tool),

@@ -28,7 +28,7 @@ _HEADLINES_BY_CODE = {
     errors.NoKey.code: "Add your API key",
     errors.KeyRejected.code: "The API key was rejected",
     errors.NoCredit.code: "Out of API credit",
-    errors.BudgetSpent.code: "The budget is spent",
+    errors.BudgetSpent.code: "The budget is refusing calls",
     errors.KeyringUnavailable.code: "The API key cannot be read",
     errors.ListenerError.code: "The local server is down",
     errors.ServerStopped.code: "Server stopped",

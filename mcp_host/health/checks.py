@@ -8,12 +8,10 @@ from mcp_host import errors
 from mcp_host.clients.status import ClientStatus, State
 from mcp_host.config.credentials import Origin
 from mcp_host.config.live_settings import LiveSettings
-from mcp_host.config.settings import Settings
 from mcp_host.errors import HistoryUnavailable, TrayError, as_tray_error
 from mcp_host.models.health import Check, Status, Subject
-from mcp_host.runs.budget import budgets
+from mcp_host.runs.budget import Budgets
 from mcp_host.store.database import Database
-from mcp_host.store.journal import Journal
 from mcp_host.upstream.gateway import Gateway, Grant
 from mcp_host.upstream.trace import Trace
 
@@ -139,18 +137,15 @@ async def check_history(database: Database) -> Check:
     )
 
 
-async def check_budget(journal: Journal, settings: Settings) -> Check:
+async def check_budget(budgets: Budgets) -> Check:
     try:
-        found = await budgets(journal, settings)
+        found = await budgets.current()
     except HistoryUnavailable as error:
         return Check.failed(Subject.BUDGET, error)
     if not found:
         return Check.passed(Subject.BUDGET, "None is set.")
     tightest = found[0]
-    if tightest.is_spent:
-        return replace(Check.failed(Subject.BUDGET, tightest.refusal()), status=Status.DEGRADED)
-    if tightest.is_low:
-        return Check(
-            Subject.BUDGET, Status.WORKING, tightest.summary, tightest.remedy, "budget_low"
-        )
-    return Check.passed(Subject.BUDGET, tightest.summary)
+    check = Check(Subject.BUDGET, Status.WORKING, tightest.status, tightest.remedy, "budget_low")
+    if tightest.is_refusing:
+        return replace(check, status=Status.DEGRADED, code=errors.BudgetSpent.code)
+    return check if tightest.is_low else Check.passed(Subject.BUDGET, tightest.status)

@@ -18,7 +18,7 @@ class ModeInfo(NamedTuple):
 
     title: str
     summary: str = ""  # what a person should know before asking
-    expected_usd: float = 0  # the highest cost that was seen or listed
+    expected_usd: float = 0  # the highest cost that was seen or listed at its default level
     timeout_setting: str = "timeout_seconds"
     background: bool = False  # it can be resumed by id, and costs too much to send twice
     survives_hang_up: bool = False
@@ -44,6 +44,16 @@ MODES = {
         survives_hang_up=True,  # a client's timeout looks just like its Stop button
         fallback=Mode.REASON,
     ),
+}
+# The usual cost of each of the Agent API's levels, also under its older name. No cost has been
+# published for the last two, so those are guesses.
+LEVEL_USD = {
+    **dict.fromkeys(["fast", "fast-search"], MODES[Mode.ASK].expected_usd),
+    **dict.fromkeys(["low", "pro-search"], 0.012),
+    **dict.fromkeys(["medium", "deep-research"], MODES[Mode.REASON].expected_usd),
+    **dict.fromkeys(["high", "advanced-deep-research"], MODES[Mode.RESEARCH].expected_usd),
+    **dict.fromkeys(["xhigh", "wide-research"], 2.5),
+    "ultra": 5.0,
 }
 
 

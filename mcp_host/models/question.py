@@ -104,4 +104,6 @@ class Answer:
 
 def valid_unicode(text: str) -> str:
     """Replace each half of a surrogate pair, which JSON can carry and UTF-8 cannot."""
+    if text.isascii():
+        return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

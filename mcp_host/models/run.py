@@ -15,6 +15,7 @@ class Outcome(StrEnum):
     INCOMPLETE = "incomplete"
     FAILED = "failed"
     CANCELLED = "cancelled"
+    REFUSED = "refused"  # by a budget, so it was never sent
 
 
 class CostKind(StrEnum):
@@ -48,6 +49,8 @@ class Run:
     request: Question | None = None  # with all turns and filters; format 1 did not keep it
     fingerprint: str | None = None  # equal for identical calls
     expected_usd: float = 0  # what budgets assume while the cost is not known
+    level: str = ""  # runs of one level are expected to cost about the same
+    sent: bool = True  # False while no paid request has left
     private: bool = False  # its text is erased once collected
     owner: str = ""  # the process that executes it
     # Perplexity's id for the response. While the run is under way, only a resumable one has it.

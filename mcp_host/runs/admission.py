@@ -3,20 +3,20 @@
 import asyncio
 import secrets
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from weakref import WeakValueDictionary
 
-from mcp_host.config.live_settings import LiveSettings
+from mcp_host.errors import HistoryUnavailable
 from mcp_host.limits import MAX_RUNS, too_busy
 from mcp_host.models.caller import Caller
-from mcp_host.models.modes import MODES
 from mcp_host.models.question import Question, valid_unicode
 from mcp_host.models.run import Outcome, Run
-from mcp_host.runs import reuse
-from mcp_host.runs.budget import has_budget, require_budget
-from mcp_host.runs.outcomes import quitting_error
+from mcp_host.runs.budget import LOCK_SECONDS_BEFORE_BUYING, Budgets, level_and_list_price
+from mcp_host.runs.outcomes import finished_run, quitting_error
 from mcp_host.runs.registry import Registry
+from mcp_host.runs.reuse import can_reuse
 from mcp_host.store.journal import Journal
+from mcp_host.store.transaction import Transaction
 from mcp_host.upstream.gateway import Grant
 
 
@@ -30,20 +30,22 @@ class Call:
     caller: Caller
     fresh: bool
 
+    def can_use(self, run: Run) -> bool:
+        return can_reuse(run, self.question, self.grant.configuration.settings, fresh=self.fresh)
+
 
 class Admission:
     """Gives each call an earlier run if one will do, or starts one within the budget."""
 
-    def __init__(self, settings: LiveSettings, journal: Journal, registry: Registry) -> None:
-        self._settings, self._journal, self._registry = settings, journal, registry
+    def __init__(self, journal: Journal, budgets: Budgets, registry: Registry) -> None:
+        self._journal, self._budgets, self._registry = journal, budgets, registry
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._starting = 0
 
     async def find_or_start(self, call: Call) -> tuple[Run, bool]:
-        """Return the call's run, and whether it is new."""
-        # Identical calls are admitted one at a time. Under a budget, all calls are.
-        lock_name = "" if has_budget(self._settings.current) else call.fingerprint
-        async with self._locks.setdefault(lock_name, asyncio.Lock()):
+        """Return the call's run, and whether it is new. A new one may be a budget's refusal."""
+        self._registry.owner.acquire()
+        async with self._locks.setdefault(call.fingerprint, asyncio.Lock()):
             while not self._registry.is_closing:
                 if earlier := await self._join_earlier(call):
                     return earlier, False
@@ -52,10 +54,10 @@ class Admission:
         raise quitting_error()
 
     async def _join_earlier(self, call: Call) -> Run | None:
-        run, settings = await self._latest(call.fingerprint), call.grant.configuration.settings
-        if not run or not reuse.can_reuse(run, call.question, settings, fresh=call.fresh):
+        run = await self._latest(call.fingerprint)
+        if not run or not call.can_use(run):
             return None
-        await self._registry.join(run, call)
+        await self._registry.join(run, call, call.caller)
         if run.stop_requested:  # a process asked for that and then ended; the run is wanted again
             await self._journal.signal(run.id, "stop_requested", on=False)
         return run
@@ -69,14 +71,39 @@ class Admission:
         return run
 
     async def _start(self, call: Call) -> Run | None:
-        """Start a run. Return None if another process has just started an identical one."""
-        registry, question = self._registry, call.question
-        followed = [live.run for live in registry.live.values()]
-        await require_budget(self._journal, self._settings.current, followed)
-        if len(registry.live) + self._starting >= MAX_RUNS:
+        """Start a run. Return None if another process has just made one that will do."""
+        if len(self._registry.live) + self._starting >= MAX_RUNS:
             raise too_busy(f"{MAX_RUNS} questions")
-        registry.owner.acquire()
-        run = Run(
+        draft, waiter = self._draft(call), self._registry.waiter(call.caller)
+
+        # This is one transaction, so no other process can act between the checks and the insert.
+        def admit(stored: Transaction) -> Run | None:
+            if (earlier := stored.latest(call.fingerprint)) and call.can_use(earlier):
+                return None
+            price = max(draft.expected_usd, stored.highest_recent_cost(draft.level))
+            run = replace(draft, expected_usd=price)
+            if refusal := self._budgets.refusal_of_new(stored, run):
+                run = finished_run(run, refusal, [])
+            stored.save(run)
+            if run.private:
+                stored.add_waiter(run, waiter)
+            return run
+
+        self._starting += 1
+        try:
+            run = await self._journal.write(admit, LOCK_SECONDS_BEFORE_BUYING)
+        except HistoryUnavailable as error:
+            run = self._budgets.go_on_unsaved(draft, error)
+        finally:
+            self._starting -= 1
+        if run and run.outcome is Outcome.RUNNING:
+            self._registry.execute(run, call.question, call.grant, call)
+        return run
+
+    def _draft(self, call: Call) -> Run:
+        question, settings = call.question, call.grant.configuration.settings
+        level, list_price = level_and_list_price(question.mode, settings)
+        return Run(
             id=f"run_{secrets.token_hex(6)}",
             mode=question.mode,
             client=call.caller.id,
@@ -84,16 +111,10 @@ class Admission:
             request=question,
             started_at=time.time(),
             fingerprint=call.fingerprint,
-            expected_usd=MODES[question.mode].expected_usd,
-            private=not call.grant.configuration.settings.keep_text,
-            owner=registry.owner.name,
+            expected_usd=list_price,
+            level=level,
+            sent=False,
+            private=not settings.keep_text,
+            owner=self._registry.owner.name,
             account=call.grant.account,
         )
-        self._starting += 1
-        try:
-            if not await self._journal.begin(run):
-                return None
-        finally:
-            self._starting -= 1
-        registry.execute(run, question, call.grant, call)
-        return run

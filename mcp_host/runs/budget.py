@@ -1,18 +1,24 @@
-"""Daily and monthly budgets, in local time."""
+"""Daily and monthly budgets, in local time. A run is sent only if its expected cost fits."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
+from mcp_host.config.live_settings import LiveSettings
 from mcp_host.config.settings import Settings
 from mcp_host.errors import BudgetSpent, HistoryUnavailable
-from mcp_host.formatting.text import dollars
+from mcp_host.formatting.text import counted, dollars
+from mcp_host.models.modes import LEVEL_USD, MODES, Mode
 from mcp_host.models.run import Run
-from mcp_host.models.spend import Totals
+from mcp_host.runs.owner_lock import OwnerLock
 from mcp_host.store.journal import Journal
-from mcp_host.store.spend import day_of
+from mcp_host.store.transaction import Reservation, Transaction
+from mcp_host.upstream.dispatch import level_for
 
 WARNING_SHARE = 0.8
+# Before money is spent, a lock is waited for longer: without the database, two processes could
+# each buy the same answer.
+LOCK_SECONDS_BEFORE_BUYING = 10
 
 
 @dataclass(frozen=True)
@@ -22,7 +28,10 @@ class Budget:
     period: str  # "daily" or "monthly"
     limit_usd: float
     used_usd: float
-    assumed_usd: float  # the part of that which stands for unknown costs and runs under way
+    assumed_usd: float  # the part of `used_usd` that stands for costs which are not known
+    reserved_usd: float = 0  # expected for the runs under way
+    refused_calls: int = 0  # today, by any budget
+    refused_usd: float = 0  # the highest expected cost among those
 
     @property
     def is_low(self) -> bool:
@@ -33,6 +42,14 @@ class Budget:
         return self.used_usd >= self.limit_usd
 
     @property
+    def is_refusing(self) -> bool:
+        """Whether it is spent, or would still refuse a call that was refused today."""
+        return self.is_spent or (self.refused_calls > 0 and not self.fits(self.refused_usd))
+
+    def fits(self, expected_usd: float) -> bool:
+        return round(self.used_usd + self.reserved_usd + expected_usd, 8) <= self.limit_usd
+
+    @property
     def summary(self) -> str:
         limit = dollars(self.limit_usd)
         used = f"{dollars(self.used_usd)} of the {self.period} budget of {limit} is used"
@@ -41,62 +58,145 @@ class Budget:
         return f"{used}."
 
     @property
+    def status(self) -> str:
+        """The summary, with what is being refused and how often that has happened."""
+        sentences = [self.summary]
+        if self.is_spent:
+            sentences.append("New paid calls are refused.")
+        elif self.is_refusing:
+            sentences.append(self._why_not(self.refused_usd))
+        if self.refused_calls:
+            sentences.append(f"Refused today: {counted(self.refused_calls, 'call')}.")
+        return " ".join(sentences)
+
+    @property
     def remedy(self) -> str:
         return (
             f"Raise it on Perplexity Tray's Budgets page (`{self.period}_budget_usd` in the "
             f"settings), or wait until {'tomorrow' if self.period == 'daily' else 'next month'}."
         )
 
-    def refusal(self) -> BudgetSpent:
-        return BudgetSpent(f"{self.summary} New paid calls are refused.", self.remedy)
+    def refusal(self, expected_usd: float) -> BudgetSpent:
+        if self.is_spent:
+            return BudgetSpent(f"{self.summary} New paid calls are refused.", self.remedy)
+        what = f"{self.summary} {self._why_not(expected_usd)} This one was not sent."
+        return BudgetSpent(what, f"{self.remedy} A lighter tool may still fit.")
+
+    def _why_not(self, expected_usd: float) -> str:
+        reserved = f" beside {dollars(self.reserved_usd)} for runs under way"
+        too_much = f"A call expected to cost {dollars(expected_usd)} does not fit"
+        return f"{too_much}{reserved}." if self.reserved_usd else f"{too_much}."
 
 
-def has_budget(settings: Settings) -> bool:
-    return settings.daily_budget_usd is not None or settings.monthly_budget_usd is not None
+def level_and_list_price(mode: Mode, settings: Settings) -> tuple[str, float]:
+    """Return the name under which such a run's costs are remembered, and its usual cost."""
+    level = level_for(mode, settings)
+    if settings.backend == "sonar" or mode is Mode.SEARCH:
+        return f"{settings.backend} {level or mode}", MODES[mode].expected_usd
+    # A level that is new to us is taken to cost as much as research.
+    return level, LEVEL_USD.get(level.partition("@")[0], MODES[Mode.RESEARCH].expected_usd)
 
 
-async def budgets(journal: Journal, settings: Settings, under_way_usd: float = 0) -> list[Budget]:
-    """Return the budgets that are set, the tightest first. Raises HistoryUnavailable."""
-    today = date.today()
-    periods = [
-        ("daily", settings.daily_budget_usd, today),
-        ("monthly", settings.monthly_budget_usd, today.replace(day=1)),
-    ]
-    found = []
-    for period, limit, start in periods:
-        if limit is not None:
-            spent = await _spend_since(journal, start)
-            assumed = spent.assumed_usd + under_way_usd
-            found.append(
-                Budget(period, limit, round(spent.cost_usd + assumed, 8), round(assumed, 8))
-            )
-    return sorted(found, key=lambda budget: (not budget.is_spent, not budget.is_low))
+class Budgets:
+    """Checks the budgets that are set. If the spend is unknown, it raises HistoryUnavailable."""
+
+    def __init__(self, settings: LiveSettings, journal: Journal, owner: OwnerLock) -> None:
+        self._settings, self._journal, self._owner = settings, journal, owner
+
+    @property
+    def are_set(self) -> bool:
+        settings = self._settings.current
+        return settings.daily_budget_usd is not None or settings.monthly_budget_usd is not None
+
+    async def current(self) -> list[Budget]:
+        """Return the budgets, the tightest first."""
+
+        def read(stored: Transaction) -> list[Budget]:
+            count, highest = stored.refusals_today()
+            found = self._read(stored, self._still_wanted(stored.reservations()))
+            return [replace(each, refused_calls=count, refused_usd=highest) for each in found]
+
+        try:
+            found = await self._journal.read(read) if self.are_set else []
+        except HistoryUnavailable as error:
+            raise spend_unknown(error) from error
+        return sorted(found, key=lambda budget: (not budget.is_refusing, not budget.is_low))
+
+    async def warnings(self) -> list[str]:
+        """Return the note that goes with an answer while a budget is nearly spent, if any."""
+        with suppress(HistoryUnavailable):  # an answer that is here already must not fail for that
+            low = [budget for budget in await self.current() if budget.is_low]
+            return [f"Budget warning: {budget.summary}" for budget in low[:1]]
+        return []
+
+    def refusal_of_new(self, stored: Transaction, run: Run) -> BudgetSpent | None:
+        """Judge a new run, beside all the runs that were admitted before it."""
+        if not self.are_set:
+            return None
+        return self._refusal(stored, run, self._still_wanted(stored.reservations()))
+
+    async def confirm_sending(self, run: Run, usd_each: float, requests: int) -> Run:
+        """Check the budgets again as a paid request is about to leave, and record it as sent.
+
+        The settings and the price may both have changed while the request waited for its turn.
+        `requests` counts this one and any earlier ones of the run that may have been billed.
+        """
+
+        def confirm(stored: Transaction) -> Run:
+            price = max(usd_each, stored.highest_recent_cost(run.level))
+            sent = replace(run, sent=True, expected_usd=price * requests)
+            if self.are_set:
+                others = [r for r in stored.reservations() if r.sent and r.run_id != run.id]
+                if refusal := self._refusal(stored, sent, others):
+                    raise refusal
+            stored.mark_sent(sent)
+            return sent
+
+        await self._settings.reload(only_if_changed=True)
+        self._settings.require_valid()
+        try:
+            return await self._journal.write(confirm, LOCK_SECONDS_BEFORE_BUYING)
+        except HistoryUnavailable as error:
+            return self.go_on_unsaved(replace(run, sent=True), error)
+
+    def go_on_unsaved(self, run: Run, error: HistoryUnavailable) -> Run:
+        """Let a run go on that could not be saved. Under a budget, raise instead."""
+        if self.are_set:
+            raise spend_unknown(error) from error
+        self._journal.save_later(run)
+        return run
+
+    def _still_wanted(self, reservations: list[Reservation]) -> list[Reservation]:
+        """Leave out the runs that will never be sent, because their process has ended."""
+        gone = set(filter(self._owner.is_gone, {r.owner for r in reservations if not r.sent}))
+        return [r for r in reservations if r.sent or r.owner not in gone]
+
+    def _refusal(
+        self, stored: Transaction, run: Run, others: list[Reservation]
+    ) -> BudgetSpent | None:
+        for budget in self._read(stored, others):
+            if not budget.fits(run.expected_usd):
+                return budget.refusal(run.expected_usd)
+        return None
+
+    def _read(self, stored: Transaction, reservations: list[Reservation]) -> list[Budget]:
+        settings, today, found = self._settings.current, date.today(), []
+        for period, limit, start in (
+            ("daily", settings.daily_budget_usd, today),
+            ("monthly", settings.monthly_budget_usd, today.replace(day=1)),
+        ):
+            if limit is not None:
+                stored.require_whole_spend_since(start)
+                spent = stored.spend_since(start)
+                reserved = sum(r.usd for r in reservations if start <= r.day <= today)
+                amounts = (spent.cost_usd + spent.assumed_usd, spent.assumed_usd, reserved)
+                used, assumed, reserved = (round(amount, 8) for amount in amounts)
+                found.append(Budget(period, limit, used, assumed, reserved))
+        return found
 
 
-async def require_budget(journal: Journal, settings: Settings, followed_here: list[Run]) -> None:
-    """Raise if a budget is spent or unknown. Runs under way count, or a batch could pass it."""
-    if not has_budget(settings):
-        return
-    runs = {run.id: run for run in [*await journal.running(), *followed_here]}
-    under_way = sum(run.expected_usd for run in runs.values() if day_of(run) == date.today())
-    for budget in await budgets(journal, settings, under_way):
-        if budget.is_spent:
-            raise budget.refusal()
-
-
-async def budget_warnings(journal: Journal, settings: Settings) -> list[str]:
-    """Return the note that goes with an answer while a budget is nearly spent, if any."""
-    with suppress(HistoryUnavailable):  # an answer that is here already must not fail for that
-        found = await budgets(journal, settings)
-        return [f"Budget warning: {budget.summary}" for budget in found[:1] if budget.is_low]
-    return []
-
-
-async def _spend_since(journal: Journal, start: date) -> Totals:
-    try:
-        return await journal.total_since(start)
-    except HistoryUnavailable as error:
-        raise error.reworded(
-            f"A budget is set, but the spend is not known, so paid calls are refused. {error.what}",
-            f"{error.remedy} Or remove the budget, to go on without one.",
-        ) from error
+def spend_unknown(error: HistoryUnavailable) -> HistoryUnavailable:
+    return error.reworded(
+        f"A budget is set, but the spend is not known, so paid calls are refused. {error.what}",
+        f"{error.remedy} Or remove the budget, to go on without one.",
+    )

@@ -11,7 +11,15 @@ from mcp_host.errors import ConnectionLost, SettingsError, TrayError, as_tray_er
 from mcp_host.models.events import WAITING, Activity, EventHandler, RunEvent
 from mcp_host.models.question import Answer, Question, Usage
 from mcp_host.models.run import Run
-from mcp_host.runs.outcomes import cancelled_error, finished_run, interrupted_error, quitting_error
+from mcp_host.runs.budget import Budgets
+from mcp_host.runs.outcomes import (
+    abandoned_error,
+    cancelled_error,
+    finished_run,
+    interrupted_error,
+    not_sent_error,
+    quitting_error,
+)
 from mcp_host.store.journal import Journal
 from mcp_host.upstream.gateway import Gateway, Grant
 from mcp_host.upstream.trace import Hooks, Trace
@@ -33,6 +41,7 @@ class LiveRun:
         grant: Grant | None,
         gateway: Gateway,
         journal: Journal,
+        budgets: Budgets,
         on_change: Callable[["LiveRun"], None],
     ) -> None:
         self.run = run
@@ -49,15 +58,17 @@ class LiveRun:
             notes=list(run.notes),
             fell_back=not run.reusable,
         )
-        self._question = question
+        self._question, self._budgets, self._usd_each = question, budgets, run.expected_usd
+        self._stop_error = cancelled_error
         self._gateway, self._journal, self._on_change = gateway, journal, on_change
         self._detach_by = math.inf
         self._woken = asyncio.Event()
         self.task = asyncio.create_task(self._execute())
 
-    def stop(self) -> None:
+    def stop(self, *, abandoned: bool = False) -> None:
         """Cancel the run, at Perplexity too. If it has finished there, its answer is kept."""
         self.is_stopping = True
+        self._stop_error = abandoned_error if abandoned else cancelled_error
         self._woken.set()
 
     def detach(self) -> None:
@@ -77,11 +88,11 @@ class LiveRun:
         if self.error and self.trace.run_id:
             # The run goes on at Perplexity. Without an owner, any process may resume it.
             self.run = replace(self.run, owner="")
-            await self._journal.update(self.run)
+            await self._journal.save(self.run)
         else:
             self.run = replace(self.run, upstream_id=self.trace.response_id or self.run.upstream_id)
             self.run = finished_run(self.run, outcome, self.trace.bills)
-            await self._journal.finish(self.run)
+            await self._journal.save(self.run)
         self.is_over = True
         self._on_change(self)
 
@@ -92,15 +103,17 @@ class LiveRun:
         if not request.cancelled():
             return request.result()
         if not self.is_stopping:
-            raise quitting_error() if self.trace.run_id else interrupted_error()
+            if self.trace.run_id:
+                raise quitting_error()
+            raise interrupted_error() if self.trace.bills else not_sent_error()
         if self.trace.run_id and not await self._stop_upstream():
             return await self._answer_unless_stopped()
         self.trace.run_id = ""
-        raise cancelled_error()
+        raise self._stop_error()
 
     async def _request_answer(self) -> Answer:
         grant = self.grant = self.grant or await self._gateway.grant()
-        hooks = Hooks(self._on_event, self._save_run_id)
+        hooks = Hooks(self._on_event, self._save_run_id, self._confirm_sending)
         try:
             return await self._gateway.answer(grant, self._question, self.trace, hooks)
         except ConnectionLost:
@@ -160,9 +173,13 @@ class LiveRun:
             reusable=not self.trace.fell_back,
         )
 
+    async def _confirm_sending(self) -> None:
+        requests = len(self.trace.bills) + 1
+        self.run = await self._budgets.confirm_sending(self.run, self._usd_each, requests)
+
     async def _save_run_id(self) -> None:
         self._copy_trace()
-        await self._journal.update(self.run)
+        await self._journal.save(self.run)
 
     def _on_event(self, event: RunEvent) -> None:
         if event == self.activity:

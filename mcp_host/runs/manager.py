@@ -1,12 +1,12 @@
 """What a caller can do with a run: start or join it, wait for it, cancel it, and collect it."""
 
 import asyncio
-import math
+import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from mcp_host.config.live_settings import LiveSettings
-from mcp_host.errors import TrayError, UnknownRun, restore_error
+from mcp_host.errors import RunCancelled, TrayError, UnknownRun, restore_error
 from mcp_host.models.caller import Caller
 from mcp_host.models.events import EventHandler, ignore_event
 from mcp_host.models.modes import MODES
@@ -14,6 +14,7 @@ from mcp_host.models.question import Answer, Question, Usage
 from mcp_host.models.run import Outcome, Run
 from mcp_host.runs import reuse
 from mcp_host.runs.admission import Admission, Call
+from mcp_host.runs.budget import Budgets
 from mcp_host.runs.live_run import LiveRun
 from mcp_host.runs.outcomes import cancelled_error, finished_run
 from mcp_host.runs.registry import PERMANENT_CALLER, Registry
@@ -37,11 +38,16 @@ class Runs:
     """The operations on runs. A `wait_seconds` of 0 waits until the run ends."""
 
     def __init__(
-        self, settings: LiveSettings, gateway: Gateway, journal: Journal, registry: Registry
+        self,
+        settings: LiveSettings,
+        gateway: Gateway,
+        journal: Journal,
+        budgets: Budgets,
+        registry: Registry,
     ) -> None:
         self._is_embedded = settings.sources.embedded
         self._gateway, self._journal, self._registry = gateway, journal, registry
-        self._admission = Admission(settings, journal, registry)
+        self._admission = Admission(journal, budgets, registry)
 
     async def start_or_join(
         self,
@@ -58,27 +64,31 @@ class Runs:
         tenant = grant.account if self._is_embedded else ""
         fingerprint = reuse.fingerprint(question, grant.configuration.settings, tenant)
         call = Call(question, fingerprint, grant, caller, fresh)
-        # Joining a run that is being stopped would get this caller cancelled too.
-        if (live := self._registry.find_identical(fingerprint)) and live.is_stopping:
-            await asyncio.wait(
-                [live.task], timeout=min(wait_seconds or math.inf, _STOP_WAIT_SECONDS)
-            )
-        admission = self._registry.run_to_end(self._admission.find_or_start(call))
-        try:
-            run, is_new = await asyncio.shield(admission)
-            delivery = await self._wait(run, on_event, deadline)
-        except asyncio.CancelledError:
-            if not self._registry.is_server_stopping:
-                self._registry.run_to_end(self._hang_up(admission, call))
-            raise
-        if not is_new and delivery.run.answer:
+        while True:
+            admission = self._registry.run_to_end(self._admission.find_or_start(call))
+            try:
+                run, is_new = await asyncio.shield(admission)
+                live = self._registry.live.get(run.id)
+                was_stopping = live.is_stopping if live else run.stop_requested
+                delivery = await self._wait(run, on_event, deadline)
+            except asyncio.CancelledError:
+                if not self._registry.is_server_stopping:
+                    self._registry.run_to_end(self._hang_up(admission, call))
+                raise
+            if is_new:
+                return delivery
+            if not _was_joined_too_late(delivery.run, was_stopping):
+                break
+        if delivery.run.answer:
             await self._journal.count_reuse(delivery.run, caller.id)
         return replace(delivery, from_history=run.outcome is not Outcome.RUNNING)
 
-    async def wait_for(self, run_id: str, on_event: EventHandler, wait_seconds: float) -> Delivery:
+    async def wait_for(
+        self, run_id: str, caller: Caller, on_event: EventHandler, wait_seconds: float
+    ) -> Delivery:
         """Wait for a run by its id. From now on, no caller's hang-up stops it."""
         run = await self._registry.get(run_id)
-        await self._registry.join(run, PERMANENT_CALLER)
+        await self._registry.join(run, PERMANENT_CALLER, caller)
         return await self._wait(run, on_event, _deadline(wait_seconds))
 
     async def cancel(self, run_id: str) -> Run:
@@ -88,7 +98,7 @@ class Runs:
             return run
         if run.mode not in MODES and self._registry.owner.is_gone(run.owner):
             run = finished_run(run, cancelled_error(), [Usage()])  # this version cannot resume it
-            await self._journal.finish(run)
+            await self._journal.save(run)
             return run
         live = await self._registry.find_or_resume(run)
         await self._journal.signal(run.id, "stop_requested")  # its owner may be another process
@@ -96,12 +106,12 @@ class Runs:
             live.stop()
         return (await self._wait(run, ignore_event, _deadline(_STOP_WAIT_SECONDS))).run
 
-    async def answer_of(self, run: Run, *, collect: bool = True) -> Answer:
+    async def answer_of(self, run: Run, caller: Caller, *, collect: bool = True) -> Answer:
         """Return a finished run's answer, or raise its failure, which then counts as collected."""
         if run.answer:
             return run.answer
         if collect:
-            await self.mark_collected(run)
+            await self.mark_collected(run, caller)
         if failure := run.failure:
             raise restore_error(failure.code, failure.what, failure.remedy, failure.retry_can_help)
         reason = "cannot be read by this version"
@@ -109,10 +119,11 @@ class Runs:
             reason = "was not kept, as the privacy settings ask"
         raise UnknownRun(f"That run's text {reason}.", "Ask the question again.")
 
-    async def mark_collected(self, run: Run) -> None:
-        """Record that a caller has the result. That erases a private run's text."""
+    async def mark_collected(self, run: Run, caller: Caller) -> None:
+        """Record that a caller has the result. The last to collect a private run erases it."""
         if run.outcome is not Outcome.RUNNING and not run.collected:
-            await self._journal.mark_collected(run)
+            waiter, is_gone = self._registry.waiter(caller), self._registry.owner.is_gone
+            await self._journal.mark_collected(run, waiter, is_gone)
 
     async def _hang_up(self, admission: asyncio.Task[tuple[Run, bool]], call: Call) -> None:
         """Stop the run of a caller who has gone, unless someone else waits for it."""
@@ -122,9 +133,10 @@ class Runs:
             if live is None or MODES[call.question.mode].survives_hang_up:
                 return
             live.callers.discard(call)
+            await self._journal.remove_waiter(run, self._registry.waiter(call.caller))
             is_awaited = await self._journal.has_signal(run.id, "awaited_elsewhere")
             if not live.callers and not is_awaited:
-                live.stop()
+                live.stop(abandoned=True)
                 if live.run.upstream_id:  # this process may end before the cancel is sent
                     await self._journal.signal(run.id, "stop_requested")
 
@@ -135,9 +147,17 @@ class Runs:
                     if live := await self._registry.find_or_resume(run):
                         return Delivery(await _listen(live, on_event))
                     if (run := await self._registry.get(run.id)).outcome is Outcome.RUNNING:
-                        await asyncio.sleep(_OTHER_PROCESS_POLL_SECONDS)
+                        # All wake together, and so read a private run before one of them erases it.
+                        await asyncio.sleep(-time.monotonic() % _OTHER_PROCESS_POLL_SECONDS)
         live = self._registry.live.get(run.id)
         return Delivery(run, live.activity.text if live else "")
+
+
+def _was_joined_too_late(run: Run, was_stopping: bool) -> bool:
+    """Return whether the run was stopped or erased for others, just as this caller joined it."""
+    if run.failure and run.failure.code == RunCancelled.code:
+        return was_stopping or run.failure.retry_can_help
+    return run.outcome is not Outcome.RUNNING and run.question is None
 
 
 def _deadline(wait_seconds: float) -> float | None:

@@ -3,7 +3,7 @@
 import time
 from dataclasses import replace
 
-from mcp_host.errors import RunCancelled, RunInterrupted, ServerStopped, TrayError
+from mcp_host.errors import BudgetSpent, RunCancelled, RunInterrupted, ServerStopped, TrayError
 from mcp_host.models.question import Answer, Usage
 from mcp_host.models.run import CostKind, Failure, Outcome, Run
 
@@ -14,6 +14,20 @@ def quitting_error() -> ServerStopped:
 
 def cancelled_error() -> RunCancelled:
     return RunCancelled("The run was cancelled.", "Ask again if the answer is still wanted.")
+
+
+def abandoned_error() -> RunCancelled:
+    """Return the error for a run that was stopped only because its callers had hung up."""
+    error = cancelled_error()
+    error.retry_can_help = True
+    return error
+
+
+def not_sent_error() -> ServerStopped:
+    return ServerStopped(
+        "Perplexity Tray ended before this question was sent. Nothing was billed.",
+        "Start it again, then repeat the call.",
+    )
 
 
 def interrupted_error() -> RunInterrupted:
@@ -46,5 +60,8 @@ def finished_run(run: Run, outcome: Answer | TrayError, bills: list[Usage]) -> R
         state = Outcome.ANSWERED if answer.complete else Outcome.INCOMPLETE
         return replace(run, outcome=state, answer=answer)
     failure = Failure(outcome.code, outcome.what, outcome.remedy, outcome.retry_can_help)
+    if isinstance(outcome, BudgetSpent) and not bills:
+        # Without a fingerprint, it does not hide an earlier answer that a repeat could reuse.
+        return replace(run, outcome=Outcome.REFUSED, failure=failure, fingerprint=None)
     state = Outcome.CANCELLED if isinstance(outcome, RunCancelled) else Outcome.FAILED
     return replace(run, outcome=state, failure=failure)

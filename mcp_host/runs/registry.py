@@ -6,13 +6,16 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from mcp_host.errors import HistoryUnavailable, UnknownRun
+from mcp_host.models.caller import Caller
 from mcp_host.models.modes import MODES, Mode
 from mcp_host.models.question import Question, Usage
 from mcp_host.models.run import Outcome, Run
+from mcp_host.runs.budget import Budgets
 from mcp_host.runs.live_run import LiveRun
-from mcp_host.runs.outcomes import finished_run, interrupted_error
+from mcp_host.runs.outcomes import finished_run, interrupted_error, not_sent_error
 from mcp_host.runs.owner_lock import OwnerLock
 from mcp_host.store.journal import Journal
+from mcp_host.store.transaction import Waiter
 from mcp_host.upstream.gateway import Gateway, Grant
 
 T = TypeVar("T")
@@ -28,6 +31,7 @@ class Registry:
         self,
         gateway: Gateway,
         journal: Journal,
+        budgets: Budgets,
         owner: OwnerLock,
         on_change: Callable[[LiveRun], None],
     ) -> None:
@@ -35,7 +39,7 @@ class Registry:
         self.owner = owner
         self.is_closing = False
         self.is_server_stopping = False  # disconnects during a stop must not cancel runs
-        self._gateway, self._journal = gateway, journal
+        self._gateway, self._journal, self._budgets = gateway, journal, budgets
         self._on_change = on_change
         self._tasks: set[asyncio.Task[Any]] = set()
 
@@ -55,16 +59,25 @@ class Registry:
         return next(matches, None)
 
     def execute(self, run: Run, question: Question, grant: Grant | None, caller: object) -> None:
-        live = LiveRun(run, question, grant, self._gateway, self._journal, self._changed)
+        live = LiveRun(
+            run, question, grant, self._gateway, self._journal, self._budgets, self._changed
+        )
         live.callers.add(caller)
         self.live[run.id] = live
         self._on_change(live)
 
-    async def join(self, run: Run, caller: object) -> None:
+    async def join(self, run: Run, call: object, caller: Caller) -> None:
+        """Record that this call wants the run, so that it is neither stopped nor erased."""
         if live := self.live.get(run.id):
-            live.callers.add(caller)
+            live.callers.add(call)
         elif run.outcome is Outcome.RUNNING:
             await self._journal.signal(run.id, "awaited_elsewhere")
+        if run.outcome is Outcome.RUNNING:
+            await self._journal.add_waiter(run, self.waiter(caller))
+
+    def waiter(self, caller: Caller) -> Waiter:
+        self.owner.acquire()
+        return Waiter(self.owner.name, caller.id)
 
     async def find_or_resume(self, run: Run) -> LiveRun | None:
         """Return what executes the run here, first resuming it if its process has ended."""
@@ -114,8 +127,10 @@ class Registry:
         if run.upstream_id:
             question = run.request or Question.from_text(Mode(run.mode), run.question or "")
             self.execute(run, question, None, PERMANENT_CALLER)
+        elif run.sent:
+            await self._journal.save(finished_run(run, interrupted_error(), [Usage()]))
         else:
-            await self._journal.finish(finished_run(run, interrupted_error(), [Usage()]))
+            await self._journal.save(finished_run(run, not_sent_error(), []))
 
     def _changed(self, live: LiveRun) -> None:
         if live.is_over and self.live.get(live.run.id) is live:

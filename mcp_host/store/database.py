@@ -2,14 +2,18 @@
 
 import asyncio
 import logging
+import math
 import sqlite3
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime
+from contextlib import closing, suppress
+from datetime import date, datetime
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
+
+import filelock
 
 from mcp_host.errors import HistoryUnavailable
 from mcp_host.store import migrations
@@ -21,6 +25,9 @@ log = logging.getLogger(__name__)
 
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _BUSY_SECONDS = 3
+_SAME_LOCK_SECONDS = 20  # two failures this close together are taken for one lock
+# What is carried over when the file is deleted under us: without it, money could be spent twice.
+_CARRIED_OVER = {"spend": "1", "costs": "1", "runs": "outcome = 'running'"}
 
 
 class Database:
@@ -30,8 +37,8 @@ class Database:
         self._path = path
         self._worker = ThreadPoolExecutor(1, "database")
         self._connection: sqlite3.Connection | None = None
-        self._inode = 0
-        self._locked_until = 0.0  # until then writes fail at once, and do not each wait
+        self._inode: int | None = None
+        self._locked_since = self._last_locked = -math.inf
         self.fault: HistoryUnavailable | None = None  # until a write succeeds
 
     async def read(self, work: Work[T]) -> T:
@@ -39,69 +46,116 @@ class Database:
         # Shielded, so that a caller who hangs up does not take a queued write with it.
         return await asyncio.shield(asyncio.wrap_future(running))
 
-    async def write(self, work: Work[T]) -> T:
-        return await self.read(partial(self._in_transaction, work))
+    async def write(self, work: Work[T], lock_seconds: float = _BUSY_SECONDS) -> T:
+        """Run `work` in a transaction.
+
+        It waits for another program's lock until that has lasted `lock_seconds`, so that queued
+        writes do not each wait in turn.
+        """
+        return await self.read(partial(self._in_transaction, work, lock_seconds))
 
     def write_behind(self, work: Work[object]) -> None:
         """Queue a write that nobody waits for. It comes before later work, and raises nothing."""
-        self._worker.submit(self._run, partial(self._in_transaction, work))
+        self._worker.submit(self._run, partial(self._in_transaction, work, _BUSY_SECONDS))
 
-    def damaged_files(self) -> list[Path]:
-        return (
-            sorted(self._path.parent.glob(f"{self._path.stem}.damaged-*.db")) if self._path else []
-        )
+    def wait_afresh(self) -> None:
+        """Make the next write wait its full time, even for a lock that has lasted long."""
+        self._last_locked = -math.inf
+
+    def damaged_files(self, since: date = date.min) -> list[Path]:
+        """List the files that were set aside as damaged on or after that day, oldest first."""
+        if not self._path:
+            return []
+        prefix = f"{self._path.stem}.damaged-"
+        earliest = prefix + since.isoformat().replace("-", "")
+        return sorted(f for f in self._path.parent.glob(f"{prefix}*.db") if f.name >= earliest)
 
     async def close(self) -> None:
         await asyncio.get_running_loop().run_in_executor(self._worker, self._disconnect)
         self._worker.shutdown()
 
-    def _in_transaction(self, work: Work[T], connection: sqlite3.Connection) -> T:
-        if self.fault and time.monotonic() < self._locked_until:
-            raise self.fault.with_traceback(None)
+    def _in_transaction(
+        self, work: Work[T], lock_seconds: float, connection: sqlite3.Connection
+    ) -> T:
         changes = connection.total_changes
+        self._begin(connection, lock_seconds)
         with connection:
-            connection.execute("BEGIN IMMEDIATE")
             result = work(connection)
         if connection.total_changes != changes:
             self.fault = None
         return result
 
+    def _begin(self, connection: sqlite3.Connection, lock_seconds: float) -> None:
+        now = time.monotonic()
+        if now - self._last_locked > _SAME_LOCK_SECONDS:
+            self._locked_since = now
+        wait_seconds = max(0.02, self._locked_since + lock_seconds - now)
+        connection.execute(f"PRAGMA busy_timeout = {round(1000 * wait_seconds)}")
+        try:
+            connection.execute("BEGIN IMMEDIATE")
+            self._last_locked = -math.inf
+        except sqlite3.OperationalError:
+            self._last_locked = time.monotonic()
+            raise
+
     def _run(self, work: Work[T]) -> T:
         try:
             try:
-                return work(self._connection or self._connect())
+                return work(self._current_connection())
             except sqlite3.DatabaseError as error:
                 if getattr(error, "sqlite_errorcode", 0) & 0xFF not in _DAMAGED:
                     raise
                 self._rename_damaged_file()
                 return work(self._connect())
         except (sqlite3.Error, OSError) as error:
+            reason = getattr(error, "strerror", None) or error
             fault = HistoryUnavailable(
-                f"The history ({self._path}) cannot be used: {getattr(error, 'strerror', error)}.",
+                f"The history ({self._path}) cannot be used: {reason}.",
                 "Nothing is saved until you free some disk space or correct the file's "
                 "permissions, or another program lets go of it.",
             )
-            if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY:
-                self._locked_until = time.monotonic() + 6 * _BUSY_SECONDS
             if self.fault is None:
                 log.error("%s", fault)
             self.fault = fault
             raise fault from error
 
+    def _current_connection(self) -> sqlite3.Connection:
+        """Return the connection, or a new one if the file was deleted or replaced under it."""
+        if self._connection is None:
+            return self._connect()
+        if self._inode_now() == self._inode:
+            return self._connection
+        log.warning("%s was deleted or replaced, and is opened again.", self._path)
+        old, connection = self._connection, self._connect()
+        with closing(old), suppress(sqlite3.Error), connection:
+            connection.execute("BEGIN IMMEDIATE")
+            for table, condition in _CARRIED_OVER.items():
+                for row in old.execute(f"SELECT * FROM {table} WHERE {condition}"):
+                    values = dict(row)
+                    values.pop("number", None)
+                    columns, marks = ", ".join(values), ", ".join("?" * len(values))
+                    insert = f"INSERT OR IGNORE INTO {table} ({columns}) VALUES ({marks})"
+                    connection.execute(insert, [*values.values()])
+        return connection
+
+    def _inode_now(self) -> int | None:
+        with suppress(FileNotFoundError):
+            return self._path.stat().st_ino if self._path else None
+        return None
+
     def _connect(self) -> sqlite3.Connection:
-        if self._path:
-            make_private_folder(self._path.parent)
-            # Only if new: closing any handle on the file would drop SQLite's locks on it.
-            if not self._path.exists():
-                self._path.touch(OWNER_ONLY)
-            self._inode = self._path.stat().st_ino
+        if self._path and not self._path.exists():
+            _create(self._path)
+        inode = self._inode_now()
+        if self._connection is None:  # so that a file found damaged on opening can be set aside
+            self._inode = inode
         connection = sqlite3.connect(self._path or ":memory:", _BUSY_SECONDS, isolation_level=None)
         try:
             self._prepare(connection)
         except BaseException:
             connection.close()
             raise
-        self._connection = connection
+        self._connection, self._inode = connection, inode
         return connection
 
     def _prepare(self, connection: sqlite3.Connection) -> None:
@@ -127,12 +181,23 @@ class Database:
     def _rename_damaged_file(self) -> None:
         self._disconnect()
         # Unless another process has done so, and this is already its new file.
-        if self._path and self._path.exists() and self._path.stat().st_ino == self._inode:
+        if self._path and self._inode_now() == self._inode:
             kept = self._path.with_suffix(f".damaged-{datetime.now():%Y%m%d-%H%M%S-%f}.db")
             log.error("The history is damaged. It is kept as %s, and a new one is begun.", kept)
             for suffix in ("-wal", "-shm", ""):
                 if (part := Path(f"{self._path}{suffix}")).exists():
                     part.rename(f"{kept}{suffix}")
+
+
+def _create(path: Path) -> None:
+    """Create the empty file, without the log files that a deleted one may have left."""
+    make_private_folder(path.parent)
+    with filelock.FileLock(path.with_suffix(".lock"), timeout=_BUSY_SECONDS, mode=OWNER_ONLY):
+        # Only if it is still missing: closing any handle on the file would drop SQLite's locks.
+        if not path.exists():
+            for suffix in ("-wal", "-shm"):
+                Path(f"{path}{suffix}").unlink(missing_ok=True)
+            path.touch(OWNER_ONLY)
 
 
 def _use_write_ahead_log(connection: sqlite3.Connection) -> None:

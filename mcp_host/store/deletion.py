@@ -29,6 +29,9 @@ def delete_runs(connection: sqlite3.Connection, condition: str, *parameters: obj
 
 
 def erase_uncollected(connection: sqlite3.Connection, finished_before: float) -> int:
+    """Erase the text of old private runs, and return their count."""
+    unerased = "SELECT id FROM runs WHERE private AND question IS NOT NULL"
+    connection.execute(f"DELETE FROM waiters WHERE run_id NOT IN ({unerased})")
     return connection.execute(
         f"UPDATE runs SET {ERASE_TEXT} WHERE private AND question IS NOT NULL AND finished_at < ?",
         (finished_before,),

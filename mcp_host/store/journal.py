@@ -1,82 +1,114 @@
 """Records runs as they start, change and finish."""
 
+import asyncio
 import sqlite3
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
-from typing import Literal
+from typing import Literal, TypeVar
 
 from mcp_host.errors import HistoryUnavailable
-from mcp_host.models.run import Run
+from mcp_host.models.run import Outcome, Run
 from mcp_host.models.spend import Totals
-from mcp_host.store import run_rows, spend, text_index
+from mcp_host.store import spend
 from mcp_host.store.database import Database
-from mcp_host.store.deletion import ERASE_TEXT, truncate_write_ahead_log, without_text
+from mcp_host.store.deletion import truncate_write_ahead_log, without_text
+from mcp_host.store.transaction import Transaction, Waiter
 
+T = TypeVar("T")
 Signal = Literal["awaited_elsewhere", "stop_requested"]
+
 _UNSAVED_TEXTS_KEPT = 200
+_RETRY_SECONDS = 1
+_LOCK_SECONDS = 3
+_LOCK_SECONDS_AT_QUIT = 5
 
 
 class Journal:
-    """Saves runs for the code that executes them. One that cannot be saved waits in memory."""
+    """Saves runs. One that cannot be saved waits in memory, and is tried again every second.
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    Only `read` and `write` raise HistoryUnavailable.
+    """
+
+    def __init__(self, database: Database, on_recovery: Callable[[], None] = lambda: None) -> None:
+        self._database, self._on_recovery = database, on_recovery
         self._unsaved: dict[str, Run] = {}
+        self._retrying: asyncio.Task[None] | None = None
 
-    async def begin(self, run: Run) -> bool:
-        """Save a new run. Return False if another process has just begun an identical one."""
-        if await self.save_backlog():
-            with suppress(HistoryUnavailable):
-                return await self._database.write(lambda db: run_rows.save(db, run)) is not None
-        return True
+    async def read(self, work: Callable[[Transaction], T]) -> T:
+        finished = [run for run in self._unsaved.values() if run.outcome is not Outcome.RUNNING]
 
-    async def update(self, run: Run) -> None:
-        with suppress(HistoryUnavailable):
-            await self._database.write(lambda db: run_rows.save(db, run))
+        def in_one_snapshot(db: sqlite3.Connection) -> T:
+            with db:
+                db.execute("BEGIN")
+                return work(Transaction(self._database, db, finished))
 
-    async def finish(self, run: Run) -> None:
-        self._unsaved[run.id] = run
-        if not await self.save_backlog():
-            with_text = [unsaved for unsaved in self._unsaved.values() if unsaved.answer]
-            for old in with_text[:-_UNSAVED_TEXTS_KEPT]:
-                self._unsaved[old.id] = without_text(old)
+        return await self._database.read(in_one_snapshot)
 
-    async def save_backlog(self) -> bool:
-        """Save the finished runs that wait in memory. Return whether none is left."""
-        if backlog := list(self._unsaved.values()):
-            try:
-                await self._database.write(lambda db: _save_finished(db, backlog))
-            except HistoryUnavailable:
-                return False
+    async def write(
+        self, work: Callable[[Transaction], T], lock_seconds: float = _LOCK_SECONDS
+    ) -> T:
+        """Save the runs that wait in memory and then do `work`, all in one transaction."""
+        backlog = list(self._unsaved.values())
+
+        def after_backlog(db: sqlite3.Connection) -> T:
+            transaction = Transaction(self._database, db)
             for run in backlog:
-                self._unsaved.pop(run.id, None)
-        return True
+                transaction.save(run)
+            return work(transaction)
+
+        result = await self._database.write(after_backlog, lock_seconds)
+        for run in backlog:
+            if self._unsaved.get(run.id) is run:  # or else it has changed again meanwhile
+                del self._unsaved[run.id]
+        return result
+
+    async def save(self, run: Run) -> None:
+        self._unsaved[run.id] = run
+        if not await self._try(lambda _: True):
+            self._keep_backlog()
+
+    def save_later(self, run: Run) -> None:
+        """Keep a run in memory, right after a write has failed."""
+        self._unsaved[run.id] = run
+        self._keep_backlog()
+
+    async def close(self) -> None:
+        """Try once more to save what waits in memory."""
+        if self._retrying:
+            self._retrying.cancel()
+        if self._unsaved:
+            self._database.wait_afresh()
+            await self._try(lambda _: True, _LOCK_SECONDS_AT_QUIT)
 
     async def get(self, run_id: str) -> Run | None:
         return self._unsaved.get(run_id) or next(iter(await self._select("id = ?", run_id)), None)
 
     async def latest(self, fingerprint: str) -> Run | None:
-        unsaved = [run for run in self._unsaved.values() if run.fingerprint == fingerprint]
-        newest = "fingerprint = ? ORDER BY outcome = 'running' DESC, number DESC LIMIT 1"
-        return next(iter(unsaved[-1:] or await self._select(newest, fingerprint)), None)
+        """Find the run under way with this fingerprint, or else the newest."""
+        if unsaved := [run for run in self._unsaved.values() if run.fingerprint == fingerprint]:
+            return unsaved[-1]
+        with suppress(HistoryUnavailable):
+            return await self.read(lambda stored: stored.latest(fingerprint))
+        return None
 
     async def running(self) -> list[Run]:
-        found = await self._select("outcome = 'running'")
-        return [run for run in found if run.id not in self._unsaved]
+        runs = {run.id: run for run in await self._select("outcome = 'running'")} | self._unsaved
+        return [run for run in runs.values() if run.outcome is Outcome.RUNNING]
 
     async def take_over(self, run: Run, owner: str) -> bool:
         """Claim an orphaned run. Of processes that try together, one succeeds."""
         claim = "UPDATE runs SET owner = ? WHERE id = ? AND owner = ? AND outcome = 'running'"
         with suppress(HistoryUnavailable):
-            values = (owner, run.id, run.owner)
-            return await self._database.write(lambda db: db.execute(claim, values).rowcount > 0)
+            return await self.write(lambda stored: stored.execute(claim, owner, run.id, run.owner))
         # The database is unavailable. Resume anyway: polling is free, so two pollers do no harm.
         return True
 
     async def signal(self, run_id: str, name: Signal, on: bool = True) -> None:
         """Set or clear a flag that the run's owner, in any process, will see."""
-        await self._execute(f"UPDATE runs SET {name} = ? WHERE id = ?", on, run_id)
+        update = f"UPDATE runs SET {name} = ? WHERE id = ?"
+        await self._try(lambda stored: stored.execute(update, on, run_id))
 
     async def has_signal(self, run_id: str, name: Signal) -> bool:
         query = f"SELECT 1 FROM runs WHERE id = ? AND {name}"
@@ -84,66 +116,65 @@ class Journal:
             return await self._database.read(lambda db: any(db.execute(query, (run_id,))))
         return False
 
-    async def mark_collected(self, run: Run) -> None:
-        if run.id in self._unsaved:
-            collected = replace(run, collected=True)
-            self._unsaved[run.id] = without_text(collected) if run.private else collected
+    async def add_waiter(self, run: Run, waiter: Waiter) -> None:
+        if run.private:
+            await self._try(lambda stored: stored.add_waiter(run, waiter))
+
+    async def remove_waiter(self, run: Run, waiter: Waiter) -> None:
+        if run.private:
+            await self._try(lambda stored: stored.remove_waiter(run, waiter))
+
+    async def mark_collected(
+        self, run: Run, waiter: Waiter, is_gone: Callable[[str], bool]
+    ) -> None:
+        """Record that a caller has the result. The last to collect a private run erases it."""
+
+        def collect_private(stored: Transaction) -> bool:
+            stored.remove_waiter(run, waiter)
+            return stored.erase_unless_awaited(run, is_gone)
+
         if not run.private:  # if this write is lost, the answer is only handed over again
             collect = "UPDATE runs SET collected = 1 WHERE id = ?"
             self._database.write_behind(lambda db: db.execute(collect, (run.id,)).rowcount)
-        elif await self._execute(
-            f"UPDATE runs SET collected = 1, {ERASE_TEXT} WHERE id = ?", run.id
-        ):
+        elif await self._try(collect_private):
             with suppress(HistoryUnavailable):
                 await self._database.read(truncate_write_ahead_log)
+        if run.id in self._unsaved:
+            collected = replace(run, collected=True)
+            self._unsaved[run.id] = without_text(collected) if run.private else collected
 
     async def count_reuse(self, run: Run, client: str) -> None:
-        saved = Totals(reused=1, saved_usd=run.cost_usd or 0)
-        with suppress(HistoryUnavailable):
-            await self._database.write(
-                lambda db: spend.add(db, date.today(), run.mode, client, saved)
-            )
+        await self._try(lambda stored: stored.count_reuse(run, client))
 
     async def total_since(self, day: date) -> Totals:
-        """Sum the spend from that day on. Raises HistoryUnavailable."""
-        backlog = [run for run in self._unsaved.values() if spend.day_of(run) >= day]
+        """Sum the spend from that day on, as far as it can be read."""
+        with suppress(HistoryUnavailable):
+            return await self.read(lambda stored: stored.spend_since(day))
+        finished = (run for run in self._unsaved.values() if run.outcome is not Outcome.RUNNING)
+        return sum((spend.totals_of(r) for r in finished if spend.day_of(r) >= day), Totals())
 
-        def total(db: sqlite3.Connection) -> Totals:
-            # A write that is queued before this read may have saved some of them.
-            unsaved = (spend.totals_of(run) for run in backlog if not _is_finished(db, run))
-            return sum(unsaved, spend.total_since(db, day))
+    def _keep_backlog(self) -> None:
+        with_text = [run for run in self._unsaved.values() if run.answer]
+        for old in with_text[:-_UNSAVED_TEXTS_KEPT]:
+            self._unsaved[old.id] = without_text(old)
+        if self._retrying is None or self._retrying.done():
+            self._retrying = asyncio.create_task(self._retry())
 
-        return await self._database.read(total)
-
-    def unsaved_total_since(self, day: date) -> Totals:
-        unsaved = [run for run in self._unsaved.values() if spend.day_of(run) >= day]
-        return sum(map(spend.totals_of, unsaved), Totals())
+    async def _retry(self) -> None:
+        while self._unsaved:
+            await asyncio.sleep(_RETRY_SECONDS)
+            if self._unsaved and await self._try(lambda _: True):
+                self._on_recovery()
 
     async def _select(self, condition: str, *parameters: object) -> list[Run]:
         with suppress(HistoryUnavailable):
-            return await self._database.read(
-                lambda db: run_rows.select(db, f"WHERE {condition}", *parameters)
-            )
+            return await self.read(lambda stored: stored.select(condition, *parameters))
         return []
 
-    async def _execute(self, statement: str, *parameters: object) -> bool:
+    async def _try(
+        self, work: Callable[[Transaction], bool | None], lock_seconds: float = _LOCK_SECONDS
+    ) -> bool:
+        """Write if the database allows it. Return whether it did, and `work` returned true."""
         with suppress(HistoryUnavailable):
-            return await self._database.write(
-                lambda db: db.execute(statement, parameters).rowcount > 0
-            )
+            return bool(await self.write(work, lock_seconds))
         return False
-
-
-def _is_finished(connection: sqlite3.Connection, run: Run) -> bool:
-    finished = "SELECT 1 FROM runs WHERE id = ? AND outcome != 'running'"
-    return any(connection.execute(finished, (run.id,)))
-
-
-def _save_finished(connection: sqlite3.Connection, runs: list[Run]) -> None:
-    for run in runs:
-        if _is_finished(connection, run):
-            continue  # two calls saved the same backlog; its cost counts once
-        number = run_rows.save(connection, run)
-        spend.add(connection, spend.day_of(run), run.mode, run.client, spend.totals_of(run))
-        if number and not run.private:
-            text_index.add(connection, number, run)

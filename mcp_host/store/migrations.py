@@ -30,7 +30,17 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             cost_usd REAL NOT NULL, estimated_usd REAL NOT NULL, assumed_usd REAL NOT NULL,
             saved_usd REAL NOT NULL, PRIMARY KEY (day, mode, client)) WITHOUT ROWID""",
     ),
-    ("ALTER TABLE runs ADD COLUMN request TEXT",),
+    (
+        "ALTER TABLE runs ADD COLUMN request TEXT",
+        "ALTER TABLE runs ADD COLUMN level TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE runs ADD COLUMN sent INTEGER NOT NULL DEFAULT 1",
+        "CREATE INDEX refusals ON runs (started_at, expected_usd) WHERE outcome = 'refused'",
+        # Like the spend, what each level has cost outlasts the deletion of history.
+        "CREATE TABLE costs (level TEXT NOT NULL, at REAL NOT NULL, usd REAL NOT NULL)",
+        """CREATE TABLE waiters (
+            run_id TEXT NOT NULL, process TEXT NOT NULL, client TEXT NOT NULL,
+            PRIMARY KEY (run_id, process, client)) WITHOUT ROWID""",
+    ),
 )
 
 

@@ -11,6 +11,8 @@ from mcp_host.models.run import CostKind, Run
 from mcp_host.models.spend import Latency, Totals, UsageReport
 
 _LATENCY_SAMPLE = 1000
+_COSTS_KEPT = 10
+_COSTS_SECONDS = 14 * 86_400  # one costly run must not keep a level out of the budget for ever
 
 
 _NAMES = [field.name for field in fields(Totals)]
@@ -43,14 +45,16 @@ def add(connection: sqlite3.Connection, day: date, mode: str, client: str, total
 
 
 def total_since(connection: sqlite3.Connection, day: date) -> Totals:
-    query = f"SELECT {_SUMS} FROM spend WHERE day >= ?"
-    return _rounded(*connection.execute(query, (day.isoformat(),)).fetchone())
+    query = f"SELECT {_SUMS} FROM spend WHERE day BETWEEN ? AND ?"
+    return _rounded(*connection.execute(query, _until_today(day)).fetchone())
 
 
 def report(connection: sqlite3.Connection, since: date) -> UsageReport:
     def by(column: str, label: Callable[[str], str] = str) -> dict[str, Totals]:
-        query = f"SELECT {column}, {_SUMS} FROM spend WHERE day >= ? GROUP BY 1 ORDER BY 1"
-        rows = connection.execute(query, (since.isoformat(),))
+        query = (
+            f"SELECT {column}, {_SUMS} FROM spend WHERE day BETWEEN ? AND ? GROUP BY 1 ORDER BY 1"
+        )
+        rows = connection.execute(query, _until_today(since))
         return {label(key): _rounded(*sums) for key, *sums in rows}
 
     latencies = {f"perplexity_{mode}": _latency(connection, mode, since) for mode in Mode}
@@ -70,12 +74,37 @@ def per_day(
     """Return the known cost of each day, for each tool or client."""
     column = "client" if by_client else "mode"
     query = (
-        f"SELECT {column}, day, sum(cost_usd) FROM spend WHERE day >= ? AND cost_usd GROUP BY 1, 2"
+        f"SELECT {column}, day, sum(cost_usd) FROM spend "
+        "WHERE day BETWEEN ? AND ? AND cost_usd GROUP BY 1, 2"
     )
     series: dict[str, dict[date, float]] = {}
-    for name, day, cost in connection.execute(query, (since.isoformat(),)):
+    for name, day, cost in connection.execute(query, _until_today(since)):
         series.setdefault(name, {})[date.fromisoformat(day)] = cost
     return series
+
+
+def record_cost(connection: sqlite3.Connection, run: Run) -> None:
+    """Remember what a run at its level really cost, and forget all but the latest few."""
+    if run.level and run.reusable and run.cost_kind is CostKind.REPORTED:
+        connection.execute(
+            "INSERT INTO costs VALUES (?, ?, ?)", (run.level, run.started_at, run.cost_usd)
+        )
+        connection.execute(
+            "DELETE FROM costs WHERE rowid IN "
+            "(SELECT rowid FROM costs WHERE level = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
+            (run.level, _COSTS_KEPT),
+        )
+
+
+def highest_recent_cost(connection: sqlite3.Connection, level: str) -> float:
+    now = datetime.now().timestamp()
+    query = "SELECT coalesce(max(usd), 0) FROM costs WHERE level = ? AND abs(at - ?) < ?"
+    return float(connection.execute(query, (level, now, _COSTS_SECONDS)).fetchone()[0])
+
+
+def _until_today(first_day: date) -> tuple[str, str]:
+    """Return the days to sum. A later one comes from a wrong clock, and must not block today."""
+    return first_day.isoformat(), date.today().isoformat()
 
 
 def _rounded(calls: int, unknown_calls: int, reused: int, *dollars: float) -> Totals:

@@ -5,8 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 from typing import TypeVar
 
-from mcp_host.app.core import Core
-from mcp_host.errors import TrayError, UnknownRun, error_text
+from mcp_host.errors import BudgetSpent, TrayError, UnknownRun, error_text
 from mcp_host.formatting.pages import PAGE_CHARACTERS, answer_text, with_notes
 from mcp_host.formatting.text import one_line, title_of
 from mcp_host.limits import MAX_BATCH_ITEMS
@@ -40,7 +39,7 @@ async def ask_batch(call: ToolCall, arguments: BatchArguments) -> Reply:
         given.get("query") if isinstance(given, dict) else given for given in arguments.queries
     ]
     headings = [one_line(q, _HEADING_CHARACTERS) if isinstance(q, str) else "" for q in queries]
-    return await _reply(call.core, items, headings)
+    return await _reply(call, items, headings)
 
 
 async def batch_result(call: ToolCall, batch_id: str) -> Reply:
@@ -53,7 +52,7 @@ async def batch_result(call: ToolCall, batch_id: str) -> Reply:
     headings = [
         title_of(i.run, _HEADING_CHARACTERS) if isinstance(i, Delivery) else "" for i in items
     ]
-    return await _reply(call.core, items, headings)
+    return await _reply(call, items, headings)
 
 
 def _item_call(call: ToolCall, index: int) -> ToolCall:
@@ -78,7 +77,7 @@ async def _for_each(
     return await asyncio.gather(*(result_or_error(*entry) for entry in enumerate(given)))
 
 
-async def _reply(core: Core, items: list[Item], headings: list[str]) -> Reply:
+async def _reply(call: ToolCall, items: list[Item], headings: list[str]) -> Reply:
     running = sum(isinstance(i, Delivery) and i.run.outcome is Outcome.RUNNING for i in items)
     sections, failures = [], []
     for number, (item, heading, room) in enumerate(
@@ -90,21 +89,28 @@ async def _reply(core: Core, items: list[Item], headings: list[str]) -> Reply:
             if item.run.outcome is Outcome.RUNNING:
                 text = f"Still running: {progress_of(item)}."
             else:  # while any item runs, the finished ones will be returned again
-                text = (await reply_to(core, item, room=room, collect=not running)).text
+                text = (await reply_to(call, item, room=room, collect=not running)).text
         except TrayError as error:
             failures.append(error)
             text = f"Error: {error_text(error)}"
         sections.append(f"## {number}. {heading}".rstrip() + f"\n\n{text.rstrip()}\n")
     if len(failures) == len(items) and len(set(map(str, failures))) == 1:
         raise failures[0].reworded(f"Every item failed. {failures[0].what}", failures[0].remedy)
+    refused = sum(isinstance(failure, BudgetSpent) for failure in failures)
+    progress = f"{len(items) - running - len(failures)} of {len(items)} items are done"
+    if refused:
+        progress += f", {refused} refused by the budget"
+    if len(failures) > refused:
+        progress += f", {len(failures) - refused} failed"
     if running:
         parts = (
             i.run.id.removeprefix("run_") if isinstance(i, Delivery) else _NOT_STARTED
             for i in items
         )
-        progress = f"{len(items) - running} of {len(items)} items are done"
         sections.insert(0, still_running(PREFIX + "_".join(parts), progress) + "\n")
-    return Reply(with_notes(await core.budget_warnings(), "\n".join(sections)))
+    elif refused:
+        sections.insert(0, f"{progress}.\n")
+    return Reply(with_notes(await call.core.budgets.warnings(), "\n".join(sections)))
 
 
 def _shares(items: list[Item]) -> list[int]:

@@ -20,13 +20,13 @@ from mcp_host.tools.replies import Reply, ToolCall, reply_to
 
 async def ask(call: ToolCall, arguments: AnswerArguments | SearchArguments) -> Reply:
     delivery = await call.ask(arguments.question(Mode(call.kind)), fresh=arguments.fresh)
-    return await reply_to(call.core, delivery, warnings=await call.core.budget_warnings())
+    return await reply_to(call, delivery, warnings=await call.core.budgets.warnings())
 
 
 async def result(call: ToolCall, arguments: ResultArguments) -> Reply:
     if arguments.id.startswith(batch.PREFIX):
         return await batch.batch_result(call, arguments.id)
-    return await reply_to(call.core, await call.wait_for(arguments.id), page=arguments.page)
+    return await reply_to(call, await call.wait_for(arguments.id), page=arguments.page)
 
 
 async def cancel(call: ToolCall, arguments: IdArguments) -> Reply:
@@ -36,6 +36,7 @@ async def cancel(call: ToolCall, arguments: IdArguments) -> Reply:
         Outcome.CANCELLED: "is cancelled. Work that it had done may still be billed.",
         Outcome.RUNNING: "has been asked to stop.",
         Outcome.FAILED: "had already failed.",
+        Outcome.REFUSED: "was refused by a budget, and never sent.",
     }
     finished = "had already finished. Read it with perplexity_result."
     return Reply("\n".join(f"{run.id} {words.get(run.outcome, finished)}" for run in runs))

@@ -32,7 +32,7 @@ class ToolCall:
 
     async def wait_for(self, run_id: str) -> Delivery:
         wait_seconds = self.core.settings.current.wait_seconds
-        return await self.core.runs.wait_for(run_id, self.on_event, wait_seconds)
+        return await self.core.runs.wait_for(run_id, self.caller, self.on_event, wait_seconds)
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def progress_of(delivery: Delivery) -> str:
 
 
 async def reply_to(
-    core: Core,
+    call: ToolCall,
     delivery: Delivery,
     *,
     page: int = 1,
@@ -72,7 +72,7 @@ async def reply_to(
     run = delivery.run
     if run.outcome is Outcome.RUNNING:
         return Reply(still_running(run.id, progress_of(delivery)))
-    answer = await core.runs.answer_of(run, collect=collect)
+    answer = await call.core.runs.answer_of(run, call.caller, collect=collect)
     pages = paginate(answer, room or PAGE_CHARACTERS)
     if page > len(pages):
         raise InvalidInput(
@@ -84,13 +84,13 @@ async def reply_to(
     text = with_notes(notes, pages[page - 1])
     is_last = len(pages) == (1 if room else page)
     if collect and (is_last or not run.private):  # collecting erases a private run's text
-        await core.runs.mark_collected(run)
-    call = f'call perplexity_result with id "{run.id}"'
+        await call.core.runs.mark_collected(run, call.caller)
+    how = f'call perplexity_result with id "{run.id}"'
     if room and len(pages) > 1:
-        return Reply(f"{text}\n\n[This is only the beginning. For all of it, {call}.]")
+        return Reply(f"{text}\n\n[This is only the beginning. For all of it, {how}.]")
     citations = [source.url for source in answer.sources]
     if page < len(pages):
-        more = f"[Page {page} of {len(pages)}. For more, {call} and page {page + 1}.]"
+        more = f"[Page {page} of {len(pages)}. For more, {how} and page {page + 1}.]"
         return Reply(f"{text}\n\n{more}", {"citations": citations})
     if len(pages) > 1:
         return Reply(f"{text}\n\n[Page {page} of {page}.]")

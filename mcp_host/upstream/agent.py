@@ -12,7 +12,7 @@ from mcp_host.errors import (
     ConnectionLost,
     NotFound,
     RateLimited,
-    Refused,
+    ReplyTooLarge,
     ServerFault,
     TrayError,
     UnexpectedReply,
@@ -77,10 +77,16 @@ async def cancel_run(client: Client, run_id: str) -> bool:
         "POST", path, {}, paced=True, faults_are_free=True, silence_seconds=_FINAL_POLL_SECONDS
     )
     try:
-        await client.fetch(request)
+        reply = await client.fetch(request)
     except (BadRequest, NotFound):
         return False
+    if not reply.keys() & {"response_id", "id"}:
+        raise unexpected_reply(client.connection.route)
     return True
+
+
+def _says_run_is_gone(error: TrayError) -> bool:
+    return isinstance(error, BadRequest | NotFound) and error.is_from_api
 
 
 def _run_path(run_id: str) -> str:
@@ -103,6 +109,14 @@ class AgentRun:
         return self._transcript.so_far()
 
     async def finish(self) -> Answer:
+        try:
+            return await self._finish()
+        except ReplyTooLarge:  # resuming the run would only meet the limit again
+            self._trace.run_id = ""
+            self.abandon()
+            raise
+
+    async def _finish(self) -> Answer:
         if not self._transcript.run_id:
             await self._create()
         if self._transcript.final is None and self._trace.run_id:
@@ -126,19 +140,25 @@ class AgentRun:
             self._client.connection.run_in_background(self._cancel())
 
     async def collect_or_stop(self) -> Answer | None:
-        """Handle a timeout: return the answer if it is ready, as after sleep, or stop the run."""
+        """Handle a timeout: return the answer if it is ready, as after sleep, or stop the run.
+
+        A background run is given up only once Perplexity has cancelled it or does not know it.
+        After any other reply, such as a sign-in page, it is kept for resuming later.
+        """
         if self._trace.run_id and self._transcript.final is None:
             try:
                 await self._take_snapshot_if_answered()
-            except _TEMPORARY_FAULTS:
-                return None  # it cannot be reached now, so it is kept for resuming later
-            except Refused:
-                pass
-        if self._transcript.final is not None:
-            return self._outcome()
-        self._trace.run_id = ""
-        self.abandon()
-        return None
+                if self._transcript.final is None:
+                    if await cancel_run(self._client, self._trace.run_id):
+                        self._trace.run_id = ""
+                    else:  # it has ended since the snapshot
+                        await self._take_snapshot_if_answered()
+            except TrayError as error:
+                if _says_run_is_gone(error):
+                    self._trace.run_id = ""
+        elif self._transcript.final is None:
+            self.abandon()
+        return None if self._transcript.final is None else self._outcome()
 
     def _outcome(self) -> Answer:
         self._trace.run_id = ""
@@ -193,8 +213,8 @@ class AgentRun:
                 await self._follow(self._poll_request(query))
             except _TEMPORARY_FAULTS as fault:
                 self._client.hooks.on_event(Activity(f"{fault.what} The run goes on; reconnecting"))
-            except (BadRequest, NotFound):
-                if not can_resume:
+            except (BadRequest, NotFound) as error:
+                if not can_resume and _says_run_is_gone(error):
                     return
             # A stream can be resumed only for a while. After that, polling still works.
             if self._transcript.final is None and self._transcript.sequence == reached:

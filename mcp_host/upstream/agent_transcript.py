@@ -5,7 +5,15 @@ from mcp_host.models.events import WRITING, Activity, RunEvent, SourcesFound, Te
 from mcp_host.models.modes import Mode
 from mcp_host.models.question import Answer, Source, valid_unicode
 from mcp_host.upstream.reply_errors import quoted_message
-from mcp_host.upstream.wire import Json, as_list, as_object, as_objects, as_text, read_source
+from mcp_host.upstream.wire import (
+    Json,
+    as_list,
+    as_object,
+    as_objects,
+    as_text,
+    as_text_piece,
+    read_source,
+)
 
 _FINAL_STATUSES = ("completed", "incomplete", "failed", "cancelled")
 
@@ -39,7 +47,7 @@ class Transcript:
         elif kind == "error":
             self.stream_error = {"status": "failed", "error": event.get("error") or event}
         elif kind == "output_text.delta":
-            self._deltas.append(as_text(event.get("delta")))
+            self._deltas.append(as_text_piece(event.get("delta")))
             return [WRITING, TextDelta(self._deltas[-1])]
         elif kind == "reasoning.search_results":
             results = as_objects(event.get("results"))
@@ -47,7 +55,7 @@ class Transcript:
             return [Activity(f"Reading {len(results)} results"), SourcesFound(_numbered(results))]
         elif kind == "reasoning.search_queries":
             queries = "; ".join(map(as_text, as_list(event.get("queries"))))
-            return [Activity(shorten(valid_unicode(f"Searching: {queries}"), 200))]
+            return [Activity(shorten(f"Searching: {queries}", 200))]
         elif kind == "reasoning.fetch_url_queries":
             return [Activity("Reading pages")]
         elif kind == "paused" or snapshot.get("paused"):
@@ -57,7 +65,7 @@ class Transcript:
     def so_far(self) -> Answer:
         output = as_objects((self.final or {}).get("output"))
         text = "".join(
-            as_text(part.get("text"))
+            as_text_piece(part.get("text"))
             for item in output
             if item.get("type") == "message"
             for part in as_objects(item.get("content"))

@@ -11,13 +11,15 @@ from dataclasses import dataclass, field
 import httpx
 from httpx_sse import EventSource
 
-from mcp_host.errors import RateLimited, Refused, ServerFault, TrayError, Unreachable
+from mcp_host.errors import RateLimited, Refused, ReplyTooLarge, ServerFault, TrayError, Unreachable
+from mcp_host.limits import MAX_REPLY_BYTES
 from mcp_host.models.events import Activity
 from mcp_host.models.question import Usage
 from mcp_host.upstream.connection import CONNECT_SECONDS, Connection
 from mcp_host.upstream.limiter import Limiter
 from mcp_host.upstream.network_errors import NETWORK_FAILURES, network_error
-from mcp_host.upstream.reply_errors import reply_error, unexpected_reply
+from mcp_host.upstream.reply_errors import reply_error, reply_too_large, unexpected_reply
+from mcp_host.upstream.route import Route
 from mcp_host.upstream.trace import Hooks, Trace
 from mcp_host.upstream.wire import Json, parse_object
 
@@ -42,7 +44,29 @@ class Request:
     paced: bool = False  # counts against the Agent API's limit
     faults_are_free: bool = False  # a 5xx is not billed, so it may be repeated
     retried: bool = True
+    repeats_text: bool = False  # each event holds all the text so far, so each has its own limit
     silence_seconds: float | None = None  # a longer pause in the reply counts as a lost connection
+
+
+class _LimitedBody(httpx.AsyncByteStream):
+    """A reply's decompressed bytes, up to the limit. Raises ReplyTooLarge."""
+
+    def __init__(self, response: httpx.Response, route: Route) -> None:
+        self.received = 0
+        self._response, self._route = response, route
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        # A line is passed on whole, since the event parser would copy it again for each chunk.
+        line_so_far: list[bytes] = []
+        async for chunk in self._response.aiter_bytes():
+            self.received += len(chunk)
+            if self.received > MAX_REPLY_BYTES:
+                raise reply_too_large(self._route)
+            line_so_far.append(chunk)
+            if b"\n" in chunk or b"\r" in chunk:
+                yield b"".join(line_so_far)
+                line_so_far.clear()
+        yield b"".join(line_so_far)
 
 
 @dataclass(frozen=True)
@@ -66,7 +90,10 @@ class Client:
 
         Each has a `type`, except a plain JSON reply, which comes alone.
         """
-        async with self._reply(request) as response, aclosing(self._events(response)) as events:
+        async with (
+            self._reply(request) as response,
+            aclosing(self._events(request, response)) as events,
+        ):
             yield events
             # Reading to the end lets the connection be used again.
             await self.remaining_events(events, _DRAIN_SECONDS)
@@ -74,26 +101,31 @@ class Client:
     async def remaining_events(self, events: AsyncIterator[Json], seconds: float) -> list[Json]:
         """Read what follows the answer, for a short time: not every server closes its stream."""
         rest = []
-        with suppress(TimeoutError, *NETWORK_FAILURES):
+        with suppress(TimeoutError, ReplyTooLarge, *NETWORK_FAILURES):
             async with asyncio.timeout(seconds):
                 async for event in events:
                     rest.append(event)
         return rest
 
-    async def _events(self, response: httpx.Response) -> AsyncGenerator[Json]:
+    async def _events(self, request: Request, response: httpx.Response) -> AsyncGenerator[Json]:
         if "text/event-stream" not in response.headers.get("content-type", ""):
             yield await self._read_object(response)
             return
-        response.encoding = "utf-8-sig"  # the only encoding that event streams have
-        async with aclosing(EventSource(response).aiter_sse()) as events:
+        body = _LimitedBody(response, self.connection.route)
+        limited = httpx.Response(200, headers={"content-type": "text/event-stream"}, stream=body)
+        limited.encoding = "utf-8-sig"  # the only encoding that event streams have
+        async with aclosing(EventSource(limited).aiter_sse()) as events:
             async for event in events:
+                if request.repeats_text:
+                    body.received = 0
                 if (data := parse_object(event.data)) is not None:
                     yield {"type": event.event, **data}
                 elif event.data == "[DONE]":
                     yield {"type": event.data}
 
     async def _read_object(self, response: httpx.Response) -> Json:
-        reply = parse_object(await response.aread())
+        body = _LimitedBody(response, self.connection.route)
+        reply = parse_object(b"".join([part async for part in body]))
         if reply is None:
             raise unexpected_reply(self.connection.route, response.status_code)
         return reply
@@ -114,6 +146,7 @@ class Client:
             if request.paced:
                 await self.limiter.wait_for_turn(is_new_run=request.paid)
             if request.paid:
+                await self.hooks.before_paid_request()
                 self.trace.bills.append(Usage())
                 self.on_paid_request()
             try:
@@ -154,7 +187,7 @@ class Client:
         if response.is_success:
             return response
         refusal = reply_error(
-            response.status_code, response.headers, await _start_of_body(response), route
+            response.status_code, response.headers, await start_of_body(response), route
         )
         if request.paced and type(refusal) is RateLimited:
             pause = refusal.retry_after_seconds
@@ -162,7 +195,8 @@ class Client:
         raise refusal
 
 
-async def _start_of_body(response: httpx.Response) -> bytes:
+async def start_of_body(response: httpx.Response) -> bytes:
+    """Read enough of the body to explain a failure, and close the response."""
     body = b""
     try:
         with suppress(*NETWORK_FAILURES):  # the status alone still says enough

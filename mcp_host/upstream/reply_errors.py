@@ -8,7 +8,7 @@ from email.utils import parsedate_to_datetime
 
 from mcp_host import errors
 from mcp_host.config.api_key import KEYS_URL
-from mcp_host.models.question import valid_unicode
+from mcp_host.limits import MAX_REPLY_BYTES
 from mcp_host.redaction import redact
 from mcp_host.upstream.network_errors import proxy_login_error
 from mcp_host.upstream.route import Route
@@ -31,7 +31,7 @@ def quoted_message(error: Json) -> str:
     message = redact(as_text(error.get("message"))[:2000])
     if re.search(r"<(!doctype|/?html|/?body|/?head|/?div)", message, re.IGNORECASE):
         return ""
-    message = errors.shorten(" ".join(valid_unicode(message).split()), 280)
+    message = errors.shorten(" ".join(message.split()), 280)
     return f' It said: "{message}"' if message else ""
 
 
@@ -42,6 +42,23 @@ def reply_error(
     if reply is None or status == 407:
         return _page_error(status, headers, route)
     error = as_object(reply.get("error")) or {"message": reply.get("error") or reply.get("detail")}
+    refusal = _api_error(status, headers, error, route)
+    if isinstance(refusal, errors.Refused):
+        refusal.is_from_api = bool(error.get("type"))
+    return refusal
+
+
+def reply_too_large(route: Route) -> errors.ReplyTooLarge:
+    return errors.ReplyTooLarge(
+        f"The reply from {route.location} went past the limit of {MAX_REPLY_BYTES >> 20} MB, and "
+        "was cut off. It may have been billed.",
+        "Ask a narrower question. If that fails too, check `base_url` and the proxy.",
+    )
+
+
+def _api_error(
+    status: int, headers: Mapping[str, str], error: Json, route: Route
+) -> errors.TrayError:
     kind, said, name = as_text(error.get("type")), quoted_message(error), route.name
     # The type comes first: an empty account gets the same 401 as a wrong key.
     if kind == "insufficient_quota" or status == 402:

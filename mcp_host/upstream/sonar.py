@@ -1,5 +1,6 @@
 """Chat completions, for proxies that keep Perplexity's retired Sonar API alive."""
 
+import io
 import itertools
 import re
 from contextlib import suppress
@@ -13,11 +14,12 @@ from mcp_host.errors import (
     ServerFault,
     UnexpectedReply,
 )
+from mcp_host.limits import MAX_REPLY_BYTES
 from mcp_host.models.events import WRITING, TextDelta
 from mcp_host.models.modes import Mode
 from mcp_host.models.question import Answer, Question, Source, valid_unicode
 from mcp_host.upstream.client import Client, Request
-from mcp_host.upstream.reply_errors import quoted_message, unexpected_reply
+from mcp_host.upstream.reply_errors import quoted_message, reply_too_large, unexpected_reply
 from mcp_host.upstream.search import filter_fields
 from mcp_host.upstream.wire import (
     Json,
@@ -25,6 +27,7 @@ from mcp_host.upstream.wire import (
     as_object,
     as_objects,
     as_text,
+    as_text_piece,
     read_source,
     read_usage,
     without_blanks,
@@ -75,16 +78,16 @@ class Completion:
         self._client = client
         self._question = question
         self._request = Request(
-            "POST", "/chat/completions", request_body(question, model), paid=True
+            "POST", "/chat/completions", request_body(question, model), paid=True, repeats_text=True
         )
-        self._pieces: list[str] = []
+        self._pieces = io.StringIO(newline="")
         self._whole_text = ""
         self._urls: list[str] = []
         self._results: list[Json] = []
         self._ending = ""
 
     def so_far(self) -> Answer:
-        text = valid_unicode("".join(self._pieces) or self._whole_text)
+        text = valid_unicode(self._pieces.getvalue() or self._whole_text)
         if self._question.mode is not Mode.SEARCH:
             return Answer(self._question.mode, text, self._sources(self._urls))
         urls = [as_text(result.get("url")) for result in self._results] or self._urls
@@ -128,9 +131,11 @@ class Completion:
         if is_plain_reply and "choices" not in chunk:
             raise unexpected_reply(self._client.connection.route)
         choice = next(iter(as_objects(chunk.get("choices"))), {})
-        if piece := as_text(as_object(choice.get("delta")).get("content")):
+        if piece := as_text_piece(as_object(choice.get("delta")).get("content")):
             if not is_plain_reply:
-                self._pieces.append(piece)
+                self._pieces.write(piece)
+            if self._pieces.tell() > MAX_REPLY_BYTES:
+                raise reply_too_large(self._client.connection.route)
             self._client.hooks.on_event(WRITING)
             self._client.hooks.on_event(TextDelta(piece))
         # In a stream this repeats all the text so far.
@@ -155,7 +160,7 @@ class Completion:
         details = {as_text(result.get("url")): result for result in self._results}
         urls = urls or [as_text(result.get("url")) for result in self._results]
         return tuple(
-            replace(read_source(position, details.get(url, {})), url=valid_unicode(url))
+            replace(read_source(position, details.get(url, {})), url=url)
             for position, url in enumerate(urls, 1)
             if url
         )

@@ -18,6 +18,7 @@ class Hooks:
 
     on_event: EventHandler = ignore_event
     on_run_id: Callable[[], Awaitable[None]] = _do_nothing  # `Trace.run_id` is now known
+    before_paid_request: Callable[[], Awaitable[None]] = _do_nothing  # it may raise to refuse
 
 
 @dataclass

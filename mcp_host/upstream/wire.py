@@ -29,12 +29,17 @@ def as_objects(value: object) -> list[Json]:
 
 
 def as_text(value: object) -> str:
+    return valid_unicode(as_text_piece(value))
+
+
+def as_text_piece(value: object) -> str:
+    """Read part of a streamed text, which may end in the middle of a character."""
     return value if isinstance(value, str) else ""
 
 
 def read_source(source_id: int, result: Json) -> Source:
     fields = (as_text(result.get(name)) for name in ("url", "title", "snippet", "date"))
-    return Source(source_id, *map(valid_unicode, fields))
+    return Source(source_id, *fields)
 
 
 def read_usage(usage: Json) -> Usage:

@@ -67,7 +67,8 @@ def test_settings_edited_by_hand_hold_for_the_very_next_question(app, upstream, 
     configure(daily_budget_usd=None)
     WAYS[way](app)
     assert saved_rows(home, "outcome, question, request, answer, upstream_id") == [
-        ("answered", None, None, None, "")
+        ("refused", None, None, None, ""),
+        ("answered", None, None, None, ""),
     ]
 
 

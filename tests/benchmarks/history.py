@@ -82,7 +82,7 @@ async def measure(size):
         database = Database(Path(folder, "history.db"))
         journal, history = Journal(database), History(database)
         for number in range(size):
-            await journal.finish(entry(number, size))
+            await journal.save(entry(number, size))
         actions = {
             f"search: {name}": partial(history.search, Selection(query), 20)
             for name, query in QUERIES.items()

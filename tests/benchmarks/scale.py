@@ -42,7 +42,7 @@ async def fill_history(size):
     database = Database(paths.home() / "history.db")
     journal = Journal(database)
     for number in range(size):
-        await journal.finish(entry(number, size))
+        await journal.save(entry(number, size))
     await database.close()
 
 

@@ -75,7 +75,7 @@ def simulate():
 
 async def store_rows(core):
     for number in range(ROWS):
-        await core.journal.finish(entry(number, ROWS))
+        await core.journal.save(entry(number, ROWS))
 
 
 def measure(service, desktop):

@@ -161,7 +161,7 @@ def damaged_database(s):
 
 @condition("DEGRADED", "budget", "budget_spent", "daily budget")
 def budget_spent(s):
-    configure(daily_budget_usd=0.001)
+    configure(daily_budget_usd=0.005)
     assert command("ask", "Tides?", "--mode", "search").code == 0
 
 

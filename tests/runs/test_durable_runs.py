@@ -108,7 +108,7 @@ def test_a_slow_batch_gives_an_id_for_all_its_items(start_app, upstream):
     app = start_app(wait_seconds=1.5)
     queries = [{"query": "Slow?", "mode": "research"}, {"query": "Quick?", "mode": "search"}, {}]
     pending = answer_of(app.call("perplexity_batch", queries=queries))
-    assert "2 of 3 items are done" in pending
+    assert "1 of 3 items are done, 1 failed" in pending
     assert "Found 5" in pending
     wait_for(upstream.statuses)
     upstream.release_runs()

@@ -73,7 +73,7 @@ def test_runs_in_flight_count_so_a_batch_stops_at_the_cap(start_app, upstream):
     upstream.hold_runs(0.3)
     queries = [{"query": f"Question {number}?", "mode": "research"} for number in range(10)]
     text = answer_of(start_app(daily_budget_usd=1).call("perplexity_batch", queries=queries))
-    assert (len(upstream.statuses()), text.count("[budget_spent]")) == (2, 8)
+    assert (len(upstream.statuses()), text.count("[budget_spent]")) == (1, 9)
 
 
 @pytest.fixture

@@ -1,0 +1,129 @@
+"""The reads and writes from which admitting, sending and collecting a run are put together."""
+
+import sqlite3
+from collections.abc import Callable, Sequence
+from datetime import date, datetime, time
+from typing import NamedTuple
+
+from mcp_host.errors import HistoryUnavailable
+from mcp_host.models.run import Outcome, Run
+from mcp_host.models.spend import Totals
+from mcp_host.store import run_rows, spend, text_index
+from mcp_host.store.database import Database
+from mcp_host.store.deletion import ERASE_TEXT
+
+
+class Reservation(NamedTuple):
+    """The expected cost of a run under way, in any process."""
+
+    run_id: str
+    day: date
+    usd: float
+    sent: bool
+    owner: str
+
+
+class Waiter(NamedTuple):
+    """A caller who has not yet collected a private run, whose text is kept until it has."""
+
+    process: str
+    client: str
+
+
+class Transaction:
+    """The runs and the spend at one moment, on the database's thread.
+
+    `unsaved` are this process's finished runs that the database may not have yet.
+    """
+
+    def __init__(
+        self, database: Database, connection: sqlite3.Connection, unsaved: Sequence[Run] = ()
+    ) -> None:
+        self._database, self._db = database, connection
+        self._unsaved = {run.id: run for run in unsaved if not self._is_finished(run)}
+
+    def select(self, condition: str, *parameters: object) -> list[Run]:
+        return run_rows.select(self._db, f"WHERE {condition}", *parameters)
+
+    def execute(self, statement: str, *parameters: object) -> bool:
+        """Run one statement, and return whether it changed a row."""
+        return self._db.execute(statement, parameters).rowcount > 0
+
+    def latest(self, fingerprint: str) -> Run | None:
+        """Find the run under way with this fingerprint, or else the newest."""
+        newest = "fingerprint = ? ORDER BY outcome = 'running' DESC, number DESC LIMIT 1"
+        return next(iter(self.select(newest, fingerprint)), None)
+
+    def save(self, run: Run) -> None:
+        """Save the run's state. Once it is saved as finished, and its cost counted, that stays."""
+        if self._is_finished(run):
+            return
+        number = run_rows.save(self._db, run)
+        if run.outcome is not Outcome.RUNNING:
+            spend.add(self._db, spend.day_of(run), run.mode, run.client, spend.totals_of(run))
+            spend.record_cost(self._db, run)
+            if number and not run.private:
+                text_index.add(self._db, number, run)
+
+    def mark_sent(self, run: Run) -> None:
+        update = "UPDATE runs SET sent = 1, expected_usd = ? WHERE id = ?"
+        if not self.execute(update, run.expected_usd, run.id):
+            self.save(run)
+
+    def count_reuse(self, run: Run, client: str) -> None:
+        saved = Totals(reused=1, saved_usd=run.cost_usd or 0)
+        spend.add(self._db, date.today(), run.mode, client, saved)
+
+    def spend_since(self, day: date) -> Totals:
+        unsaved = (run for run in self._unsaved.values() if spend.day_of(run) >= day)
+        return sum(map(spend.totals_of, unsaved), spend.total_since(self._db, day))
+
+    def require_whole_spend_since(self, day: date) -> None:
+        """Raise HistoryUnavailable if spend from that day on was lost with a damaged file."""
+        if damaged := self._database.damaged_files(day):
+            raise HistoryUnavailable(
+                f"The history was damaged, and is kept as {damaged[-1]}.",
+                "Move or delete that file to count the spend from the damage on.",
+            )
+
+    def highest_recent_cost(self, level: str) -> float:
+        return spend.highest_recent_cost(self._db, level)
+
+    def reservations(self) -> list[Reservation]:
+        rows = self._db.execute(
+            "SELECT id, started_at, expected_usd, sent, owner FROM runs WHERE outcome = 'running'"
+        )
+        return [
+            Reservation(run_id, date.fromtimestamp(started_at), usd, bool(sent), owner)
+            for run_id, started_at, usd, sent, owner in rows
+            if run_id not in self._unsaved
+        ]
+
+    def refusals_today(self) -> tuple[int, float]:
+        """Count today's refused calls, and return the highest expected cost among them too."""
+        start, end = (datetime.combine(date.today(), at).timestamp() for at in (time.min, time.max))
+        count, highest = self._db.execute(
+            "SELECT count(*), coalesce(max(expected_usd), 0) FROM runs "
+            "WHERE outcome = 'refused' AND started_at BETWEEN ? AND ?",
+            (start, end),
+        ).fetchone()
+        return count, highest
+
+    def add_waiter(self, run: Run, waiter: Waiter) -> None:
+        self.execute("INSERT OR IGNORE INTO waiters VALUES (?, ?, ?)", run.id, *waiter)
+
+    def remove_waiter(self, run: Run, waiter: Waiter) -> None:
+        this_one = "run_id = ? AND process = ? AND client = ?"
+        self.execute(f"DELETE FROM waiters WHERE {this_one}", run.id, *waiter)
+
+    def erase_unless_awaited(self, run: Run, is_gone: Callable[[str], bool]) -> bool:
+        """Erase a private run's text unless a live process still waits. Return whether it did."""
+        waiting = self._db.execute("SELECT process FROM waiters WHERE run_id = ?", (run.id,))
+        if not all(is_gone(process) for [process] in waiting.fetchall()):
+            return False
+        self.execute("DELETE FROM waiters WHERE run_id = ?", run.id)
+        return self.execute(f"UPDATE runs SET collected = 1, {ERASE_TEXT} WHERE id = ?", run.id)
+
+    def _is_finished(self, run: Run) -> bool:
+        finished = "SELECT 1 FROM runs WHERE id = ? AND outcome != 'running'"
+        return any(self._db.execute(finished, (run.id,)))
