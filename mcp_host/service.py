@@ -140,6 +140,15 @@ class Service:
 
         return self._submit(save)
 
+    def approve(self, approvals: list[str]) -> Future[Health]:
+        """Allow stored secrets to go where a NotApproved error said, and check the health again."""
+
+        async def approve(core: "Core") -> Health:
+            await core.settings_writer.approve(approvals)
+            return await self._reload_and_check(core)
+
+        return self._submit(approve)
+
     def remove_key(self) -> Future[None]:
         async def remove(core: "Core") -> None:
             await core.settings_writer.remove_key()

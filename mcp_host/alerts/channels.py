@@ -8,6 +8,7 @@ from enum import StrEnum
 
 from mcp_host.alerts import audit, desktop, webhooks
 from mcp_host.alerts.messages import Alert
+from mcp_host.config import destinations
 from mcp_host.config.alert_settings import IN_KEYRING, SECRET_SETTINGS
 from mcp_host.config.credentials import Credentials
 from mcp_host.config.live_settings import LiveSettings
@@ -62,9 +63,16 @@ class Channels:
             title = f"Perplexity Tray{' (demo)' if settings.sources.demo else ''}: {alert.title}"
             await asyncio.to_thread(desktop.notify, title, alert.desktop_text)
         else:
-            await webhooks.send(
-                await self._post(channel, alert), settings.configuration, self._credentials
-            )
+            post, needs = await self._post(channel, alert), self._stored_needs(channel)
+            await webhooks.send(post, settings.configuration, self._credentials, needs)
+
+    def _stored_needs(self, channel: Channel) -> destinations.Needed | None:
+        """Return what the channel's stored secrets need for their address, or None without any."""
+        settings = self._settings.current
+        if channel is Channel.NTFY and settings.ntfy_topic == IN_KEYRING:
+            return destinations.for_ntfy_topic(settings)
+        address = settings.ntfy_url if channel is Channel.NTFY else settings.discord_webhook_url
+        return {} if address == IN_KEYRING else None
 
     async def _post(self, channel: Channel, alert: Alert) -> webhooks.Post:
         if channel is Channel.DISCORD:

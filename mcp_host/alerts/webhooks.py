@@ -9,8 +9,9 @@ import httpx
 
 from mcp_host import __version__
 from mcp_host.alerts.messages import Alert, Level
-from mcp_host.config.alert_settings import TOPIC
+from mcp_host.config.alert_settings import NTFY_URL, TOPIC
 from mcp_host.config.credentials import Credentials
+from mcp_host.config.destinations import Needed
 from mcp_host.config.sources import Configuration
 from mcp_host.errors import AlertFailed, shorten
 from mcp_host.formatting.health import redact_for_sharing
@@ -19,7 +20,6 @@ from mcp_host.upstream.network_errors import NETWORK_FAILURES
 from mcp_host.upstream.sessions import Sessions
 from mcp_host.upstream.wire import Json, parse_object
 
-_NTFY_URL = "https://ntfy.sh"
 _DISCORD_CHARACTERS = 2000
 _SUPPRESS_EMBEDS = 1 << 2
 _NTFY_BYTES = 4096  # a longer message becomes an attachment
@@ -64,7 +64,7 @@ def for_discord(alert: Alert, url: str) -> Post:
 
 def for_ntfy(alert: Alert, url: str, topic: str) -> Post:
     """Build ntfy's request as JSON, so that no text is in a header. `url` may end in the topic."""
-    address = httpx.URL(url or _NTFY_URL)
+    address = httpx.URL(url or NTFY_URL)
     root, _, last = address.path.rstrip("/").rpartition("/")
     if TOPIC.fullmatch(last) and topic in ("", last):
         address, topic = address.copy_with(path=f"{root}/"), last
@@ -81,13 +81,16 @@ def for_ntfy(alert: Alert, url: str, topic: str) -> Post:
     return Post("ntfy", address, body)
 
 
-async def send(post: Post, configuration: Configuration, credentials: Credentials) -> None:
+async def send(
+    post: Post, configuration: Configuration, credentials: Credentials, stored_needs: Needed | None
+) -> None:
     """Post through the same proxy and certificates as questions. Raises TrayError."""
     origin = f"{post.url.scheme}://{post.url.netloc.decode()}"
     settings = configuration.settings.model_copy(update={"base_url": origin})
     sessions = Sessions(credentials, {})
     try:
-        async with sessions.client(replace(configuration, settings=settings), "") as client:
+        to_webhook = replace(configuration, settings=settings)
+        async with sessions.client(to_webhook, "", stored_needs) as client:
             await _send_with_retries(client.connection.http, post)
     finally:
         await sessions.close()

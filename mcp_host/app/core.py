@@ -8,6 +8,8 @@ from typing import Self
 from mcp_host.alerts.notifier import Notifier
 from mcp_host.app.housekeeping import Housekeeping
 from mcp_host.app.settings_writer import SettingsWriter
+from mcp_host.config import destinations
+from mcp_host.config.approvals import Approvals
 from mcp_host.config.credentials import Credentials, Origin
 from mcp_host.config.live_settings import LiveSettings
 from mcp_host.config.os_keyring import OsKeyring
@@ -64,7 +66,8 @@ class Core:
         keyring = (
             None if sources.embedded else OsKeyring(on_late_reply=self._clear_key_cache_and_recheck)
         )
-        self._credentials = credentials = Credentials(keyring)
+        self.approvals = Approvals(keyring, destinations.in_default_home)
+        self._credentials = credentials = Credentials(keyring, self.approvals)
         redirect = self._demo.redirect if self._demo else None
         self.settings = settings = LiveSettings(sources, redirect)
         note = self._demo.note if self._demo else ""

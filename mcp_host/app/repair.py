@@ -17,6 +17,7 @@ from mcp_host.app.diagnostics import shareable_health
 from mcp_host.config.alert_settings import split_command
 from mcp_host.formatting.text import duration
 from mcp_host.models.health import Health
+from mcp_host.system import paths
 from mcp_host.system.files import OWNER_ONLY, write_atomically
 
 _DIAGNOSIS = "diagnosis.json"
@@ -39,6 +40,8 @@ async def repair_if_due(core: Core, health: Health, *, dry_run: bool = False) ->
         return ""
     if core.sources.demo or core.sources.embedded:
         return "Auto-repair never runs in the demo."
+    if os.environ.get(paths.CLIENT_HOME_VARIABLE):  # a project's command could read the keyring
+        return "Auto-repair never runs from a folder that a client's variables chose."
     settings, folder = core.settings.current, core.sources.folder / "repair"
     command = split_command(settings.auto_repair_command)
     async with core.notifier.ledger.opened(read_only=dry_run) as ledger:

@@ -1,15 +1,18 @@
 """Stores the keys and settings that a person enters."""
 
-from collections.abc import Mapping
+import asyncio
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 
 from mcp_host.clients.key_import import KeyImport
+from mcp_host.config import destinations
 from mcp_host.config.alert_settings import SECRET_SETTINGS
 from mcp_host.config.api_key import SavedKey, clean_api_key, looks_like_perplexity_key
-from mcp_host.config.changes import save_changes
+from mcp_host.config.changes import save_changes, validate_changes
 from mcp_host.config.credentials import VARIABLES, Credentials, Secret
 from mcp_host.config.live_settings import LiveSettings
 from mcp_host.config.os_keyring import OsKeyring
-from mcp_host.errors import KeyRejected, SettingsError, TrayError
+from mcp_host.errors import KeyRejected, KeyringUnavailable, SettingsError, TrayError
 from mcp_host.redaction import register_secret
 from mcp_host.upstream.gateway import Gateway
 
@@ -25,6 +28,7 @@ class SettingsWriter:
     ) -> None:
         if any(secrets.values()) or changes.keys() & SECRET_SETTINGS:
             self._refuse_in_demo()
+        approved = await asyncio.to_thread(self._chosen_by_person, changes, secrets)
         await save_changes(
             self._settings.sources.file,
             self._credentials,
@@ -32,13 +36,25 @@ class SettingsWriter:
             secrets,
             this_run_only=this_run_only,
         )
+        await self.approve(approved, this_run_only=this_run_only)
+
+    async def approve(self, approvals: Collection[str], *, this_run_only: bool = False) -> None:
+        """Approve what the person has chosen. Without a keyring, that lasts until the app quits."""
+        self._credentials.approvals.allow_for_this_run(approvals)
+        if not (this_run_only or self._settings.sources.demo):
+            with suppress(KeyringUnavailable):
+                await self._credentials.approvals.add(approvals)
 
     async def save_key(self, pasted: str, *, this_run_only: bool = False) -> SavedKey:
         """Check and store a key. One that Perplexity rejects never replaces a good one."""
         self._refuse_in_demo()
         key = clean_api_key(pasted)
+        # Giving a key approves the person's own settings file, but never a project's.
+        approved = await asyncio.to_thread(destinations.in_default_home)
+        await self.approve(approved, this_run_only=True)
         warning = await self._check_key(key)
         await self._credentials.store(Secret.API_KEY, key, this_run_only=this_run_only)
+        await self.approve(approved, this_run_only=this_run_only)
         if VARIABLES[Secret.API_KEY] in self._settings.configuration.environment:
             warning += f" {VARIABLES[Secret.API_KEY]} is set, and is used instead while it is."
         place = "kept for this run only" if this_run_only else "saved in the system keyring"
@@ -65,6 +81,25 @@ class SettingsWriter:
     async def remove_key(self, secret: Secret = Secret.API_KEY) -> None:
         self._refuse_in_demo()
         await self._credentials.remove(secret)
+
+    def _chosen_by_person(
+        self, changes: Mapping[str, object], secrets: Mapping[Secret, str]
+    ) -> destinations.Needed:
+        """Name what this change approves: each value that is new, or was entered with its secret.
+
+        A value that is only passed back as it was may have come from a project, and be hidden.
+        """
+        before = self._settings.current
+        after = before.model_copy(update=validate_changes(changes))
+        names = {name for name in changes if getattr(after, name) != getattr(before, name)}
+        if secrets.get(Secret.SONAR_KEY) and after.backend == "sonar":
+            names |= changes.keys() & {"base_url"}
+        if secrets.get(Secret.PROXY_PASSWORD):
+            names |= changes.keys() & {"proxy"}
+        names.discard("ntfy_url")  # it goes into the keyring itself
+        if secrets.get(Secret.SONAR_KEY) and not changes:  # as in `save_key`
+            return destinations.in_default_home()
+        return destinations.chosen_in(after, names)
 
     async def _check_key(self, key: str) -> str:
         """Try the key for free, and return a warning if it is not proven. Raises KeyRejected."""

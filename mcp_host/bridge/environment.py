@@ -13,6 +13,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from mcp_host.system.loopback import is_loopback
+from mcp_host.system.paths import CLIENT_HOME_VARIABLE
 
 DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 _DESKTOP = (
@@ -30,6 +31,7 @@ _ALLOWED = {
     *_PROXIES,
     *map(str.lower, _PROXIES),
     *("QT_QPA_PLATFORM", "PYTHON_KEYRING_BACKEND", "PERPLEXITY_TRAY_HOME", "PERPLEXITY_TRAY_PORT"),
+    CLIENT_HOME_VARIABLE,
 }
 _ALLOWED_PREFIXES = ("LC_", "XDG_")
 _KEY = "PERPLEXITY_API_KEY"

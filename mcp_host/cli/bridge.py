@@ -1,9 +1,11 @@
 """`bridge`: what clients launch."""
 
 import argparse
+import os
 import sys
 
 from mcp_host.cli.common import Commands, add_home
+from mcp_host.system import paths
 
 
 def add_commands(commands: Commands) -> None:
@@ -18,6 +20,8 @@ def run_bridge(arguments: argparse.Namespace) -> int:
     from mcp_host.bridge.relay import Relay
     from mcp_host.system.processes import allow_enough_sockets
 
+    if not arguments.home and paths.home() != paths.default_home():
+        os.environ[paths.CLIENT_HOME_VARIABLE] = "1"
     allow_enough_sockets()
     Relay(sys.stdout.buffer, arguments.client).run(sys.stdin.buffer)
     return 0

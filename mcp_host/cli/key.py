@@ -1,4 +1,4 @@
-"""`key set`, `key status` and `key clear`."""
+"""`key set`, `key status`, `key approve` and `key clear`."""
 
 import argparse
 import sys
@@ -27,6 +27,12 @@ def add_commands(commands: Commands) -> None:
     status.set_defaults(run=run_status)
     clear = actions.add_parser("clear", help="remove the stored key")
     clear.set_defaults(run=run_clear)
+    approve = actions.add_parser("approve", help="let stored secrets go to another address")
+    approve.add_argument(
+        "approvals", nargs="*", metavar="APPROVAL", help="as an error gave it; with none, list them"
+    )
+    approve.add_argument("--remove", action="store_true", help="withdraw these instead")
+    approve.set_defaults(run=run_approve)
     for action in (store, clear):
         action.add_argument("--sonar", action="store_true", help="the Sonar proxy's own key")
 
@@ -81,6 +87,20 @@ def run_status(arguments: argparse.Namespace) -> int:
     else:
         print(" ".join(sentences), file=sys.stdout if works else sys.stderr)
     return 0 if works else 1
+
+
+def run_approve(arguments: argparse.Namespace) -> int:
+    from mcp_host.system.endpoint import tell_app_to_reload
+
+    async def change(core: "Core") -> list[str]:
+        approvals = core.approvals
+        await (approvals.remove if arguments.remove else approvals.add)(arguments.approvals)
+        return await approvals.load()
+
+    approved = run_on_core(arguments, change)
+    tell_app_to_reload()
+    print("Approved:" if approved else "Nothing is approved.", *approved, sep="\n  ")
+    return 0
 
 
 def run_clear(arguments: argparse.Namespace) -> int:

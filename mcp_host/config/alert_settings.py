@@ -25,6 +25,7 @@ SECRET_SETTINGS = {
     "ntfy_url": Secret.NTFY_URL,
     "ntfy_topic": Secret.NTFY_TOPIC,
 }
+NTFY_URL = "https://ntfy.sh"
 TOPIC = re.compile(r"[-\w]{1,64}", re.ASCII)
 
 

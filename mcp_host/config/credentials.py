@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, StrEnum
 
 from mcp_host.config.api_key import clean_api_key
+from mcp_host.config.approvals import Approvals
 from mcp_host.config.os_keyring import OsKeyring
 from mcp_host.redaction import register_secret
 
@@ -45,7 +46,8 @@ class Credential:
 class Credentials:
     """Finds, stores and removes secrets, and caches what the keyring gave."""
 
-    def __init__(self, keyring: OsKeyring | None) -> None:
+    def __init__(self, keyring: OsKeyring | None, approvals: Approvals) -> None:
+        self.approvals = approvals
         self._keyring = keyring
         self._for_this_run: dict[Secret, str] = {}
         self._read: dict[Secret, str | None] = {}
@@ -65,7 +67,10 @@ class Credentials:
         stored = self._read.get(secret)
         if not stored and secret is Secret.API_KEY:  # another process may be about to store one
             self._read.pop(secret, None)
-        return Credential(stored, Origin.KEYRING) if stored else None
+        if not stored:
+            return None
+        await self.approvals.begin_record()
+        return Credential(stored, Origin.KEYRING)
 
     async def store(self, secret: Secret, value: str, *, this_run_only: bool = False) -> None:
         register_secret(value)
@@ -84,3 +89,4 @@ class Credentials:
 
     def clear_cache(self) -> None:
         self._read.clear()
+        self.approvals.clear_cache()

@@ -27,6 +27,7 @@ _HEADLINES = {
 _HEADLINES_BY_CODE = {
     errors.NoKey.code: "Add your API key",
     errors.KeyRejected.code: "The API key was rejected",
+    errors.NotApproved.code: "An address needs your approval",
     errors.NoCredit.code: "Out of API credit",
     errors.BudgetSpent.code: "The budget is refusing calls",
     errors.KeyringUnavailable.code: "The API key cannot be read",

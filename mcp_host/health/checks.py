@@ -52,7 +52,9 @@ async def check_settings_key_and_api(
 def failed_access(error: TrayError) -> list[Check]:
     """Return the route's and the API's checks after an error. A route's fault fails both."""
     api = Check.failed(Subject.API, error)
-    on_the_way = api.status is Status.UNREACHABLE or isinstance(error, errors.SettingsError)
+    on_the_way = api.status is Status.UNREACHABLE or isinstance(
+        error, errors.SettingsError | errors.NotApproved
+    )
     return [replace(api, name=Subject.ROUTE) if on_the_way else route_passed(), api]
 
 

@@ -143,7 +143,7 @@ class Monitor:
         if error is None:
             self._failures_in_a_row[api] = 0
             self._call_succeeded(live)
-        elif isinstance(error, errors.Unreachable) or (
+        elif isinstance(error, errors.Unreachable | errors.NotApproved) or (
             isinstance(error, _SEEN_BY_FREE_CHECKS) and not is_sonar
         ):
             self._record_call(*failed_access(error))

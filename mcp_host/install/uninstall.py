@@ -4,11 +4,11 @@ import asyncio
 import shutil
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 
 from mcp_host.clients.changes import Change, Outcome, attempt
 from mcp_host.clients.disconnect import disconnect
 from mcp_host.clients.status import State, all_statuses
+from mcp_host.config import approvals
 from mcp_host.config.credentials import Secret
 from mcp_host.config.os_keyring import OsKeyring
 from mcp_host.errors import KeyringUnavailable, TrayError
@@ -60,8 +60,8 @@ def _remove_timer() -> Change:
 
 def _delete_secrets() -> Change:
     async def delete() -> None:
-        for secret in Secret:
-            await OsKeyring().delete(secret.value)
+        for entry in (*(secret.value for secret in Secret), approvals.KEYRING_ENTRY):
+            await OsKeyring().delete(entry)
 
     try:
         asyncio.run(delete())
@@ -72,7 +72,7 @@ def _delete_secrets() -> Change:
 
 def _delete_files() -> Change:
     folder = paths.home()
-    if folder != Path.home() / ".perplexity-tray" or folder.is_symlink():
+    if folder != paths.default_home() or folder.is_symlink():
         return Change(
             f"You chose {folder}, which may hold more than ours, so it is left alone. "
             "Our files there are listed under Files in the manual's Settings page."

@@ -7,6 +7,8 @@ from pathlib import Path
 from mcp_host.system import frozen
 
 HOME_VARIABLE = "PERPLEXITY_TRAY_HOME"
+# Set by a bridge whose client's variables chose the home, which may then be a project's folder.
+CLIENT_HOME_VARIABLE = "PERPLEXITY_TRAY_HOME_IS_FROM_CLIENT"
 
 
 def home() -> Path:
@@ -15,7 +17,11 @@ def home() -> Path:
     It is one dot-folder on every system, because the app and its bridges must agree on it: clients
     strip the XDG variables, and Claude Desktop on Windows redirects AppData.
     """
-    return Path(os.environ.get(HOME_VARIABLE) or "~/.perplexity-tray").expanduser().absolute()
+    return Path(os.environ.get(HOME_VARIABLE) or default_home()).expanduser().absolute()
+
+
+def default_home() -> Path:
+    return Path.home() / ".perplexity-tray"
 
 
 def data_folder(*, demo: bool) -> Path:

@@ -3,8 +3,10 @@
 import hashlib
 import inspect
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 
+from mcp_host.config import destinations
 from mcp_host.config.api_key import clean_api_key
 from mcp_host.config.credentials import Credentials, Origin
 from mcp_host.config.key_choice import choose_key
@@ -15,6 +17,7 @@ from mcp_host.errors import KeyRejected, NoKey, SettingsError
 from mcp_host.models.question import Answer, Question
 from mcp_host.redaction import register_secret
 from mcp_host.upstream import agent, dispatch
+from mcp_host.upstream.client import Client
 from mcp_host.upstream.sessions import Sessions
 from mcp_host.upstream.trace import Hooks, Trace
 
@@ -64,7 +67,7 @@ class Gateway:
         self._settings.require_valid()
         configuration = self._settings.configuration
         if key:
-            return Grant(configuration, key)
+            return Grant(configuration, key, Origin.THIS_RUN)
         if self._key_provider:
             return Grant(configuration, await _provided_key(self._key_provider))
         if found := await choose_key(self._credentials, configuration):
@@ -73,7 +76,7 @@ class Gateway:
 
     async def check_access(self, grant: Grant, trace: Trace | None = None) -> None:
         """Make a free request, and raise what would stop a question."""
-        async with self._sessions.client(grant.configuration, grant.key, trace) as client:
+        async with self._client(grant, trace) as client:
             await dispatch.check_access(client, grant.configuration.settings)
 
     async def answer(self, grant: Grant, question: Question, trace: Trace, hooks: Hooks) -> Answer:
@@ -82,7 +85,7 @@ class Gateway:
         if trace.run_id:
             _require_agent(configuration.settings)
         try:
-            async with self._sessions.client(configuration, grant.key, trace, hooks) as client:
+            async with self._client(grant, trace, hooks) as client:
                 answer = await dispatch.answer(client, question, configuration.settings)
         except KeyRejected:
             self._credentials.clear_cache()  # the person is told to store another key
@@ -92,8 +95,16 @@ class Gateway:
     async def stop_run(self, grant: Grant, run_id: str) -> bool:
         """Cancel a background run. Return False if it had already ended."""
         _require_agent(grant.configuration.settings)
-        async with self._sessions.client(grant.configuration, grant.key) as client:
+        async with self._client(grant) as client:
             return await agent.cancel_run(client, run_id)
+
+    def _client(
+        self, grant: Grant, trace: Trace | None = None, hooks: Hooks | None = None
+    ) -> AbstractAsyncContextManager[Client]:
+        # A key from the environment or a provider may go wherever the same source says.
+        is_stored = grant.origin in (Origin.KEYRING, Origin.THIS_RUN)
+        needs = destinations.for_key(grant.configuration.settings) if is_stored else None
+        return self._sessions.client(grant.configuration, grant.key, needs, trace, hooks)
 
 
 def _require_agent(settings: Settings) -> None:

@@ -1,6 +1,6 @@
 """Where requests go, and how they get there."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from mcp_host.config.proxy_address import ProxyAddress
@@ -15,6 +15,8 @@ class Route:
     ca_file: str = ""
     to_sonar_proxy: bool = False
     sonar_proxy_dir: str = ""
+    # The approvals that a stored secret needs to travel this way, with their descriptions.
+    needs: dict[str, str] = field(default_factory=dict)
 
     @property
     def name(self) -> str:

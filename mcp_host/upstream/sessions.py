@@ -6,7 +6,9 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import lru_cache
 
+from mcp_host.config import destinations
 from mcp_host.config.credentials import Credentials, Secret
+from mcp_host.config.destinations import Needed
 from mcp_host.config.sources import Configuration
 from mcp_host.upstream.client import Client
 from mcp_host.upstream.connection import Connection
@@ -33,11 +35,19 @@ class Sessions:
         self,
         configuration: Configuration,
         key: str,
+        stored_needs: Needed | None,
         trace: Trace | None = None,
         hooks: Hooks | None = None,
     ) -> AsyncIterator[Client]:
+        """Yield a client. Raises NotApproved if a stored secret would go somewhere unapproved.
+
+        `stored_needs` is None if the requests carry no stored secret. Otherwise it is what that
+        secret needs for its address, and what the route needs is added here.
+        """
         connection = await self._connect(configuration)
         async with connection.in_use():
+            if stored_needs is not None:
+                await self._credentials.approvals.require(stored_needs | connection.route.needs)
             headers = {**self._headers, **({"Authorization": f"Bearer {key}"} if key else {})}
             yield Client(
                 connection, self._limiter_for(key), headers, trace or Trace(), hooks or Hooks()
@@ -69,9 +79,20 @@ class Sessions:
         proxy = await asyncio.to_thread(
             choose_proxy, settings.proxy, settings.base_url, environment
         )
-        if proxy and proxy.user and not proxy.password and settings.proxy != "system":
-            stored = await self._credentials.find(Secret.PROXY_PASSWORD, environment)
-            proxy = replace(proxy, password=stored.value if stored else "")
         is_sonar = settings.backend == "sonar"
         base_url = settings.base_url if is_sonar else settings.base_url.removesuffix("/v1")
-        return Route(base_url, proxy, settings.ca_file, is_sonar, settings.proxy_dir)
+        certificates = await asyncio.to_thread(destinations.for_certificates, settings.ca_file)
+        needs = certificates if base_url.startswith("https:") else {}
+        if proxy:
+            of_proxy = destinations.for_proxy(proxy)
+            if proxy.server.startswith("https:"):
+                of_proxy |= certificates
+            if not base_url.startswith("https:"):  # the proxy can read what is not encrypted
+                needs = of_proxy
+            lacks_password = proxy.user and not proxy.password and settings.proxy != "system"
+            if lacks_password and (
+                stored := await self._credentials.find(Secret.PROXY_PASSWORD, {})
+            ):
+                await self._credentials.approvals.require(of_proxy)
+                proxy = replace(proxy, password=stored.value)
+        return Route(base_url, proxy, settings.ca_file, is_sonar, settings.proxy_dir, needs)

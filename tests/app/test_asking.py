@@ -1,8 +1,6 @@
 """Every way of asking goes through `Core.ask`, and so obeys the same settings."""
 
 import json
-import sqlite3
-from contextlib import closing
 
 import pytest
 
@@ -15,6 +13,7 @@ from mcp_host.models.question import Question
 from support import faults
 from support.app import answer_of, call, error_of, stdio_client
 from support.doctor import command
+from support.history import query
 from support.processes import COMMAND, wait_for
 from support.upstream import CREATE, SEARCH, configure
 
@@ -44,11 +43,6 @@ WAYS = {
 }
 
 
-def saved_rows(home, columns):
-    with closing(sqlite3.connect(home / ".perplexity-tray/history.db")) as database:
-        return database.execute(f"SELECT {columns} FROM runs").fetchall()
-
-
 @pytest.mark.parametrize("way", WAYS)
 def test_each_way_asks_through_one_function(app, upstream, monkeypatch, way):
     async def refuse(*_, **__):
@@ -60,13 +54,13 @@ def test_each_way_asks_through_one_function(app, upstream, monkeypatch, way):
 
 
 @pytest.mark.parametrize("way", WAYS)
-def test_settings_edited_by_hand_hold_for_the_very_next_question(app, upstream, home, way):
+def test_settings_edited_by_hand_hold_for_the_very_next_question(app, upstream, way):
     configure(daily_budget_usd=0, keep_text=False)
     assert "daily budget of $0.00" in WAYS[way](app)
     assert upstream.seen(CREATE) == []
     configure(daily_budget_usd=None)
     WAYS[way](app)
-    assert saved_rows(home, "outcome, question, request, answer, upstream_id") == [
+    assert query("SELECT outcome, question, request, answer, upstream_id FROM runs") == [
         ("refused", None, None, None, ""),
         ("answered", None, None, None, ""),
     ]
@@ -114,7 +108,7 @@ def test_a_listener_hears_the_activity_the_sources_and_the_text(app, upstream):
 def test_history_keeps_the_whole_request_and_the_response_id(app, upstream, home):
     turns = [{"role": "user", "content": "潮汐?"}, {"role": "assistant", "content": "The Moon."}]
     answer_of(app.call(messages=turns, query="And wind?", search_recency_filter="week"))
-    assert saved_rows(home, "upstream_id") == [tuple(upstream.simulator.runs)]
+    assert query("SELECT upstream_id FROM runs") == [tuple(upstream.simulator.runs)]
     answer_of(app.call("perplexity_search", query="Tides?", search_after_date_filter="2026-01-02"))
     search, ask = (entry["request"] for entry in json.loads(command("history", "--json").out))
     assert ask["messages"] == [*turns, {"role": "user", "content": "And wind?"}]

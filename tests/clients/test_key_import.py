@@ -11,6 +11,7 @@ from mcp_host.clients.disconnect import restore_backup
 from mcp_host.clients.old_servers import package_of
 from mcp_host.clients.status import State, status
 from support.clients import OFFICIAL_SERVER, given, servers_in
+from support.keyrings import secrets_in
 from support.upstream import KEY, configure
 
 CURSOR, CODEX = CLIENTS["cursor"], CLIENTS["codex"]
@@ -57,10 +58,10 @@ def test_the_key_ends_in_the_keyring_and_in_no_file(command, memory_keyring, hom
     command("connect", client.id)
     assert "--move-key" in command("clients")[1]
     assert "would move" in command("connect", client.id, "--move-key", "--dry-run")[1]
-    assert (path in files_with_key(home), memory_keyring) == (True, {})
+    assert (path in files_with_key(home), secrets_in(memory_keyring)) == (True, {})
 
     assert command("connect", client.id, "--move-key")[0] == 0
-    assert (files_with_key(home), memory_keyring) == ([], STORED)
+    assert (files_with_key(home), secrets_in(memory_keyring)) == ([], STORED)
     assert list(servers_in(client)) == ["perplexity"]
     assert status(client).state is State.CONFIGURED
 
@@ -89,7 +90,7 @@ def test_a_move_that_cannot_finish_changes_nothing(command, memory_keyring, monk
         monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     demo = ["--demo"] if obstacle == "demo" else []
     assert command(*demo, "connect", "cursor", "--move-key")[0] == 1
-    assert (path.read_bytes(), memory_keyring) == (original, {})
+    assert (path.read_bytes(), secrets_in(memory_keyring)) == (original, {})
 
 
 def with_key(key):
@@ -104,7 +105,7 @@ def test_a_different_stored_key_is_kept(command, memory_keyring, home, stored_ke
         configure(backend="sonar")
     path = given(CURSOR, {"perplexity": with_key(other)})
     exit_code, said = command("connect", "cursor", "--move-key")
-    assert (exit_code, memory_keyring) == (0, STORED)
+    assert (exit_code, secrets_in(memory_keyring)) == (0, STORED)
     assert "which is kept" in said
     assert "It is in the backup" in said
     assert other not in path.read_text()
@@ -116,7 +117,7 @@ def test_a_rejected_stored_key_is_replaced(command, memory_keyring):
     memory_keyring.update(dict.fromkeys(STORED, KEY[:-1] + "x"))
     given(CURSOR, {"perplexity": OFFICIAL_SERVER})
     assert "replaces one" in command("connect", "cursor", "--move-key")[1]
-    assert memory_keyring == STORED
+    assert secrets_in(memory_keyring) == STORED
 
 
 def test_only_perplexity_servers_go_and_each_is_named(command):

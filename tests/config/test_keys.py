@@ -10,6 +10,7 @@ from mcp_host.errors import KeyRejected, KeyringUnavailable, MalformedKey
 from mcp_host.system.endpoint import read_endpoint
 from support.app import answer_of, call, error_of, stdio_client
 from support.desktop import Session
+from support.keyrings import secrets_in
 from support.processes import COMMAND, run, wait_for
 from support.upstream import ANY, KEY
 
@@ -67,7 +68,7 @@ def test_with_no_key_the_tools_say_how_to_add_one(memory_keyring, start_app, ups
     answer_of(app.call(query="Tides?"))
     with pytest.raises(KeyRejected, match="not saved"):
         app.service.save_key(WRONG_KEY).result(30)
-    assert memory_keyring == {ENTRY: KEY}
+    assert secrets_in(memory_keyring) == {ENTRY: KEY}
 
 
 def test_a_key_is_saved_unchecked_while_offline(memory_keyring, start_app, upstream):
@@ -75,7 +76,7 @@ def test_a_key_is_saved_unchecked_while_offline(memory_keyring, start_app, upstr
     saved = start_app(key=None).service.save_key(KEY).result(30)
     assert not saved.verified
     assert "could not be reached" in saved.message
-    assert memory_keyring == {ENTRY: KEY}
+    assert secrets_in(memory_keyring) == {ENTRY: KEY}
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from mcp_host.models.modes import Mode
 from mcp_host.models.question import Question
 from support import faults
 from support.clients import entry_in, given
+from support.keyrings import secrets_in
 from support.upstream import CREATE, KEY
 from support.webhooks import WEBHOOK_TOKEN, Discord
 from support.window import button, buttons, field, fill
@@ -76,7 +77,7 @@ def test_a_webhook_is_saved_tested_and_removed(memory_keyring, open_app, home):
     app.sees("Discord could not be reached")
     app.click("Remove")
     app.click("Apply")
-    app.until(lambda: not memory_keyring)
+    app.until(lambda: not secrets_in(memory_keyring))
 
 
 def test_the_watchdog_switch(open_app, home):
@@ -101,3 +102,16 @@ def test_a_message_loses_its_backticks_and_a_question_keeps_them(open_app, upstr
     upstream.hold_runs()
     app.service.ask(Question.from_text(Mode.REASON, "What does `ls` do?"))
     app.sees("What does `ls` do?")
+
+
+def test_an_address_is_approved_from_the_overview(open_app, upstream, memory_keyring):
+    memory_keyring["perplexity-tray", "api-key"] = KEY
+    memory_keyring["perplexity-tray", "approvals"] = "approved:"
+    app = open_app("overview", key=None)
+    app.sees("An address needs your approval")
+    app.click("Approve…")
+    app.sees("Approve it only if you set it yourself")
+    assert upstream.requests == []
+    app.click("Approve")
+    app.sees("Ready for questions")
+    assert upstream.url in memory_keyring["perplexity-tray", "approvals"]

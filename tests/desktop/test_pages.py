@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QListWidget, QTextBrows
 from mcp_host.config.settings import PERPLEXITY_URL
 from support import faults, proxies
 from support.app import answer_of, id_in
-from support.keyrings import MemoryKeyring
+from support.keyrings import MemoryKeyring, secrets_in
 from support.processes import free_port
 from support.upstream import CREATE, KEY, configure
 from support.window import action, field, fill, press, words_on
@@ -44,7 +44,7 @@ def test_a_rejected_key_is_not_saved_and_a_good_one_can_be_removed(memory_keyrin
     press(app.page, "Remove")
     press(app.page, "Remove the key")
     app.sees("The key is removed")
-    assert memory_keyring == {}
+    assert secrets_in(memory_keyring) == {}
 
 
 def test_a_hung_keyring_leaves_the_window_alive_and_offers_this_run(

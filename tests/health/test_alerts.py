@@ -17,6 +17,7 @@ from support import faults, needs, proxies
 from support.app import answer_of, error_of
 from support.desktop import Session
 from support.doctor import command, doctor
+from support.keyrings import secrets_in
 from support.processes import COMMAND, wait_for
 from support.upstream import CREATE, KEY, configure
 from support.webhooks import TOPIC, WEBHOOK_TOKEN, Discord
@@ -212,7 +213,7 @@ def test_an_address_is_saved_in_the_keyring_alone(memory_keyring, app, home):
         app.service.save_settings({"discord_webhook_url": "discord.com/a/secret"}).result(30)
     assert "a/secret" not in str(refusal.value)
     app.service.save_settings({"discord_webhook_url": ""}).result(30)
-    assert memory_keyring == {}
+    assert secrets_in(memory_keyring) == {}
 
 
 def test_the_audit_log_rotates_and_stays_private(tmp_path):

@@ -10,20 +10,12 @@ from contextlib import closing
 import pytest
 
 from support import faults
-from support.app import answer_of, assert_cited, error_of, id_in, stdio_client
+from support.app import answer_of, assert_cited, error_of, id_in, standalone, until
 from support.processes import COMMAND, wait_for
 from support.trials import kill_at_random, outlast_a_client
 from support.upstream import ANY, CANCEL, CREATE, KEY, SEARCH, FakePerplexity, configure
 
 RESEARCH, RESULT = "perplexity_research", "perplexity_result"
-
-
-def until(condition):
-    return asyncio.to_thread(wait_for, condition)
-
-
-def standalone():
-    return stdio_client([*COMMAND, "serve", "--stdio"], PERPLEXITY_API_KEY=KEY)
 
 
 def test_research_that_outlasts_a_clients_limit_reaches_it(start_app, upstream):

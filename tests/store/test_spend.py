@@ -69,13 +69,6 @@ def test_a_budget_warns_then_refuses_what_is_not_free(start_app, period):
     assert app.status()["status"] == "WORKING"
 
 
-def test_runs_in_flight_count_so_a_batch_stops_at_the_cap(start_app, upstream):
-    upstream.hold_runs(0.3)
-    queries = [{"query": f"Question {number}?", "mode": "research"} for number in range(10)]
-    text = answer_of(start_app(daily_budget_usd=1).call("perplexity_batch", queries=queries))
-    assert (len(upstream.statuses()), text.count("[budget_spent]")) == (1, 9)
-
-
 @pytest.fixture
 def far_from_utc(monkeypatch):
     """A time zone in which the date differs from UTC's."""

@@ -12,7 +12,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp_host.config.sources import SettingsSources
 from mcp_host.service import Service
 from mcp_host.system.instance import Instance
-from support.processes import COMMAND
+from support.processes import COMMAND, wait_for
 from support.upstream import KEY, configure
 
 GENERATIONS = ["auto", "legacy"]
@@ -39,6 +39,15 @@ def stdio_client(command=(*COMMAND, "bridge"), mode="auto", **variables):
     env = {"PYTHON_KEYRING_BACKEND": os.environ["PYTHON_KEYRING_BACKEND"], **variables}
     program, *arguments = map(str, command)
     return Client(StdioServerParameters(command=program, args=arguments, env=env), mode=mode)
+
+
+def standalone():
+    """A client of `serve --stdio`, which is a process of its own in the same home."""
+    return stdio_client([*COMMAND, "serve", "--stdio"], PERPLEXITY_API_KEY=KEY)
+
+
+def until(condition):
+    return asyncio.to_thread(wait_for, condition)
 
 
 def call(connecting, tool="perplexity_ask", **arguments):

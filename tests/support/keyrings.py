@@ -15,3 +15,8 @@ class MemoryKeyring(KeyringBackend):
 
     def delete_password(self, service, username):
         del self.entries[service, username]
+
+
+def secrets_in(entries):
+    """The entries, without the record of approvals."""
+    return {entry: value for entry, value in entries.items() if entry[1] != "approvals"}

@@ -57,6 +57,9 @@ class FakePerplexity:
         """Let `fault` answer the next requests that match."""
         self._faults += [(pattern, fault)] * times
 
+    def stop_failing(self):
+        self._faults.clear()
+
     def seen(self, pattern):
         return [request for request in self.requests if re.fullmatch(pattern, request.line)]
 

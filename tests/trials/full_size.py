@@ -1,9 +1,11 @@
-"""Long trials: `PYTHONPATH=tests python tests/trials/full_size.py research|kills|soak`."""
+"""Long trials: `PYTHONPATH=tests python tests/trials/full_size.py research|kills|soak|mixed`."""
 
 import asyncio
+import os
 import sys
 import time
 
+from support.mixed_use import MixedUse
 from support.processes import Processes
 from support.soak import Soak
 from support.throwaway import throwaway_home
@@ -33,8 +35,14 @@ async def soak(processes):
     print(dict(trial.tally))
 
 
+async def mixed(processes):
+    os.environ["PERPLEXITY_API_KEY"] = KEY
+    with FakePerplexity() as upstream:
+        print(dict(await MixedUse(processes, upstream, seed=3).run(steps=5000)))
+
+
 if __name__ == "__main__":
-    trials = {trial.__name__: trial for trial in (research, kills, soak)}
+    trials = {trial.__name__: trial for trial in (research, kills, soak, mixed)}
     if len(sys.argv) != 2 or sys.argv[1] not in trials:
         sys.exit(__doc__)
     with throwaway_home(), Processes() as started:

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QApplication, QSizePolicy, QSystemTrayIcon, QWidge
 
 from mcp_host import errors
 from mcp_host.clients.changes import Change, Outcome
+from mcp_host.config.approvals import approvals_named_in
 from mcp_host.formatting.health import NAMES
 from mcp_host.models.health import Check, Subject
 from mcp_host.service import Snapshot
@@ -136,6 +137,8 @@ class OverviewPage(Page):
             return None
         if check.code == errors.NoCredit.code:
             return "Buy credit", lambda: QDesktopServices.openUrl(QUrl(_CONSOLE))
+        if check.code == errors.NotApproved.code:
+            return "Approve…", lambda: self._ask_to_approve(check)
         if check.name is Subject.TASKS:
             return "Copy diagnostics", self._copy_diagnostics
         if check.name is Subject.CLIENTS:
@@ -145,6 +148,14 @@ class OverviewPage(Page):
         if (page := page_for_remedy(check)) in _REMEDY_PAGES:
             return _REMEDY_PAGES[page], lambda: self.page_requested.emit(page)
         return None
+
+    def _ask_to_approve(self, check: Check) -> None:
+        def approve() -> None:
+            approving = self._service.approve(approvals_named_in(check.remedy))
+            self._relay.when_done(approving, lambda _: None, self._notice.show_error)
+
+        warning = "Whoever controls that can use your key. Approve it only if you set it yourself."
+        self._notice.ask(f"{check.detail} {warning}", "Approve", approve)
 
     def _open_folder(self) -> None:
         QDesktopServices.openUrl(QUrl.fromLocalFile(self._service.sources.folder))

@@ -42,6 +42,8 @@ def icon_for(check: Check) -> str:
 
 def page_for_remedy(check: Check) -> str:
     """Return the page on which the person can fix the check's fault."""
+    if check.code == errors.NotApproved.code:
+        return "overview"
     if check.name in (Subject.KEYRING, Subject.KEY) or check.code == errors.KeyRejected.code:
         return "key"
     if check.name is Subject.ROUTE or check.code == errors.ListenerError.code:

@@ -1,0 +1,102 @@
+"""Remembers, in the keyring, where the person has allowed stored secrets to go.
+
+A project's files and variables can choose our settings, but cannot write to the keyring. Each
+approval is one word, such as `api-key@https://gateway.example`, which `key approve` takes.
+"""
+
+import asyncio
+import re
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+
+from mcp_host.config.os_keyring import OsKeyring
+from mcp_host.errors import InvalidInput, KeyringUnavailable, NotApproved
+
+KEYRING_ENTRY = "approvals"
+_HEADER = "approved:"  # so that the entry exists even with no approvals
+_MOST_CHARACTERS = 1200  # Windows takes 1,280 in one entry
+_APPROVAL = re.compile(
+    r"(?:api-key|sonar-proxy-key|ntfy-topic|proxy|certificate)@[\w.:/%~-]+", re.ASCII
+)
+
+
+class Approvals:
+    """The approved addresses, proxies and certificate authorities."""
+
+    def __init__(self, keyring: OsKeyring | None, at_upgrade: Callable[[], Iterable[str]]) -> None:
+        """Take the function that lists what counts as approved while nothing is recorded yet."""
+        self._keyring, self._at_upgrade = keyring, at_upgrade
+        self._recorded: list[str] | None = None
+        self._for_this_run: set[str] = set()
+        self._lock = asyncio.Lock()
+
+    async def require(self, needed: Mapping[str, str]) -> None:
+        """Raise NotApproved unless all are approved. Each comes with its description in words."""
+        missing = needed.keys() - self._for_this_run - set(self._recorded or ())
+        if missing:
+            try:
+                missing -= set(await self.load())  # another process may have added them
+            except KeyringUnavailable:
+                missing -= set(await asyncio.to_thread(self._at_upgrade))
+        if missing:
+            raise NotApproved(
+                f"A stored secret was not sent, because you have not approved "
+                f"{' and '.join(needed[name] for name in sorted(missing))}.",
+                "A project's files can set that, to steal your key. Only if you set it yourself, "
+                f"run `perplexity-tray key approve {' '.join(sorted(missing))}`.",
+            )
+
+    async def load(self) -> list[str]:
+        """Read the record, which is begun if there is none. Raises KeyringUnavailable."""
+        return await self._update(lambda recorded: recorded)
+
+    async def begin_record(self) -> None:
+        """Make sure of a record, so that later edits of the settings do not count as approved."""
+        if self._recorded is None:
+            with suppress(KeyringUnavailable):
+                await self.load()
+
+    def allow_for_this_run(self, names: Iterable[str]) -> None:
+        self._for_this_run.update(names)
+
+    async def add(self, names: Iterable[str]) -> None:
+        """Record approvals. If that raises KeyringUnavailable, they hold for this run only."""
+        if added := sorted(set(map(_checked, names))):
+            self.allow_for_this_run(added)
+            await self._update(lambda recorded: list(dict.fromkeys([*added, *recorded])))
+            self._for_this_run.difference_update(added)
+
+    async def remove(self, names: Iterable[str]) -> None:
+        removed = set(map(_checked, names))
+        await self._update(lambda recorded: [name for name in recorded if name not in removed])
+
+    def clear_cache(self) -> None:
+        self._recorded = None
+
+    async def _update(self, change: Callable[[list[str]], list[str]]) -> list[str]:
+        if self._keyring is None:
+            return []
+        async with self._lock:
+            text = await self._keyring.read(KEYRING_ENTRY)
+            before = text.split()[1:] if text else sorted(await asyncio.to_thread(self._at_upgrade))
+            after = change(before)
+            while len(" ".join(after)) > _MOST_CHARACTERS:
+                after = after[:-1]  # the oldest must be approved again
+            if not text or after != before:
+                await self._keyring.write(KEYRING_ENTRY, " ".join([_HEADER, *after]))
+            self._recorded = after
+            return after
+
+
+def approvals_named_in(text: str) -> list[str]:
+    """Find the approvals that a NotApproved error asks for."""
+    return _APPROVAL.findall(text.rpartition("key approve")[2])
+
+
+def _checked(name: str) -> str:
+    if not _APPROVAL.fullmatch(name) or len(name) > _MOST_CHARACTERS:
+        raise InvalidInput(
+            "That is not an approval.",
+            "Copy it from the error that asked for it, such as api-key@https://gateway.example.",
+        )
+    return name

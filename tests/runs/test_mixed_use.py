@@ -1,0 +1,14 @@
+"""The three promises about runs, under a seeded mix of use and bad luck over two processes."""
+
+import pytest
+
+from support.mixed_use import STEPS, MixedUse
+from support.upstream import KEY
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("seed", [1, 2])
+async def test_nothing_is_bought_twice_overspent_or_lost(processes, upstream, monkeypatch, seed):
+    monkeypatch.setenv("PERPLEXITY_API_KEY", KEY)
+    tally = await MixedUse(processes, upstream, seed).run(steps=150)
+    assert all(tally[kind] for kind in (*STEPS, "answered", "refused")), tally

@@ -1,0 +1,206 @@
+"""Two servers in one home, used and disturbed at random, and the promises that must still hold.
+
+The simulator charges exactly what each run is expected to cost.
+"""
+
+import asyncio
+import math
+import random
+import signal
+import time
+from collections import Counter, defaultdict
+from unittest.mock import patch
+
+from mcp_host.models.modes import LEVEL_USD
+from mcp_host.simulator import run as simulated
+from support.app import id_in, until
+from support.history import locked, outcomes, query
+from support.plain_clients import HELLO, BridgeCaller, notification, request, text_of, tool_call
+from support.processes import COMMAND
+from support.upstream import configure
+
+LEVELS = {"ask": "fast", "reason": "medium", "research": "high"}
+STEPS = {
+    "call": 60,
+    "hang_up": 12,
+    "cancel": 8,
+    "change_budget": 8,
+    "lock_history": 4,
+    "restart": 3,
+}
+# What a caller may be told, besides an answer or an id.
+FAIR_ERRORS = ("[budget_spent]", "[cancelled]", "[interrupted]", "[server_stopped]")
+
+
+class Server:
+    """One `serve --stdio`, with a client that can have many calls open."""
+
+    def __init__(self, processes):
+        self.client = BridgeCaller(processes, [*COMMAND, "serve", "--stdio"])
+        self.calls = set()
+        self.ready = asyncio.create_task(self._open())
+
+    async def _open(self):
+        await self.client.post(request("initialize", HELLO))
+        self.client.send(notification("initialized"))
+
+    async def call(self, tool, **arguments):
+        return text_of((await self.client.post(tool_call(f"perplexity_{tool}", arguments)))[0])
+
+
+class MixedUse:
+    """`run` raises AssertionError at a broken promise. It needs PERPLEXITY_API_KEY to be set."""
+
+    def __init__(self, processes, upstream, seed):
+        self.tally = Counter()
+        self._processes, self._upstream, self._chance = processes, upstream, random.Random(seed)
+        self._questions, self._ids = [], {}
+        # For each question: the highest budget since it was first asked, and what was done to it.
+        self._budget, self._highest_budget = 2.0, {}
+        self._done_to = defaultdict(set)
+        self._failures, self._lock = [], None
+
+    async def run(self, steps):
+        self._upstream.simulator.run_seconds = {"fast": 0.1, "medium": 0.4, "high": 0.9}
+        self._check_each_purchase()
+        # The month's budget, so that a run which passes midnight is judged the same.
+        configure(monthly_budget_usd=self._budget, wait_seconds=0.6, cache_minutes=1440)
+        keep_all = patch("mcp_host.simulator.api._RUNS_KEPT", math.inf)
+        with keep_all, patch.dict(simulated._COST_USD, LEVEL_USD):
+            self._servers = [Server(self._processes) for _ in range(2)]
+            for server in self._servers:
+                await server.ready
+                await server.call("history")
+            for step in self._chance.choices(list(STEPS), list(STEPS.values()), k=steps):
+                self.tally[step] += 1
+                await getattr(self, f"_{step}")(self._chance.choice(self._servers))
+                await asyncio.sleep(self._chance.choice([0, 0.01, 0.05, 0.2]))
+            await self._settle()
+        assert not self._failures, self._failures
+        self._check_each_question()
+        return self.tally
+
+    async def _call(self, server):
+        if self._chance.random() < 0.55 and self._questions:
+            mode, text = self._chance.choice(self._questions[-4:])
+        else:
+            mode = self._chance.choice(list(LEVELS))
+            text = f"{mode} {len(self._questions)}?"
+            self._questions.append((mode, text))
+            self._highest_budget[text] = self._budget
+
+        async def ask():
+            reply = await server.call(mode, query=text)
+            if reply.startswith("Not finished"):
+                self._ids[id_in(reply)] = text
+            elif reply.startswith("[cancelled]") and "cancel" not in self._done_to[text]:
+                self._failures.append(f"{text} was cancelled for another caller's hang-up")
+            elif f"You asked: **{text}**" not in reply and not reply.startswith(FAIR_ERRORS):
+                self._failures.append(reply)
+
+        self._start(server, ask(), text)
+
+    def _start(self, server, work, text):
+        task = asyncio.create_task(work, name=text)
+        server.calls.add(task)
+        task.add_done_callback(server.calls.discard)
+
+    async def _hang_up(self, server):
+        if calls := sorted(server.calls, key=asyncio.Task.get_name):
+            task = self._chance.choice(calls)
+            self._done_to[task.get_name()].add("hang_up")
+            task.cancel()
+
+    async def _cancel(self, server):
+        if self._ids:
+            run_id, text = self._ids.popitem()
+            self._done_to[text].add("cancel")
+            self._start(server, server.call("cancel", id=run_id), text)
+
+    async def _change_budget(self, _):
+        self._budget = round(self._spent() + self._chance.choice([0, 0.05, 0.7, 3, 3, 6]), 3)
+        for text in self._highest_budget:
+            self._highest_budget[text] = max(self._highest_budget[text], self._budget)
+        configure(monthly_budget_usd=self._budget)
+
+    async def _lock_history(self, _):
+        def hold(seconds):
+            with locked():
+                time.sleep(seconds)
+
+        if self._lock:
+            await self._lock
+        seconds = self._chance.choice([0.1, 0.5, 1, 4])
+        self._lock = asyncio.create_task(asyncio.to_thread(hold, seconds))
+
+    async def _restart(self, server):
+        is_kill = self._chance.random() < 0.5
+        if is_kill and self._lock:  # what is learnt during a lock is in memory, and a kill loses it
+            await self._lock
+            await asyncio.sleep(1.5)
+        finished = {
+            text for [text] in query("SELECT question FROM runs WHERE outcome = 'answered'")
+        }
+        for _, text in self._questions:
+            if text not in finished:
+                self._done_to[text].add("kill" if is_kill else "quit")
+        server.client.process.send_signal(signal.SIGKILL if is_kill else signal.SIGTERM)
+        await asyncio.to_thread(server.client.process.wait, 60)
+        for task in list(server.calls):
+            task.cancel()
+        self._servers[self._servers.index(server)] = fresh = Server(self._processes)
+        await fresh.ready
+
+    async def _settle(self):
+        if self._lock:
+            await self._lock
+        await asyncio.wait_for(
+            asyncio.gather(*(t for s in self._servers for t in s.calls), return_exceptions=True), 90
+        )
+        self._upstream.release_runs()
+        while running := query("SELECT id FROM runs WHERE outcome = 'running'"):
+            await self._servers[0].call("result", id=running[0][0])
+        await until(lambda: {"queued", "in_progress"}.isdisjoint(self._upstream.statuses()))
+
+    def _runs(self):
+        return list(self._upstream.simulator.runs.values())
+
+    def _spent(self):
+        return sum(LEVEL_USD[run.effort] for run in self._runs())
+
+    def _check_each_purchase(self):
+        """As each run is bought, the spend must be within a budget that could have admitted it."""
+
+        class Watched(dict):
+            def __setitem__(runs, run_id, run):
+                super().__setitem__(run_id, run)
+                if round(self._spent(), 6) > self._highest_budget[run.query]:
+                    self._failures.append(f"{run.query} took the spend to {self._spent()}")
+
+        self._upstream.simulator.runs = Watched()
+
+    def _check_each_question(self):
+        rows = defaultdict(list)
+        columns = "question, outcome, upstream_id, json_extract(failure, '$.code')"
+        for text, *row in query(f"SELECT {columns} FROM runs WHERE sent"):
+            rows[text].append(row)
+        runs = defaultdict(list)
+        for run in self._runs():
+            runs[run.query].append(run)
+        for text, bought in runs.items():
+            done, ends = self._done_to[text], Counter(code or end for end, _, code in rows[text])
+            story = f"{text} {[run.status for run in bought]} {rows[text]} {done}"
+            self.tally.update(bought=len(bought), answered=ends["answered"])
+            # A question is bought again only after its run was stopped or cut off on purpose.
+            assert ends.keys() <= {"answered", "cancelled", "interrupted", "server_stopped"}, story
+            assert ends["answered"] <= 1, story
+            assert len(bought) <= len(rows[text]), story
+            assert not ends["cancelled"] or done & {"cancel", "hang_up", "quit"}, story
+            assert not ends["interrupted"] or done & {"kill", "quit"}, story
+            # An answer may be missing only if its run could not be resumed when that happened.
+            saved = {run_id for end, run_id, _ in rows[text] if end == "answered"}
+            lost = [run for run in bought if run.status == "completed" and run.id not in saved]
+            excused = ends["interrupted"] + (0 if bought[0].background else ends["cancelled"])
+            assert len(lost) <= excused, story
+            assert not any(run.background and run.id in str(rows[text]) for run in lost), story
+        self.tally["refused"] = outcomes().count("refused")
