@@ -21,7 +21,8 @@ from support.upstream import configure
 
 LEVELS = {"ask": "fast", "reason": "medium", "research": "high"}
 STEPS = {
-    "call": 60,
+    "call": 50,
+    "call_both": 10,
     "hang_up": 12,
     "cancel": 8,
     "change_budget": 8,
@@ -61,7 +62,7 @@ class MixedUse:
         self._failures, self._lock = [], None
 
     async def run(self, steps):
-        self._upstream.simulator.run_seconds = {"fast": 0.1, "medium": 0.4, "high": 0.9}
+        self._upstream.simulator.run_seconds = {"fast": 0.02, "medium": 0.4, "high": 0.9}
         self._check_each_purchase()
         # The month's budget, so that a run which passes midnight is judged the same.
         configure(monthly_budget_usd=self._budget, wait_seconds=0.6, cache_minutes=1440)
@@ -81,14 +82,24 @@ class MixedUse:
         return self.tally
 
     async def _call(self, server):
-        if self._chance.random() < 0.55 and self._questions:
-            mode, text = self._chance.choice(self._questions[-4:])
-        else:
-            mode = self._chance.choice(list(LEVELS))
-            text = f"{mode} {len(self._questions)}?"
-            self._questions.append((mode, text))
-            self._highest_budget[text] = self._budget
+        is_repeat = self._chance.random() < 0.55 and self._questions
+        self._ask(
+            server, *(self._chance.choice(self._questions[-4:]) if is_repeat else self._new())
+        )
 
+    async def _call_both(self, _):
+        question = self._new()
+        for server in self._servers:
+            self._ask(server, *question)
+
+    def _new(self):
+        mode = self._chance.choice(list(LEVELS))
+        text = f"{mode} {len(self._questions)}?"
+        self._questions.append((mode, text))
+        self._highest_budget[text] = self._budget
+        return mode, text
+
+    def _ask(self, server, mode, text):
         async def ask():
             reply = await server.call(mode, query=text)
             if reply.startswith("Not finished"):

@@ -20,7 +20,8 @@ class BudgetsPage(Page):
         )
         self.lay_out(
             "Budgets",
-            "At 80% of a budget you are warned. At 100%, new paid calls are refused.",
+            "At 80% of a budget you are warned. A paid call is refused if its expected cost does "
+            "not fit in what is left. A single call can still cost more than expected.",
             Card(form(("Dollars a day", daily), ("Dollars a month", monthly))),
             Text("Reuse", "section"),
             Card(form(("Minutes", reuse))),
