@@ -4,11 +4,13 @@ import codecs
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from mcp_host.clients.catalog import SERVER_NAME, ClientApp
 from mcp_host.clients.entry import Entry, is_ours, updated
+from mcp_host.clients.formats.abridge import Omitted, abridge, unabridge
 from mcp_host.clients.formats.dialects import FormatError
 from mcp_host.errors import ClientConfigError
 
@@ -33,11 +35,18 @@ class ServerList:
 class ConfigFile(ServerList):
     """A parsed config file. Raises ClientConfigError if its client could not read it either."""
 
-    def __init__(self, client: ClientApp, path: Path, content: bytes | None) -> None:
-        self.client, self.path, self.content = client, path, content
-        self._format = client.format
+    def __init__(
+        self, client: ClientApp, path: Path, content: bytes | None, omitted: Omitted | None = None
+    ) -> None:
+        """With `omitted`, the content is already abridged, and those are the values it lacks."""
+        self.client, self.path, self._format = client, path, client.format
+        short = content or b""
+        if omitted is None:
+            self.content = content
+            short, omitted = abridge(short, client.servers_key, client.projects_key)
+        self._short, self._omitted = short, omitted
         try:
-            self._text = (content or b"").decode("utf-8-sig", self._format.decoding_errors)
+            self._text = short.decode("utf-8-sig", self._format.decoding_errors)
             self._data = self._format.read(self._text)
         except UnicodeDecodeError:
             raise self._unreadable("is not UTF-8 text") from None
@@ -51,6 +60,14 @@ class ConfigFile(ServerList):
         has_harmful_bom = self._has_bom and not client.accepts_bom
         super().__init__(client, path, dict(self._all_servers()), has_harmful_bom)
 
+    @cached_property
+    def content(self) -> bytes | None:
+        return unabridge(self._short, self._omitted)
+
+    def server_list(self) -> ServerList:
+        """Return the servers alone, which can be kept without keeping the file in memory."""
+        return ServerList(self.client, self.path, self.by_place, self.has_harmful_bom)
+
     def _all_servers(self) -> Iterator[tuple[Place, Any]]:
         key = self.client.servers_key
         yield from (((key, name), server) for name, server in self.servers.items())
@@ -61,7 +78,7 @@ class ConfigFile(ServerList):
 
     @property
     def _has_bom(self) -> bool:
-        return (self.content or b"").startswith(codecs.BOM_UTF8)
+        return self._short.startswith(codecs.BOM_UTF8)
 
     def with_entry(self, wanted: Entry) -> "ConfigFile":
         """Return the file with our entry in it, in place of any other server of that name."""
@@ -98,7 +115,7 @@ class ConfigFile(ServerList):
         encoding = "utf-8-sig" if self._has_bom and self.client.accepts_bom else "utf-8"
         with suppress(ClientConfigError, ValueError):
             content = edit(self._text).encode(encoding, self._format.decoding_errors)
-            edited = ConfigFile(self.client, self.path, content)
+            edited = ConfigFile(self.client, self.path, content, self._omitted)
             if _split(edited._data, place) == (server, _split(self._data, place)[1]):
                 return edited
         raise ClientConfigError(

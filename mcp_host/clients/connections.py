@@ -45,7 +45,7 @@ def connect(
 def apply_plan(plan: Plan) -> Change:
     client = plan.client
     with records_lock():
-        plan.check()
+        notes = [shadowing_note(file) for file in plan.check() if client.projects_key]
         record = record_of(client.id)
         folders = [folder for path in plan.files for folder in path.resolve().parents]
         missing = [str(folder) for folder in folders if not folder.exists()]
@@ -73,7 +73,7 @@ def apply_plan(plan: Plan) -> Change:
         [*edits, *(edit for edit, _ in left)],
         message,
         *(note for _, note in left),
-        *(shadowing_note(file) for file in plan.read_files() if client.projects_key),
+        *notes,
     )
 
 

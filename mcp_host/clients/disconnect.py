@@ -12,7 +12,7 @@ from mcp_host.clients.changes import Change
 from mcp_host.clients.config_file import ConfigFile
 from mcp_host.clients.discovery import files_of, other_readers
 from mcp_host.clients.entry import is_ours, uses_http
-from mcp_host.clients.file_edit import Content, Edited, edit_file, read_content
+from mcp_host.clients.file_edit import Content, Edited, edit_file, read_content, read_saved
 from mcp_host.clients.locations import Computer
 from mcp_host.clients.records import record_of, records_lock, update_record
 from mcp_host.errors import ClientConfigError
@@ -89,7 +89,9 @@ def _without_our_entry(client: ClientApp, path: Path, content: Content) -> Conte
     # If nobody else has edited since, a backup also undoes the braces or the file that we added.
     for backup in reversed(backups_of(path)):
         with suppress(ClientConfigError):
-            earlier = ConfigFile(client, path, read_backup(backup))
+            if (saved := read_backup(backup)) == without:
+                break
+            earlier = ConfigFile(client, path, saved)
             if earlier.entry is not None:
                 continue
             if earlier.with_entry({"command": ""}).without_entry().content != without:
@@ -101,7 +103,7 @@ def _without_our_entry(client: ClientApp, path: Path, content: Content) -> Conte
 
 
 def _restore(client: ClientApp, path: Path) -> Edited:
-    current = read_content(path)
+    current = read_saved(path)
     for earlier in map(read_backup, reversed(backups_of(path))):
         if earlier != current:
             break

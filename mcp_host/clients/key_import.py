@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mcp_host.clients.backups import erase_from_backups
 from mcp_host.clients.changes import Change
 from mcp_host.clients.connections import apply_plan
-from mcp_host.clients.file_edit import read_content
+from mcp_host.clients.file_edit import read_saved
 from mcp_host.clients.old_servers import holds_key, servers_to_move
 from mcp_host.clients.plan import Plan
 from mcp_host.clients.status import State, status
@@ -49,7 +49,7 @@ def import_key_and_connect(plan: Plan, save_key: Callable[[str], KeyImport]) -> 
     change = apply_plan(plan)
     if not saved.in_keyring:
         left = f"The key from {plan.client.name}'s settings was not stored. It is in the backup."
-    elif any(key.encode() in (read_content(path) or b"") for path in plan.files):
+    elif any(key.encode() in (read_saved(path) or b"") for path in plan.files):
         # The backup keeps the key, or restoring it would break whatever else uses the key.
         left = (
             "Something else in the file uses the same key, so it is still there and in the backup."

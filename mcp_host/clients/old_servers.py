@@ -36,7 +36,7 @@ class OldServer:
 
 
 def holds_key(content: bytes) -> bool:
-    return bool(_KEY.search(content.decode("latin-1")))
+    return bool(re.search(_KEY.pattern.encode(), content))
 
 
 def old_servers(file: ServerList) -> list[OldServer]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from mcp_host.clients.catalog import SERVER_NAME, ClientApp
-from mcp_host.clients.config_file import ConfigFile
+from mcp_host.clients.config_file import ConfigFile, ServerList
 from mcp_host.clients.discovery import files_of, other_readers, reader_without_http, same_file
 from mcp_host.clients.entry import (
     Address,
@@ -19,7 +19,7 @@ from mcp_host.clients.entry import (
     server_address,
     uses_http,
 )
-from mcp_host.clients.file_edit import Content, read_content, require_writable
+from mcp_host.clients.file_edit import Content, read_saved, require_writable
 from mcp_host.clients.locations import Computer
 from mcp_host.clients.old_servers import label, old_servers
 from mcp_host.clients.records import record_of
@@ -61,7 +61,7 @@ class Plan:
             files = [file]
             chosen = "" if files == client.files(computer or Computer()) else str(files[0])
         if http is None:
-            entries = [ConfigFile(client, path, read_content(path)).entry for path in files]
+            entries = [ConfigFile(client, path, read_saved(path)).entry for path in files]
             had_http = any(map(uses_http, entries)) if any(map(is_ours, entries)) else record.http
             http = had_http and can_take_http(client, files)
         address = server_address() if http else None
@@ -71,23 +71,29 @@ class Plan:
     def http(self) -> bool:
         return self.address is not None
 
-    def check(self) -> None:
-        """Raise what applying the plan would, so that of two files neither is changed alone."""
+    def check(self) -> list[ServerList]:
+        """Raise what applying the plan would, so that of two files neither is changed alone.
+
+        Return the servers that each file would then name.
+        """
+        results = []
         for path in self.files:
             if self.http and self.client.http and (other := reader_without_http(self.client, path)):
                 raise ClientConfigError(
                     f"{other.name} reads {path} too, and cannot use this HTTP entry.",
                     "Nothing was changed. Connect it the usual way, without HTTP.",
                 )
-            content = read_content(path)
-            if self.apply(path, content) != content:
+            file = ConfigFile(self.client, path, read_saved(path))
+            if (edited := self._edited(file)) is not file:
                 require_writable(path)
+            results.append(edited.server_list())
+        return results
 
     def apply(self, path: Path, content: Content) -> Content:
         return self._edited(ConfigFile(self.client, path, content)).content
 
     def read_files(self) -> Iterator[ConfigFile]:
-        return (ConfigFile(self.client, path, read_content(path)) for path in self.files)
+        return (ConfigFile(self.client, path, read_saved(path)) for path in self.files)
 
     def servers_removed(self, file: ConfigFile) -> list[str]:
         kept = self._edited(file).by_place

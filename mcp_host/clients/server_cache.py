@@ -19,7 +19,6 @@ def servers_in(client: ClientApp, path: Path) -> ServerList:
     digest = hashlib.sha256(content or b"").digest()
     seen = _last_seen.get((client.id, path))
     if not seen or seen[0] != digest or seen[1].client != client:
-        file = ConfigFile(client, path, content)
-        servers = ServerList(client, path, file.by_place, file.has_harmful_bom)
+        servers = ConfigFile(client, path, content).server_list()
         seen = _last_seen[client.id, path] = digest, servers
     return seen[1]

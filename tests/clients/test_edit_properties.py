@@ -7,14 +7,17 @@ import tomllib
 from pathlib import Path
 
 import jsonc
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from mcp_host.clients import saving
 from mcp_host.clients.catalog import CLIENTS
 from mcp_host.clients.config_file import ConfigFile
 from mcp_host.clients.connections import connect
 from mcp_host.clients.disconnect import disconnect
 from mcp_host.clients.entry import bridge_entry
+from mcp_host.clients.formats import abridge
 from mcp_host.clients.status import State, status
 from mcp_host.errors import ClientConfigError
 
@@ -31,6 +34,11 @@ VALUES = st.recursive(
 )
 TABLES = st.dictionaries(NAMES, VALUES, max_size=2)
 SERVERS = st.dictionaries(NAMES, TABLES, max_size=3)
+
+
+@pytest.fixture(autouse=True)
+def no_other_writer(monkeypatch):
+    monkeypatch.setattr(saving, "QUIET_SECONDS", 0)
 
 
 def pick(draw, *choices):
@@ -215,3 +223,45 @@ def test_damaged_json_is_edited_rightly_or_refused(content):
 @given(damaged(toml_files()))
 def test_damaged_toml_is_edited_rightly_or_refused(content):
     check_damaged(CLIENTS["codex"], tomllib.loads, content)
+
+
+@pytest.fixture
+def all_files_are_large(monkeypatch):
+    monkeypatch.setattr(abridge, "LARGE_BYTES", 0)
+    monkeypatch.setattr(abridge, "_SHORTEST_OMITTED", 3)
+
+
+@st.composite
+def claude_files(draw):
+    with_servers = st.builds(lambda rest, servers: {**rest, "mcpServers": servers}, TABLES, SERVERS)
+    projects = draw(st.dictionaries(NAMES, with_servers | VALUES, max_size=3))
+    pairs = draw(st.permutations([*draw(with_servers | TABLES).items(), ("projects", projects)]))
+    text = json.dumps(dict(pairs), indent=pick(draw, None, 2), ensure_ascii=draw(st.booleans()))
+    return finished(draw, text.replace("mcpS", pick(draw, "mcpS", "mcp\\u0053")))
+
+
+@settings(max_examples=100)
+@given(claude_files(), TRANSPORTS)
+def test_a_large_file(all_files_are_large, tmp_path, original, transports):
+    client, path = CLIENTS["claude-code"], tmp_path / f"config-{next(FILE_NUMBERS)}"
+    path.write_bytes(original)
+    for http in transports:
+        connect(client, http=http, file=path)
+        data, expected = json.loads(path.read_bytes()), json.loads(original)
+        assert ("url" in data["mcpServers"].pop("perplexity")) == http
+        assert data == {"mcpServers": {}, **expected}
+        assert is_within(original, path.read_bytes())
+    disconnect(client)
+    assert path.read_bytes() == original
+
+
+@settings(max_examples=300)
+@given(claude_files() | damaged(claude_files()))
+def test_a_large_file_is_read_or_refused_as_a_small_one_is(all_files_are_large, content):
+    def read(omitted):
+        try:
+            return ConfigFile(CLIENTS["claude-code"], Path("file"), content, omitted).by_place
+        except ClientConfigError as refusal:
+            return str(refusal)
+
+    assert read(None) == read(())
