@@ -49,7 +49,8 @@ async def export(runs: AsyncIterator[Run], path: Path) -> int:
         raise InvalidInput(f"{path} names no format.", "End its name in .md, .json or .csv.")
     text = io.StringIO(newline="")
     count = await _write(runs, ending, text)
-    await asyncio.to_thread(write_atomically, path, text.getvalue().encode(_ENCODINGS[ending]))
+    content = text.getvalue().encode(_ENCODINGS[ending], "replace")
+    await asyncio.to_thread(write_atomically, path, content)
     return count
 
 

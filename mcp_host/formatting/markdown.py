@@ -4,16 +4,18 @@ import re
 from datetime import datetime
 from urllib.parse import quote
 
+from mcp_host.formatting.inert import inert, is_web_address, with_fence_closed
 from mcp_host.formatting.text import one_line, request_details, run_cost, title_of
 from mcp_host.models.question import Source
 from mcp_host.models.run import Run
 
 
 def as_markdown(run: Run) -> str:
+    """Return the whole run, safe to print and to open in any Markdown viewer."""
     asked = datetime.fromtimestamp(run.started_at)
     facts = f"{asked:%Y-%m-%d %H:%M}, {run.tool} from {run.client}, {run.outcome}, {run_cost(run)}"
     title, facts = escape_markdown(title_of(run, 100)), escape_markdown(facts)
-    return f"## {title}\n\n{facts}\n\n{markdown_body(run, 100)}\n"
+    return inert(f"## {title}\n\n{facts}\n\n{markdown_body(run, 100)}\n")
 
 
 def markdown_body(run: Run, title_length: int) -> str:
@@ -22,7 +24,8 @@ def markdown_body(run: Run, title_length: int) -> str:
     if run.failure:
         blocks.append(escape_markdown(f"{run.failure.what} {run.failure.remedy}"))
     if answer := run.answer:
-        blocks += [*(f"*{escape_markdown(note)}*" for note in answer.notes), answer.text]
+        blocks += [f"*{escape_markdown(note)}*" for note in answer.notes]
+        blocks.append(with_fence_closed(answer.text))
         items = [_source_item(source, with_snippet=not answer.text) for source in answer.sources]
         blocks += ["**Sources**" if items and answer.text else "", "\n".join(items)]
     if run.question and " ".join(run.question.split()) != title_of(run, title_length):
@@ -42,10 +45,6 @@ def _source_item(source: Source, *, with_snippet: bool) -> str:
     if with_snippet and source.snippet:
         label += f": {escape_markdown(' '.join(source.snippet.split()))}"
     return f"- \\[{source.id}\\] {label}"
-
-
-def is_web_address(url: str) -> bool:
-    return url.lower().startswith(("http://", "https://"))
 
 
 def escape_markdown(text: str) -> str:

@@ -1,0 +1,128 @@
+"""Markdown that leaves the app runs and loads nothing, and is otherwise as it came."""
+
+import json
+import re
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from mcp_host.formatting.inert import inert
+from support.app import answer_of
+from support.faults import created, events, finished
+from support.processes import run
+from support.upstream import CREATE
+
+HOSTILE = [
+    "<script>alert(1)</script>",
+    "a <img src=x onerror=alert(1)> <!-- b --> <?c?>",
+    "![a](https://example.org/a.png) ![b][web] ![web]",
+    "[a](javascript:x) [b](<JAVASCRIPT:x>) [c](&#106;avascript:x) [d](\n data:x) [e](//host)",
+    "<javascript:x> <file:///etc/passwd> <1@example.org>",
+    "[a][bad] [bad]\n\n> - [bad]:\n>   java&#115;cript:x",
+    "| `a | <b> ` |\n|---|---|",
+    "`a\n<div onclick=x>`",
+    "[a](https://example.org/`) <b> `",
+    "<\x00b> [a]\x1b(file:x)",
+    "[a][`b] <b> `",
+    "[`b]: https://example.org",
+    "~~~a|b\n-|-",
+    "````\nleft open",
+    "````\n<b>\n````",
+]
+ORDINARY = """\
+# Tides[1][2]: a < b, 1<2 & **more**!
+
+Use `<b>`, ``![a](b) ` `` and `a[0](x)`. See [this](https://example.org/a_(b) "It"),
+[that](<https://example.org/a b>), <https://example.org> and [the rest][web].
+
+| Tag | Use |
+|:--|--:|
+| `<br>` | [a](HTTP://example.org) |
+
+1. Run:
+
+   ```html
+   <script src="a.js"></script>
+   [a]: javascript:x
+   ```
+
+> ~~~
+> <i>
+> ~~~
+
+    <indented>
+
+[web]: https://example.org/a.png
+"""
+
+
+def viewer(tables):
+    parser = MarkdownIt("commonmark").enable(["table"] if tables else [])
+    parser.validateLink = lambda url: True
+    return parser
+
+
+VIEWERS = [viewer(tables=True), viewer(tables=False)]
+
+
+def assert_inert(markdown):
+    assert not re.search(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", markdown)
+    for blocks in (each.parse(markdown) for each in VIEWERS):
+        for token in (token for block in blocks for token in (block, *(block.children or ()))):
+            assert token.type not in ("html_block", "html_inline", "image"), markdown
+            if token.type == "link_open":
+                assert re.match("(?i)https?://", token.attrs["href"]), markdown
+
+
+def test_exports_are_inert_while_tools_and_json_keep_the_text(app, upstream, home):
+    source = {"id": 1, "title": "<b>![a](https://example.org)", "url": "javascript:x"}
+    answers = [ORDINARY, *HOSTILE]
+    for number, text in enumerate(answers):
+        upstream.fail(CREATE, events(created(), finished(text, [source])))
+        assert text.strip() in answer_of(app.call(query=f"<i>Question {number}"))
+    for name in ("out.md", "out.json"):
+        assert run("history", "--export", home / name).returncode == 0
+    exported, entries = (home / "out.md").read_text(), json.loads((home / "out.json").read_text())
+    assert_inert(exported)
+    assert ORDINARY.strip() in exported
+    assert [entry["answer"].strip() for entry in entries] == [a.strip() for a in answers[::-1]]
+    assert_inert(run("history", "--show", entries[-2]["id"]).stdout)
+
+
+@pytest.mark.parametrize("hostile", HOSTILE[:6])
+def test_what_is_ordinary_stays_beside_what_is_not(hostile):
+    assert inert(f"{ORDINARY}\n{hostile}").startswith(ORDINARY)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["So ``` a ` b ` c `<b>`", "> `a\n<b>\n`", "[a]: https://a\n    <b>", "a\n    `a|<b>`\n-|-"],
+)
+def test_code_that_github_reads_as_html_is_escaped(text):
+    assert "<b>" not in inert(text)
+
+
+def test_what_is_escaped_can_still_be_read():
+    shown = VIEWERS[0].renderInline(inert("<b> [a](file:x) ![c](https://example.org)"))
+    assert shown == '&lt;b&gt; [a](file:x) !<a href="https://example.org">c</a>'
+
+
+PIECES = st.sampled_from(
+    [
+        *"[]()<>!:\\`|*_\"' \t\n\r\x00\x80a",
+        *("\n\n", "\n> ", "\n- ", "\n1. ", "\n    ", "\n```", "\n~~~", "``", "\n|-|-|\n", "\n=\n"),
+        *("[a]", "[a]: ", "](", "![", "<b>", "<div ", "<!--", "<a@b.c>", "&lt;", "&#106;"),
+        *("https://a", "<https://a>", "(https://a)", "javascript:x", "(javascript:x)", "<ab:c>"),
+    ]
+)
+TEXTS = st.lists(PIECES | st.sampled_from(HOSTILE), max_size=16).map("".join)
+
+
+@settings(max_examples=600)
+@given(TEXTS, TEXTS)
+@example("[" * 50 + "<b>" + "](javascript:x)" * 50, "> " * 50 + "[a]: javascript:x")
+def test_any_text_is_inert_alone_and_joined(first, second):
+    assert_inert(inert(first))
+    assert_inert(f"{inert(first)}\n\n## Next\n\n{inert(second)}")
