@@ -15,6 +15,8 @@ TrayError
         RunFailed
 """
 
+import errno
+import os
 from typing import Self
 
 from mcp_host.redaction import redact
@@ -326,10 +328,39 @@ def restore_error(code: str, what: str, remedy: str, retry_can_help: bool) -> Tr
     return error
 
 
+# What is wrong with the disk, and what to do.
+_DISK_FAULTS = {
+    errno.ENOSPC: ("is full", "Free some space on it"),
+    errno.EDQUOT: ("has no room left in your quota", "Delete some of your files on it"),
+    errno.EROFS: ("is read-only", "Make it writable"),
+    errno.EIO: ("failed", "Check that it is connected and sound"),
+}
+
+
+def first_fault(error: BaseException) -> BaseException:
+    """Return the error itself, or the first one in a group of them."""
+    return first_fault(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
+def _disk_error(error: OSError, fault: str, remedy: str) -> TrayError:
+    if not isinstance(error.filename, str | os.PathLike):
+        what = f"A disk {fault}, probably the one that holds Perplexity Tray's home folder."
+    elif not os.path.isabs(error.filename):  # noqa: PTH117
+        what = f"Could not use {error.filename}: its disk {fault}."
+    else:
+        disk = os.path.realpath(error.filename)
+        while not os.path.ismount(disk) and disk != (parent := os.path.dirname(disk)):  # noqa: PTH120
+            disk = parent
+        what = f"Could not use {error.filename}: the disk at {disk} {fault}."
+    return TrayError(what, f"{remedy}, then try again.")
+
+
 def as_tray_error(error: BaseException) -> TrayError:
     """Give a fault that nobody foresaw the same shape as the rest."""
     if isinstance(error, TrayError):
         return error
+    if isinstance(error, OSError) and error.errno in _DISK_FAULTS:
+        return _disk_error(error, *_DISK_FAULTS[error.errno])
     if isinstance(error, OSError) and error.filename:
         return TrayError(
             f"Could not use {error.filename}: {error.strerror}.",

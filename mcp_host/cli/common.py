@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
+from mcp_host.formatting.controls import printable as printable
 from mcp_host.system import paths
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def add_home(parser: argparse.ArgumentParser) -> None:
 def print_json(value: object) -> None:
     import json
 
-    print(json.dumps(value, indent=2, default=str))
+    print(json.dumps(value, indent=2, default=str), flush=True)
 
 
 def run_on_core(arguments: argparse.Namespace, action: Callable[["Core"], Awaitable[T]]) -> T:
@@ -47,10 +48,3 @@ def run_on_core(arguments: argparse.Namespace, action: Callable[["Core"], Awaita
             return await action(core)
 
     return asyncio.run(run())
-
-
-def printable(text: str) -> str:
-    """Remove the control characters that a terminal would obey."""
-    import re
-
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)

@@ -4,7 +4,7 @@ import argparse
 import sys
 from typing import TYPE_CHECKING
 
-from mcp_host.cli.common import Commands, add_demo, add_json, print_json, printable, run_on_core
+from mcp_host.cli.common import Commands, add_demo, add_json, print_json, run_on_core
 from mcp_host.errors import TrayError
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ async def _doctor(core: "Core", arguments: argparse.Namespace) -> int:
     test = await _test_question(core, dry_run) if arguments.test_question else ""
     health = await check_health_from_outside(core)
     if arguments.diagnostics:
-        print(printable(await diagnostics(core, health)), end="")
+        print(await diagnostics(core, health), end="")
         return 0
     results = await core.notifier.send_test(dry_run=dry_run) if arguments.test_alert else []
     notify = arguments.notify or (dry_run and not arguments.test_alert)
@@ -69,7 +69,7 @@ async def _doctor(core: "Core", arguments: argparse.Namespace) -> int:
     else:
         alerts_told = _alerts_in_words(results, dry_run) or ("No alert is due." if notify else "")
         parts = (_health_in_words(health), test, alerts_told, repair)
-        print(printable("\n\n".join(filter(None, parts))))
+        print("\n\n".join(filter(None, parts)))
     failures = [result.failure for result in results if result.failure]
     for failure in failures:
         print(failure, file=sys.stderr)

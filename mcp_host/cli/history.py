@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mcp_host.cli.common import Commands, add_demo, add_json, print_json, printable, run_on_core
+from mcp_host.cli.common import Commands, add_demo, add_json, print_json, run_on_core
 from mcp_host.errors import InvalidInput, UnknownRun
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ async def _history(core: "Core", arguments: argparse.Namespace) -> int:
         if arguments.json:
             print_json(as_record(run))
         else:
-            print(printable(as_markdown(run)), end="")
+            print(as_markdown(run), end="")
     else:
         runs = await core.history.search(Selection(query), arguments.limit or _LISTED)
         if arguments.json:

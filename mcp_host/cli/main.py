@@ -1,7 +1,6 @@
 """Parses the command line, runs the command, and turns any failure into a sentence."""
 
 import argparse
-import io
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -10,7 +9,8 @@ from typing import Any, NoReturn
 
 from mcp_host import __version__
 from mcp_host.cli import ask, bridge, clients, doctor, history, hook, key, serve, timer, uninstall
-from mcp_host.errors import TrayError, as_tray_error
+from mcp_host.cli.output import guard_output
+from mcp_host.errors import TrayError, as_tray_error, first_fault
 from mcp_host.redaction import redact
 from mcp_host.system import paths
 
@@ -47,9 +47,29 @@ def build_parser(without_command: Command) -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None, without_command: Command = serve.run_headless) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+    guard_output()
+    try:
+        try:
+            return _run(argv, without_command)
+        finally:
+            if sys.stdout:  # a windowed Windows program has none
+                sys.stdout.flush()
+    except KeyboardInterrupt:
+        return 130
+    except Exception as raised:
+        error = first_fault(raised)
+        if isinstance(error, BrokenPipeError):  # as in `perplexity-tray clients | head -1`
+            return 141
+        if not isinstance(error, TrayError | OSError):
+            import logging
+
+            logging.getLogger("mcp_host").addHandler(logging.NullHandler())
+            logging.getLogger(__name__).exception("The command failed unexpectedly.")
+        print(as_tray_error(error), file=sys.stderr)
+        return 1
+
+
+def _run(argv: Sequence[str] | None, without_command: Command) -> int:
     parser = build_parser(without_command)
     arguments, extra = parser.parse_known_args(argv)
     if extra:  # argparse would echo the values, and one may be a key
@@ -61,19 +81,5 @@ def main(argv: Sequence[str] | None = None, without_command: Command = serve.run
         os.environ[paths.HOME_VARIABLE] = arguments.home
     if os.environ.get(paths.HOME_VARIABLE):  # so that it means the same in any folder
         os.environ[paths.HOME_VARIABLE] = str(paths.home())
-    try:
-        exit_code: int = arguments.run(arguments)
-    except KeyboardInterrupt:
-        return 130
-    except BrokenPipeError:  # as in `perplexity-tray clients | head -1`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
-    except Exception as error:
-        if not isinstance(error, TrayError | OSError):
-            import logging
-
-            logging.getLogger("mcp_host").addHandler(logging.NullHandler())
-            logging.getLogger(__name__).exception("The command failed unexpectedly.")
-        print(as_tray_error(error), file=sys.stderr)
-        return 1
+    exit_code: int = arguments.run(arguments)
     return exit_code

@@ -54,8 +54,11 @@ def run_headless(arguments: argparse.Namespace) -> int:
 
 
 def _start_logging(sources: "SettingsSources") -> None:
+    import logging
+
     from mcp_host.system.logs import start_logging
 
+    logging.raiseExceptions = False  # or a full disk prints a traceback for each line of the log
     start_logging(sources.log_file, to_stderr=True)
 
 

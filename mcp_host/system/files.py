@@ -47,7 +47,9 @@ def write_atomically(
                 os.chown(draft, owner.st_uid, owner.st_gid)
         draft.chmod(mode)
         _retry_while_locked(put_in_place)
-    except BaseException:
+    except BaseException as error:
+        if isinstance(error, OSError) and error.errno and not error.filename:
+            error.filename = str(path)  # a failed write names no file
         with suppress(OSError):
             draft.unlink()
         raise
