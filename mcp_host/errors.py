@@ -333,7 +333,7 @@ _DISK_FAULTS = {
     errno.ENOSPC: ("is full", "Free some space on it"),
     errno.EDQUOT: ("has no room left in your quota", "Delete some of your files on it"),
     errno.EROFS: ("is read-only", "Make it writable"),
-    errno.EIO: ("failed", "Check that it is connected and sound"),
+    errno.EIO: ("failed", "Check that it is connected and working"),
 }
 
 

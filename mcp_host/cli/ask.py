@@ -5,7 +5,7 @@ import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from mcp_host.cli.common import Commands, add_demo, add_json, print_json, printable, run_on_core
+from mcp_host.cli.common import Commands, add_demo, add_json, print_json, run_on_core
 from mcp_host.models.modes import MODES, Mode
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ async def _ask(core: "Core", text: str, arguments: argparse.Namespace) -> None:
     if arguments.json:
         print_json(as_record(run))
     else:
-        print(printable(with_notes(answer.notes, answer_text(answer))).rstrip(), flush=True)
+        print(with_notes(answer.notes, answer_text(answer)).rstrip(), flush=True)
     await core.runs.mark_collected(run, TERMINAL)
     summary = f"{duration(run.seconds or 0)}, {run_cost(run)}."
     if delivery.from_history:

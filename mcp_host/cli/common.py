@@ -4,7 +4,6 @@ import argparse
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
-from mcp_host.formatting.controls import printable as printable
 from mcp_host.system import paths
 
 if TYPE_CHECKING:

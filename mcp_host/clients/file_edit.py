@@ -11,7 +11,7 @@ from pathlib import Path
 
 from mcp_host.clients.backups import back_up, prune
 from mcp_host.clients.catalog import ClientApp
-from mcp_host.clients.saving import has_writer, version_of, wait_until_saved
+from mcp_host.clients.concurrent_saves import has_writer, version_of, wait_until_saved
 from mcp_host.errors import ClientConfigError
 from mcp_host.system.files import OWNER_ONLY, write_atomically
 

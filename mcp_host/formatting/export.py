@@ -69,7 +69,7 @@ async def _write(runs: AsyncIterator[Run], ending: str, file: TextIO) -> int:
             record["notes"] = "\n".join(run.answer.notes if run.answer else ())
             table.writerow(map(_not_a_formula, record.values()))
         else:
-            file.write(as_markdown(run) + "\n")
+            file.write(await asyncio.to_thread(as_markdown, run) + "\n")
         count += 1
     if ending == "json":
         file.write("\n]\n" if count else "[]\n")

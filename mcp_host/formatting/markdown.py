@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 from urllib.parse import quote
 
-from mcp_host.formatting.inert import inert, is_web_address, with_fence_closed
+from mcp_host.formatting.safe_markdown import is_web_address, safe_markdown, with_fence_closed
 from mcp_host.formatting.text import one_line, request_details, run_cost, title_of
 from mcp_host.models.question import Source
 from mcp_host.models.run import Run
@@ -15,7 +15,7 @@ def as_markdown(run: Run) -> str:
     asked = datetime.fromtimestamp(run.started_at)
     facts = f"{asked:%Y-%m-%d %H:%M}, {run.tool} from {run.client}, {run.outcome}, {run_cost(run)}"
     title, facts = escape_markdown(title_of(run, 100)), escape_markdown(facts)
-    return inert(f"## {title}\n\n{facts}\n\n{markdown_body(run, 100)}\n")
+    return safe_markdown(f"## {title}\n\n{facts}\n\n{markdown_body(run, 100)}\n")
 
 
 def markdown_body(run: Run, title_length: int) -> str:

@@ -65,8 +65,8 @@ def request_details(question: Question) -> str:
     parts = [counted(earlier, "earlier turn")] if earlier else []
     for label, value in {
         "from the past": filters.recency,
-        "only": ", ".join(site for site in filters.domains if not site.startswith("-")),
-        "not": ", ".join(site[1:] for site in filters.domains if site.startswith("-")),
+        "only": _sites([site for site in filters.domains if not site.startswith("-")]),
+        "not": _sites([site[1:] for site in filters.domains if site.startswith("-")]),
         "country": filters.country,
         "language": ", ".join(filters.languages),
         "published from": filters.published_after,
@@ -78,7 +78,15 @@ def request_details(question: Question) -> str:
     }.items():
         if value:
             parts.append(f"{label} {value}")
+    if question.max_results != Question.max_results:
+        parts.append(f"at most {counted(question.max_results, 'result')}")
+    if question.max_tokens_per_page != Question.max_tokens_per_page:
+        parts.append(f"{question.max_tokens_per_page:,} tokens a page")
     return " · ".join(parts)
+
+
+def _sites(sites: list[str]) -> str:
+    return ", ".join(sites) if len(sites) <= 2 else f"{sites[0]} and {len(sites) - 1} other sites"
 
 
 def age_note(run: Run) -> str:

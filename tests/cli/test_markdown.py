@@ -8,7 +8,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from mcp_host.formatting.inert import inert
+from mcp_host.formatting.safe_markdown import safe_markdown
 from support.app import answer_of
 from support.faults import created, events, finished
 from support.processes import run
@@ -93,7 +93,7 @@ def test_exports_are_inert_while_tools_and_json_keep_the_text(app, upstream, hom
 
 @pytest.mark.parametrize("hostile", HOSTILE[:6])
 def test_what_is_ordinary_stays_beside_what_is_not(hostile):
-    assert inert(f"{ORDINARY}\n{hostile}").startswith(ORDINARY)
+    assert safe_markdown(f"{ORDINARY}\n{hostile}").startswith(ORDINARY)
 
 
 @pytest.mark.parametrize(
@@ -101,11 +101,11 @@ def test_what_is_ordinary_stays_beside_what_is_not(hostile):
     ["So ``` a ` b ` c `<b>`", "> `a\n<b>\n`", "[a]: https://a\n    <b>", "a\n    `a|<b>`\n-|-"],
 )
 def test_code_that_github_reads_as_html_is_escaped(text):
-    assert "<b>" not in inert(text)
+    assert "<b>" not in safe_markdown(text)
 
 
 def test_what_is_escaped_can_still_be_read():
-    shown = VIEWERS[0].renderInline(inert("<b> [a](file:x) ![c](https://example.org)"))
+    shown = VIEWERS[0].renderInline(safe_markdown("<b> [a](file:x) ![c](https://example.org)"))
     assert shown == '&lt;b&gt; [a](file:x) !<a href="https://example.org">c</a>'
 
 
@@ -124,5 +124,5 @@ TEXTS = st.lists(PIECES | st.sampled_from(HOSTILE), max_size=16).map("".join)
 @given(TEXTS, TEXTS)
 @example("[" * 50 + "<b>" + "](javascript:x)" * 50, "> " * 50 + "[a]: javascript:x")
 def test_any_text_is_inert_alone_and_joined(first, second):
-    assert_inert(inert(first))
-    assert_inert(f"{inert(first)}\n\n## Next\n\n{inert(second)}")
+    assert_inert(safe_markdown(first))
+    assert_inert(f"{safe_markdown(first)}\n\n## Next\n\n{safe_markdown(second)}")

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from mcp_host.clients import saving
+from mcp_host.clients import concurrent_saves
 from mcp_host.clients.catalog import CLIENTS
 from mcp_host.clients.config_file import ConfigFile
 from mcp_host.clients.connections import connect
@@ -38,7 +38,7 @@ SERVERS = st.dictionaries(NAMES, TABLES, max_size=3)
 
 @pytest.fixture(autouse=True)
 def no_other_writer(monkeypatch):
-    monkeypatch.setattr(saving, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(concurrent_saves, "QUIET_SECONDS", 0)
 
 
 def pick(draw, *choices):

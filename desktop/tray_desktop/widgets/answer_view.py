@@ -15,7 +15,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QApplication, QTextBrowser
 
-from mcp_host.formatting.inert import is_web_address
+from mcp_host.formatting.safe_markdown import is_web_address
 from mcp_host.models.question import Source
 from tray_desktop.widgets import theme
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 QUIET_SECONDS = 0.25
-PATIENCE_SECONDS = 5
+LONGEST_WAIT_SECONDS = 5
 _POLL_SECONDS = 0.01
 
 Version = tuple[int, int, int] | None  # None where there is no file
@@ -28,7 +28,7 @@ def version_of(file: Path) -> Version:
 
 def wait_until_saved(file: Path) -> Version:
     """Return the file's version once it is at rest. Raises TimeoutError if it never is."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + LONGEST_WAIT_SECONDS
     while True:
         version = version_of(file)
         quiet_at = time.monotonic() + QUIET_SECONDS - _seconds_unchanged(file, version)

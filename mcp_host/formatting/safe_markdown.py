@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
-from mcp_host.formatting.controls import printable
+from mcp_host.formatting.control_characters import printable
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -41,14 +41,14 @@ _MARKED_LINE = re.compile(rf"\n[ \t]*+{_MARKED.pattern}")
 _RULES_OFF = ((), ("table",), ("link",))
 
 
-def inert(markdown: str) -> str:
+def safe_markdown(markdown: str) -> str:
     """Return Markdown that runs and loads nothing, alone or joined to more such Markdown."""
     text = printable(markdown)
     matches = (found for pattern in _PATTERNS for found in pattern.finditer(text))
     places = sorted(found.start(found.lastindex) for found in matches if found.lastindex)
     in_code = _in_code(text, places)
     safe = _replaced(text, ((at, _escaped(text[at])) for at in places if at not in in_code))
-    if in_code and _is_live(safe):  # what was left in code has changed where code is
+    if in_code and _has_active_content(safe):  # what was left in code has changed where code is
         safe = _replaced(text, ((at, _escaped(text[at])) for at in places))
     return with_fence_closed(safe)
 
@@ -101,7 +101,7 @@ def _escaped(character: str) -> str:
     return "&lt;" if character == "<" else f"\\{character}"
 
 
-def _is_live(text: str) -> bool:
+def _has_active_content(text: str) -> bool:
     return any(
         token.type in ("html_block", "html_inline", "image")
         or (token.type == "link_open" and not is_web_address(str(token.attrs["href"])))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from mcp_host.clients import saving
+from mcp_host.clients import concurrent_saves
 from mcp_host.clients.backups import backups_of
 from mcp_host.clients.catalog import CLIENTS
 from mcp_host.clients.connections import connect, repair_all
@@ -109,7 +109,7 @@ def test_a_first_part_that_is_valid_is_not_taken_for_the_whole(monkeypatch):
 
 @linux_only
 def test_a_slow_editor_is_waited_for_while_it_has_the_file_open(monkeypatch):
-    monkeypatch.setattr(saving, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(concurrent_saves, "QUIET_SECONDS", 0)
     finish = writes_through_its_handle(given(CURSOR, MINE), MINE)
     during_a_save(monkeypatch, finish, lambda: connect(CURSOR), waits=3)
     assert servers_in(CURSOR).keys() == {"old", "perplexity"}
@@ -117,7 +117,7 @@ def test_a_slow_editor_is_waited_for_while_it_has_the_file_open(monkeypatch):
 
 @linux_only
 def test_a_file_that_stays_open_for_writing_is_left_alone(monkeypatch):
-    monkeypatch.setattr(saving, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(concurrent_saves, "PATIENCE_SECONDS", 0)
     finish = writes_through_its_handle(path := given(CURSOR, MINE), MINE)
     with pytest.raises(ClientConfigError, match="still writing"):
         connect(CURSOR)
