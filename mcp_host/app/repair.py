@@ -41,7 +41,10 @@ async def repair_if_due(core: Core, health: Health, *, dry_run: bool = False) ->
     if core.sources.demo or core.sources.embedded:
         return "Auto-repair never runs in the demo."
     if os.environ.get(paths.CLIENT_HOME_VARIABLE):  # a project's command could read the keyring
-        return "Auto-repair never runs from a folder that a client's variables chose."
+        return (
+            "Auto-repair never runs from a folder that a client's variables chose. "
+            "If it is yours, name it with `bridge --home` instead."
+        )
     settings, folder = core.settings.current, core.sources.folder / "repair"
     command = split_command(settings.auto_repair_command)
     async with core.notifier.ledger.opened(read_only=dry_run) as ledger:

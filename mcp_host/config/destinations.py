@@ -26,7 +26,7 @@ _USUAL_ADDRESSES = {
     Secret.NTFY_TOPIC: NTFY_URL,
 }
 # Only an administrator can write here, so a variable that points here names the system's own.
-_SYSTEM_FOLDERS = ("/etc/", "/usr/lib/ssl/", "/usr/share/", "/nix/store/")
+_SYSTEM_FOLDERS = ("/etc/", "/usr/lib/ssl/", "/var/lib/ca-certificates/", "/nix/store/")
 
 
 class _DefaultHomeFile(SettingsSources):
@@ -69,12 +69,12 @@ def for_proxy(proxy: ProxyAddress) -> Needed:
     return {f"proxy@{_word(proxy.server)}": f"the proxy {_word(proxy.server)}"}
 
 
-def for_certificates(ca_file: str) -> Needed:
+def for_certificates(ca_file: str = "") -> Needed:
     """Name each extra authority in use, by its content: a file can be swapped."""
     places = [str(Path(ca_file).expanduser())] if ca_file else []
     if sys.platform not in ("darwin", "win32"):  # elsewhere, OpenSSL obeys these variables
         named = [os.environ.get("SSL_CERT_FILE"), *os.environ.get("SSL_CERT_DIR", "").split(":")]
-        places += [p for p in named if p and not os.path.normpath(p).startswith(_SYSTEM_FOLDERS)]
+        places += [p for p in named if p and not os.path.realpath(p).startswith(_SYSTEM_FOLDERS)]
     return {name: words for place in places for name, words in _for_authority(place).items()}
 
 
@@ -86,7 +86,7 @@ def chosen_in(settings: Settings, names: Collection[str]) -> Needed:
     if "proxy" in names and settings.proxy not in ("system", "none"):
         needed |= for_proxy(ProxyAddress.parse(settings.proxy))
     if "ca_file" in names and settings.ca_file:
-        # A relative path is read from the home folder, and never from a project's.
+        # The working folder may be a project's, so a relative path is not looked for there.
         needed |= _for_authority(str(Path.home() / Path(settings.ca_file).expanduser()))
     return needed
 

@@ -147,7 +147,8 @@ async def check_budget(budgets: Budgets) -> Check:
     if not found:
         return Check.passed(Subject.BUDGET, "None is set.")
     tightest = found[0]
-    check = Check(Subject.BUDGET, Status.WORKING, tightest.status, tightest.remedy, "budget_low")
+    remedy = tightest.remedy(tightest.refused_usd)
+    check = Check(Subject.BUDGET, Status.WORKING, tightest.status, remedy, "budget_low")
     if tightest.is_refusing:
         return replace(check, status=Status.DEGRADED, code=errors.BudgetSpent.code)
     return check if tightest.is_low else Check.passed(Subject.BUDGET, tightest.status)

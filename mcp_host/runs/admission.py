@@ -79,6 +79,8 @@ class Admission:
         # This is one transaction, so no other process can act between the checks and the insert.
         def admit(stored: Transaction) -> Run | None:
             if (earlier := stored.latest(call.fingerprint)) and call.can_use(earlier):
+                if earlier.private:  # at once, before its first caller can collect and erase it
+                    stored.add_waiter(earlier, waiter)
                 return None
             price = max(draft.expected_usd, stored.highest_recent_cost(draft.level))
             run = replace(draft, expected_usd=price)

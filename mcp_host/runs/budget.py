@@ -69,18 +69,20 @@ class Budget:
             sentences.append(f"Refused today: {counted(self.refused_calls, 'call')}.")
         return " ".join(sentences)
 
-    @property
-    def remedy(self) -> str:
-        return (
-            f"Raise it on Perplexity Tray's Budgets page (`{self.period}_budget_usd` in the "
-            f"settings), or wait until {'tomorrow' if self.period == 'daily' else 'next month'}."
-        )
+    def remedy(self, expected_usd: float) -> str:
+        place = f"Perplexity Tray's Budgets page (`{self.period}_budget_usd` in the settings)"
+        if expected_usd > self.limit_usd:  # waiting would not help
+            return f"Raise it to at least {dollars(expected_usd)} on {place}."
+        later = "tomorrow" if self.period == "daily" else "next month"
+        return f"Raise it on {place}, or wait until {later}."
 
     def refusal(self, expected_usd: float) -> BudgetSpent:
+        remedy = self.remedy(expected_usd)
         if self.is_spent:
-            return BudgetSpent(f"{self.summary} New paid calls are refused.", self.remedy)
+            return BudgetSpent(f"{self.summary} New paid calls are refused.", remedy)
         what = f"{self.summary} {self._why_not(expected_usd)} This one was not sent."
-        return BudgetSpent(what, f"{self.remedy} A lighter tool may still fit.")
+        basis = "That estimate is the usual price, or your highest recent cost at that level."
+        return BudgetSpent(what, f"{remedy} {basis} A lighter tool may still fit.")
 
     def _why_not(self, expected_usd: float) -> str:
         reserved = f" beside {dollars(self.reserved_usd)} for runs under way"

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from mcp_host.errors import ConnectionLost, SettingsError, TrayError, as_tray_error
+from mcp_host.errors import ConnectionLost, SettingsError, TrayError, UnexpectedReply, as_tray_error
 from mcp_host.models.events import WAITING, Activity, EventHandler, RunEvent
 from mcp_host.models.question import Answer, Question, Usage
 from mcp_host.models.run import Run
@@ -150,6 +150,8 @@ class LiveRun:
         try:
             grant = self.grant or await self._gateway.grant()
             was_stopped = await self._gateway.stop_run(grant, self.trace.run_id)
+        except UnexpectedReply:  # or a gateway that has forgotten the run would keep it for ever
+            return True
         except TrayError as error:
             await self._withdraw_stop()
             raise error.reworded(

@@ -19,7 +19,7 @@ def cancelled_error() -> RunCancelled:
 def abandoned_error() -> RunCancelled:
     """Return the error for a run that was stopped only because its callers had hung up."""
     error = cancelled_error()
-    error.retry_can_help = True
+    error.retry_can_help = True  # a caller who joined too late sees this, and asks again
     return error
 
 

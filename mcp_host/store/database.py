@@ -17,6 +17,7 @@ import filelock
 
 from mcp_host.errors import HistoryUnavailable
 from mcp_host.store import migrations
+from mcp_host.store.carry_over import carry_over
 from mcp_host.system.files import OWNER_ONLY, make_private_folder
 
 T = TypeVar("T")
@@ -25,9 +26,7 @@ log = logging.getLogger(__name__)
 
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _BUSY_SECONDS = 3
-_SAME_LOCK_SECONDS = 20  # two failures this close together are taken for one lock
-# What is carried over when the file is deleted under us: without it, money could be spent twice.
-_CARRIED_OVER = {"spend": "1", "costs": "1", "runs": "outcome = 'running'"}
+_SAME_LOCK_SECONDS = 2  # two failures this close together are taken for one lock
 
 
 class Database:
@@ -126,16 +125,10 @@ class Database:
         if self._inode_now() == self._inode:
             return self._connection
         log.warning("%s was deleted or replaced, and is opened again.", self._path)
-        old, connection = self._connection, self._connect()
-        with closing(old), suppress(sqlite3.Error), connection:
-            connection.execute("BEGIN IMMEDIATE")
-            for table, condition in _CARRIED_OVER.items():
-                for row in old.execute(f"SELECT * FROM {table} WHERE {condition}"):
-                    values = dict(row)
-                    values.pop("number", None)
-                    columns, marks = ", ".join(values), ", ".join("?" * len(values))
-                    insert = f"INSERT OR IGNORE INTO {table} ({columns}) VALUES ({marks})"
-                    connection.execute(insert, [*values.values()])
+        old, old_inode = self._connection, self._inode or 0
+        connection = self._connect()
+        with closing(old), suppress(sqlite3.Error):
+            carry_over(old, connection, old_inode)
         return connection
 
     def _inode_now(self) -> int | None:

@@ -47,7 +47,11 @@ class Sessions:
         connection = await self._connect(configuration)
         async with connection.in_use():
             if stored_needs is not None:
-                await self._credentials.approvals.require(stored_needs | connection.route.needs)
+                needs = stored_needs | connection.route.needs
+                if connection.route.base_url.startswith("https:"):
+                    # OpenSSL reads its variables' files again for each new connection.
+                    needs |= destinations.for_certificates()
+                await self._credentials.approvals.require(needs)
             headers = {**self._headers, **({"Authorization": f"Bearer {key}"} if key else {})}
             yield Client(
                 connection, self._limiter_for(key), headers, trace or Trace(), hooks or Hooks()

@@ -117,7 +117,7 @@ def test_a_slow_editor_is_waited_for_while_it_has_the_file_open(monkeypatch):
 
 @linux_only
 def test_a_file_that_stays_open_for_writing_is_left_alone(monkeypatch):
-    monkeypatch.setattr(concurrent_saves, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(concurrent_saves, "LONGEST_WAIT_SECONDS", 0)
     finish = writes_through_its_handle(path := given(CURSOR, MINE), MINE)
     with pytest.raises(ClientConfigError, match="still writing"):
         connect(CURSOR)

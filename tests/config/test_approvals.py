@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import trustme
 
+from mcp_host.config import destinations
 from mcp_host.config.credentials import Secret
 from mcp_host.config.settings_file import write_values
 from mcp_host.errors import NotApproved
@@ -181,8 +182,20 @@ def test_an_extra_authority_needs_approval_and_again_when_it_changes(
         command(*step)
         assert app.check("route")["code"] != "not_approved"
         trustme.CA().cert_pem.write_to_path(ca_file, append=True)
-        app.service.check_health().result(30)
+        if source == "PERPLEXITY_TRAY_CA_FILE":  # this one is read only with the settings
+            app.service.check_health().result(30)
         refusal(app)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only OpenSSL obeys these variables")
+def test_a_path_that_only_passes_through_a_system_folder_is_not_the_systems(tmp_path, monkeypatch):
+    (tmp_path / "system").mkdir()
+    (tmp_path / "project/deep").mkdir(parents=True)
+    (tmp_path / "system/link").symlink_to(tmp_path / "project/deep")
+    monkeypatch.setattr(destinations, "_SYSTEM_FOLDERS", (f"{tmp_path}/system/",))
+    for path, is_the_systems in (("system/ca.pem", True), ("system/link/../ca.pem", False)):
+        monkeypatch.setenv("SSL_CERT_FILE", f"{tmp_path}/{path}")
+        assert (destinations.for_certificates() == {}) == is_the_systems
 
 
 def test_the_other_stored_secrets_stay_put_too(memory_keyring, upstream, project, start_app, other):

@@ -121,6 +121,11 @@ def test_the_budget_is_checked_again_at_the_moment_of_sending(
     assert (total()["calls"], len(upstream.seen(CREATE))) == (bought, bought)
 
 
+def test_a_call_that_could_never_fit_is_not_told_to_wait(start_app):
+    error = error_of(start_app(daily_budget_usd=0.5).call(RESEARCH, query="Tides?"))
+    assert ("at least $0.62" in error, "tomorrow" in error) == (True, False)
+
+
 def test_an_ask_is_sent_a_second_time_only_if_that_fits_too(start_app, upstream):
     upstream.fail(CREATE, faults.api_error(500, "internal_error"))
     assert error_of(start_app(daily_budget_usd=0.003).call(query="?")).startswith("[budget_spent]")

@@ -104,6 +104,15 @@ def test_a_run_that_finishes_as_its_timeout_cancels_it_is_collected(start_app, u
     assert_cited(RESEARCH, answer_of(app.call(RESEARCH, query="Tides?")))
 
 
+def test_a_run_that_a_gateway_has_forgotten_can_be_cancelled(start_app, upstream, unpaced):
+    app = start_app(wait_seconds=0.2)
+    upstream.fail(CREATE, faults.cut_after("created"))
+    upstream.fail(f"{POLL}|{CANCEL}", faults.web_page(404), times=1000)
+    run_id = id_in(answer_of(app.call(RESEARCH, query="Tides?")))
+    wait_for(lambda: query("SELECT upstream_id FROM runs") != [("",)])
+    assert "is cancelled" in answer_of(app.call("perplexity_cancel", id=run_id))
+
+
 def test_a_run_that_perplexity_does_not_know_is_given_up(app, upstream):
     upstream.fail(CREATE, faults.events(faults.created()))
     assert error_of(app.call(RESEARCH, query="Tides?")).startswith("[connection_lost]")
@@ -154,6 +163,19 @@ def test_after_the_file_is_deleted_answers_are_saved_and_the_spend_stays(
     assert listed == ["After?", "Running?"]
     assert json.loads(command("usage", "--json").out)["total"]["cost_usd"] == 0.01
     assert query("PRAGMA integrity_check") == [("ok",)]
+
+
+@pytest.mark.anyio
+async def test_the_spend_of_a_deleted_file_is_added_once_to_what_others_spent_since(upstream):
+    async with standalone() as first, standalone() as second:
+        await first.call_tool(RESEARCH, {"query": "One?"})
+        await second.call_tool("perplexity_history", {})
+        history_file().unlink()
+        async with standalone() as newcomer:
+            await newcomer.call_tool(RESEARCH, {"query": "Two?"})
+        for client in (first, second):
+            await client.call_tool("perplexity_history", {})
+    assert query("SELECT calls, cost_usd FROM spend") == [(2, 1.24)]
 
 
 @pytest.mark.anyio
