@@ -18,7 +18,7 @@ from PySide6.QtWidgets import QApplication
 
 from mcp_host.config.sources import SettingsSources
 from mcp_host.models.modes import Mode
-from mcp_host.models.question import Question
+from mcp_host.models.question import Filters, Message, Question
 from mcp_host.service import Service
 from mcp_host.system.instance import Instance
 from support import staging
@@ -115,6 +115,10 @@ def awkward(stage, upstream):
     for name, run in zip([*staging.AWKWARD, "failed"], runs, strict=True):
         stage.window.activity.reveal(run.id)
         stage.shoot(f"activity-{name}", "activity")
+    turns = (Message("user", "Tides?"), Message("assistant", "The Moon."), Message("user", "Wind?"))
+    filters = Filters("week", tuple(f"marine-energy-{n}.example.org" for n in range(20)))
+    stage.window.activity.ask_box.offer(Question(Mode.RESEARCH, turns, filters))
+    stage.shoot("activity-ask-again", "activity")
     upstream.hold_runs()
     for question, _ in staging.AWKWARD.values():
         stage.service.ask(Question.from_text(Mode.RESEARCH, question))
@@ -123,6 +127,16 @@ def awkward(stage, upstream):
     stage.shoot("overview-running", "overview")
     stage.service.save_settings({"daily_budget_usd": 1}).result()
     stage.shoot("usage-over-budget", "usage")
+    stage.service.ask(Question.from_text(Mode.RESEARCH, "Which is cheaper, tidal or wind?"))
+    stage.shoot("activity-refused", "activity", wait=1)
+    stage.shoot("overview-refusing", "overview")
+    configure(base_url=f"{upstream.url}/someone-elses-gateway")
+    stage.service.check_health().result()
+    settle(0.3)
+    press(stage.window.page("overview"), "Approve…")
+    stage.shoot("overview-unapproved", "overview")
+    configure(base_url=upstream.url)
+    stage.service.check_health().result()
     stage.window.page("usage").findChild(Choice).choose("client")
     stage.desktop.open_window("overview")
     stage.shoot("usage-by-client", "usage")

@@ -43,7 +43,9 @@ async def check_health_from_outside(core: Core) -> Health:
         await core.housekeeping.update()
     else:
         empty = Database(None)  # even a read of the real one would create its file
-        budget = await check_budget(Budgets(core.settings, Journal(empty), core.registry.owner))
+        budget = await check_budget(
+            Budgets(core.settings, Journal(empty), core.registry.owner), empty
+        )
         await empty.close()
         core.monitor.report(Check.passed(Subject.HISTORY, "Nothing is saved yet."), budget)
     return await core.monitor.settled()

@@ -48,7 +48,7 @@ class Housekeeping:
     async def update(self) -> None:
         """Sum today's spend, and report the health of the history and the budget."""
         self.today = await self._journal.total_since(date.today())
-        budget = await check_budget(self._budgets)
+        budget = await check_budget(self._budgets, self._database)
         self._monitor.report(await check_history(self._database), budget)
 
     async def run(self) -> None:

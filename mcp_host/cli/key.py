@@ -100,6 +100,8 @@ def run_approve(arguments: argparse.Namespace) -> int:
     approved = run_on_core(arguments, change)
     tell_app_to_reload()
     print("Approved:" if approved else "Nothing is approved.", *approved, sep="\n  ")
+    if arguments.remove:
+        print("Restart any `serve --stdio` or app in another home, which may still be using it.")
     return 0
 
 

@@ -40,7 +40,7 @@ class Approvals:
                 missing -= set(await asyncio.to_thread(self._at_upgrade))
         if missing:
             raise NotApproved(
-                f"A stored secret was not sent, because you have not approved "
+                "Your key or password was not sent, because you have not approved "
                 f"{' and '.join(needed[name] for name in sorted(missing))}.",
                 "A project's files can set that, to steal your key. Only if you set it yourself, "
                 f"run `perplexity-tray key approve {' '.join(sorted(missing))}`.",

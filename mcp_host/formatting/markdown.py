@@ -22,7 +22,7 @@ def markdown_body(run: Run, title_length: int) -> str:
     """Return all that goes under the title, with the question if the title cannot hold it."""
     blocks = []
     if run.failure:
-        blocks.append(escape_markdown(f"{run.failure.what} {run.failure.remedy}"))
+        blocks.append(escape_markdown(f"{run.failure.what} {run.failure.remedy}".replace("`", "")))
     if answer := run.answer:
         blocks += [f"*{escape_markdown(note)}*" for note in answer.notes]
         blocks.append(with_fence_closed(answer.text))

@@ -10,7 +10,7 @@ from mcp_host.config.credentials import Origin
 from mcp_host.config.live_settings import LiveSettings
 from mcp_host.errors import HistoryUnavailable, TrayError, as_tray_error
 from mcp_host.models.health import Check, Status, Subject
-from mcp_host.runs.budget import Budgets
+from mcp_host.runs.budget import Budgets, spend_unknown
 from mcp_host.store.database import Database
 from mcp_host.upstream.gateway import Gateway, Grant
 from mcp_host.upstream.trace import Trace
@@ -139,13 +139,15 @@ async def check_history(database: Database) -> Check:
     )
 
 
-async def check_budget(budgets: Budgets) -> Check:
+async def check_budget(budgets: Budgets, database: Database) -> Check:
     try:
         found = await budgets.current()
     except HistoryUnavailable as error:
         return Check.failed(Subject.BUDGET, error)
     if not found:
         return Check.passed(Subject.BUDGET, "None is set.")
+    if database.fault:  # the spend can be read, but no more can be recorded
+        return Check.failed(Subject.BUDGET, spend_unknown(database.fault))
     tightest = found[0]
     remedy = tightest.remedy(tightest.refused_usd)
     check = Check(Subject.BUDGET, Status.WORKING, tightest.status, remedy, "budget_low")

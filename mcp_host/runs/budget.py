@@ -72,9 +72,9 @@ class Budget:
     def remedy(self, expected_usd: float) -> str:
         place = f"Perplexity Tray's Budgets page (`{self.period}_budget_usd` in the settings)"
         if expected_usd > self.limit_usd:  # waiting would not help
-            return f"Raise it to at least {dollars(expected_usd)} on {place}."
+            return f"Raise the budget to at least {dollars(expected_usd)} on {place}."
         later = "tomorrow" if self.period == "daily" else "next month"
-        return f"Raise it on {place}, or wait until {later}."
+        return f"Raise the budget on {place}, or wait until {later}."
 
     def refusal(self, expected_usd: float) -> BudgetSpent:
         remedy = self.remedy(expected_usd)

@@ -173,8 +173,10 @@ async def _listen(live: LiveRun, on_event: EventHandler) -> Run:
     finally:
         live.listeners.remove(on_event)
     if live.error and live.run.outcome is Outcome.RUNNING:
-        raise live.error.reworded(
+        error = live.error.reworded(
             f"{live.error.what} The run itself goes on at Perplexity.",
             f'Collect it later with perplexity_result, id "{live.run.id}". {live.error.remedy}',
         )
+        error.retry_can_help = True
+        raise error
     return live.run

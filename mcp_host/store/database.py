@@ -18,7 +18,7 @@ import filelock
 from mcp_host.errors import HistoryUnavailable
 from mcp_host.store import migrations
 from mcp_host.store.carry_over import carry_over
-from mcp_host.system.files import OWNER_ONLY, make_private_folder
+from mcp_host.system.files import OWNER_ONLY, make_private_folder, write_atomically
 
 T = TypeVar("T")
 Work = Callable[[sqlite3.Connection], T]
@@ -36,7 +36,7 @@ class Database:
         self._path = path
         self._worker = ThreadPoolExecutor(1, "database")
         self._connection: sqlite3.Connection | None = None
-        self._inode: int | None = None
+        self._inode = 0
         self._locked_since = self._last_locked = -math.inf
         self.fault: HistoryUnavailable | None = None  # until a write succeeds
 
@@ -105,7 +105,7 @@ class Database:
                 if getattr(error, "sqlite_errorcode", 0) & 0xFF not in _DAMAGED:
                     raise
                 self._rename_damaged_file()
-                return work(self._connect())
+                return work(self._current_connection())
         except (sqlite3.Error, OSError) as error:
             reason = getattr(error, "strerror", None) or error
             fault = HistoryUnavailable(
@@ -120,35 +120,34 @@ class Database:
 
     def _current_connection(self) -> sqlite3.Connection:
         """Return the connection, or a new one if the file was deleted or replaced under it."""
+        if self._path and not self._path.exists():
+            _create(self._path)
+        facts = self._path.stat() if self._path else None
+        inode = facts.st_ino if facts else 0
+        if facts and not facts.st_size:  # SQLite would take it for new, and budgets would restart
+            self._inode = inode
+            self._rename_damaged_file()
+            return self._current_connection()
         if self._connection is None:
+            self._inode = inode
             return self._connect()
-        if self._inode_now() == self._inode:
+        if inode == self._inode:
             return self._connection
         log.warning("%s was deleted or replaced, and is opened again.", self._path)
-        old, old_inode = self._connection, self._inode or 0
-        connection = self._connect()
+        old, old_inode = self._connection, self._inode
+        connection, self._inode = self._connect(), inode
         with closing(old), suppress(sqlite3.Error):
             carry_over(old, connection, old_inode)
         return connection
 
-    def _inode_now(self) -> int | None:
-        with suppress(FileNotFoundError):
-            return self._path.stat().st_ino if self._path else None
-        return None
-
     def _connect(self) -> sqlite3.Connection:
-        if self._path and not self._path.exists():
-            _create(self._path)
-        inode = self._inode_now()
-        if self._connection is None:  # so that a file found damaged on opening can be set aside
-            self._inode = inode
         connection = sqlite3.connect(self._path or ":memory:", _BUSY_SECONDS, isolation_level=None)
         try:
             self._prepare(connection)
         except BaseException:
             connection.close()
             raise
-        self._connection, self._inode = connection, inode
+        self._connection = connection
         return connection
 
     def _prepare(self, connection: sqlite3.Connection) -> None:
@@ -174,7 +173,7 @@ class Database:
     def _rename_damaged_file(self) -> None:
         self._disconnect()
         # Unless another process has done so, and this is already its new file.
-        if self._path and self._inode_now() == self._inode:
+        if self._path and self._path.exists() and self._path.stat().st_ino == self._inode:
             kept = self._path.with_suffix(f".damaged-{datetime.now():%Y%m%d-%H%M%S-%f}.db")
             log.error("The history is damaged. It is kept as %s, and a new one is begun.", kept)
             for suffix in ("-wal", "-shm", ""):
@@ -183,14 +182,15 @@ class Database:
 
 
 def _create(path: Path) -> None:
-    """Create the empty file, without the log files that a deleted one may have left."""
+    """Create a database with no tables, without the log files that a deleted one may have left."""
     make_private_folder(path.parent)
     with filelock.FileLock(path.with_suffix(".lock"), timeout=_BUSY_SECONDS, mode=OWNER_ONLY):
-        # Only if it is still missing: closing any handle on the file would drop SQLite's locks.
-        if not path.exists():
+        if not path.exists():  # another process may have been first
             for suffix in ("-wal", "-shm"):
                 Path(f"{path}{suffix}").unlink(missing_ok=True)
-            path.touch(OWNER_ONLY)
+            with closing(sqlite3.connect(":memory:")) as blank:
+                blank.execute("PRAGMA user_version = 0")  # so that it has a first page
+                write_atomically(path, blank.serialize())
 
 
 def _use_write_ahead_log(connection: sqlite3.Connection) -> None:

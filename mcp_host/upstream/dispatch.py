@@ -109,7 +109,8 @@ async def _attempt(client: Client, question: Question, settings: Settings) -> An
 
 def _timed_out(client: Client, setting: str, settings: Settings) -> errors.TimedOut:
     alias = ", or PERPLEXITY_TIMEOUT_MS" if setting == "timeout_seconds" else ""
+    what = f"{client.connection.route.name} did not finish within {getattr(settings, setting):g} s."
     return errors.TimedOut(
-        f"{client.connection.route.name} did not finish within {getattr(settings, setting):g} s.",
+        what if client.trace.bills else f"{what} The question was never sent, and is not billed.",
         f"Ask again, or raise `{setting}` (on the Network page{alias}).",
     )

@@ -126,7 +126,7 @@ def _page_error(status: int, headers: Mapping[str, str], route: Route) -> errors
         return errors.KeyRejected(
             f"{route.location} answered HTTP 401 with a web page. "
             "Most likely the API key is wrong or was revoked.",
-            _replace_key(route),
+            f"On public Wi-Fi, sign in with a browser first. Otherwise: {_replace_key(route)}",
         )
     if status == 403:
         return errors.Forbidden(

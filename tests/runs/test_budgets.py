@@ -231,10 +231,12 @@ def test_a_read_only_database_refuses_paid_calls_under_a_budget(start_app, upstr
         app.service, lambda core: core.database.read(lambda db: db.execute("PRAGMA query_only = 1"))
     )
     assert_refused_for_unknown_spend(app.call(query="?"), upstream)
+    assert "paid calls are refused" in app.check("budget")["detail"]
 
 
-def test_a_damaged_database_does_not_reset_a_budget_unasked(upstream, start_app):
-    history_file().write_bytes(b"damaged" * 1000)
+@pytest.mark.parametrize("content", [b"damaged" * 1000, b""], ids=["overwritten", "emptied"])
+def test_a_damaged_database_does_not_reset_a_budget_unasked(upstream, start_app, content):
+    history_file().write_bytes(content)
     app = start_app(monthly_budget_usd=5)
     result = app.call(query="Tides?")
     assert_refused_for_unknown_spend(result, upstream)

@@ -77,6 +77,7 @@ class OverviewPage(Page):
         summary_cards.page_requested.connect(self.page_requested)
         self._relay, self._service, self._clients = relay, relay.service, clients
         self._badge = Picture(40)
+        self._shown_detail = ""
         self._headline = Text(role="headline")
         self._detail = Text(role="quiet")
         self._remedy = _RemedyButton("primary")
@@ -86,7 +87,7 @@ class OverviewPage(Page):
         self._test = Button("Test with a real question", self._ask_test_question)
         self._cost = Text(role="quiet")
         self._copy = Button("Copy diagnostics", self._copy_diagnostics, "link")
-        self._notice = Notice()
+        self._notice, self._approval = Notice(), Notice()
         no_tray = Notice()
         if not QSystemTrayIcon.isSystemTrayAvailable():
             no_tray.say(
@@ -106,6 +107,7 @@ class OverviewPage(Page):
             Card(
                 row(self._badge, column(self._headline, self._detail), spacing=14),
                 row(self._remedy, self._check, self._toggle, None),
+                self._approval,
             ),
             summary_cards,
             Card(*self._rows.values()),
@@ -119,8 +121,11 @@ class OverviewPage(Page):
         summary = summarise(snapshot)
         self._badge.show_icon(icons.badge(summary.icon))
         self._headline.setText(summary.headline)
+        shown_detail, self._shown_detail = self._shown_detail, summary.detail
         self._detail.setText(summary.detail)
         self._remedy.offer(self._remedy_for(summary.cause))
+        if summary.detail != shown_detail:  # an approval is only for what the person has read
+            self._approval.hide()
         self._check.setText("Checking…" if snapshot.checking else "Check health now")
         self._toggle.setText("Stop server" if snapshot.url else "Start server")
         backend = snapshot.configuration.settings.backend
@@ -154,8 +159,11 @@ class OverviewPage(Page):
             approving = self._service.approve(approvals_named_in(check.remedy))
             self._relay.when_done(approving, lambda _: None, self._notice.show_error)
 
-        warning = "Whoever controls that can use your key. Approve it only if you set it yourself."
-        self._notice.ask(f"{check.detail} {warning}", "Approve", approve)
+        self._approval.ask(
+            "Whoever controls it can use your key. Approve it only if you set it yourself.",
+            "Approve",
+            approve,
+        )
 
     def _open_folder(self) -> None:
         QDesktopServices.openUrl(QUrl.fromLocalFile(self._service.sources.folder))

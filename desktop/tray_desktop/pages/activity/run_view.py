@@ -39,6 +39,8 @@ class RunView(QWidget):
         self.run, self._activity = run, ""
         is_running = run.outcome is Outcome.RUNNING
         facts = ["Running"] if is_running else [duration(run.seconds or 0), run_cost(run)]
+        if run.outcome is Outcome.REFUSED:
+            facts = ["Not sent", "free"]
         self._title.setText(title_of(run, _TITLE_CHARACTERS))
         self._facts.setText(" · ".join([*facts, f"from {client_title(run.client)}"]))
         if is_running:
