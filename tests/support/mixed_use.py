@@ -138,6 +138,8 @@ class MixedUse:
         def hold(seconds):
             with locked():
                 time.sleep(seconds)
+            # Without a pause, locks would join into one of over 10 s, which rightly refuses calls.
+            time.sleep(1.5)  # the servers save what waited in memory once a second
 
         if self._lock:
             await self._lock
@@ -148,7 +150,6 @@ class MixedUse:
         is_kill = self._chance.random() < 0.5
         if is_kill and self._lock:  # what is learnt during a lock is in memory, and a kill loses it
             await self._lock
-            await asyncio.sleep(1.5)
         finished = {
             text for [text] in query("SELECT question FROM runs WHERE outcome = 'answered'")
         }
