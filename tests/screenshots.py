@@ -1,4 +1,4 @@
-"""Pictures of every page and state: `python tests/screenshots.py FOLDER`.
+"""Pictures of every page and state: `python tests/screenshots.py FOLDER [PERCENT]`.
 
 Each is taken in light and dark, at the usual and the smallest size, at 100% and 200%. It runs in a
 temporary home against the simulator, and needs only the product's own dependencies.
@@ -8,7 +8,6 @@ import logging
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,14 +22,13 @@ from mcp_host.service import Service
 from mcp_host.system.instance import Instance
 from support import staging
 from support.app import on_core
+from support.throwaway import throwaway_home
 from support.upstream import KEY, FakePerplexity, configure
 from support.window import fill, press
 from tray_desktop.controller import Controller
 from tray_desktop.widgets import theme
 from tray_desktop.widgets.basics import Choice
 from tray_desktop.window.sidebar import PAGE_TITLES
-
-KEPT_VARIABLES = ("PATH", "DISPLAY", "XAUTHORITY", "LANG", "SYSTEMROOT")
 
 
 def settle(seconds):
@@ -130,12 +128,12 @@ def awkward(stage, upstream):
     stage.service.ask(Question.from_text(Mode.RESEARCH, "Which is cheaper, tidal or wind?"))
     stage.shoot("activity-refused", "activity", wait=1)
     stage.shoot("overview-refusing", "overview")
-    configure(base_url=f"{upstream.url}/someone-elses-gateway")
+    os.environ["PERPLEXITY_BASE_URL"] = f"{upstream.url}/someone-elses-gateway"
     stage.service.check_health().result()
     settle(0.3)
     press(stage.window.page("overview"), "Approve…")
     stage.shoot("overview-unapproved", "overview")
-    configure(base_url=upstream.url)
+    del os.environ["PERPLEXITY_BASE_URL"]
     stage.service.check_health().result()
     stage.window.page("usage").findChild(Choice).choose("client")
     stage.desktop.open_window("overview")
@@ -188,27 +186,23 @@ def photograph(folder, home):
     broken(folder, home)
 
 
-def main(folder):
-    for percent in (100, 200):
-        (folder / str(percent)).mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory() as home:
-            environment = {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
-            environment |= {
-                "HOME": home,
-                "USERPROFILE": home,
-                "PERPLEXITY_TRAY_PORT": "0",
-                "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring",
-                "QT_QPA_PLATFORM": "xcb" if "DISPLAY" in environment else "offscreen",
-                "QT_SCALE_FACTOR": str(percent / 100),  # read once, so each scale is a process
-            }
-            command = [sys.executable, __file__, folder / str(percent), "--one-scale"]
-            subprocess.run(command, env=environment, check=True)
+def one_scale(folder, percent):
+    folder.mkdir(parents=True, exist_ok=True)
+    with throwaway_home("DISPLAY", "XAUTHORITY", "LANG", "SYSTEMROOT") as home:
+        os.environ.update(
+            USERPROFILE=str(home),
+            PERPLEXITY_TRAY_PORT="0",
+            QT_QPA_PLATFORM="xcb" if "DISPLAY" in os.environ else "offscreen",
+            QT_SCALE_FACTOR=str(percent / 100),
+        )
+        photograph(folder, home)
 
 
 if __name__ == "__main__":
-    if sys.argv[2:] == ["--one-scale"]:
-        photograph(Path(sys.argv[1]), Path.home())
+    if len(sys.argv) == 3:
+        one_scale(Path(sys.argv[1], sys.argv[2]).absolute(), int(sys.argv[2]))
     elif len(sys.argv) == 2:
-        main(Path(sys.argv[1]).absolute())
+        for scale in ("100", "200"):  # Qt reads the scale once, so each is a process
+            subprocess.run([sys.executable, *sys.argv, scale], check=True)
     else:
         sys.exit(__doc__)
