@@ -157,6 +157,7 @@ def fingerprints(start_app):
     configure(base_url=FIXED_URL, proxy=loaded_settings()["base_url"])
     app, facts = start_app(), []
     app.service.save_settings({}, {Secret.SONAR_KEY: KEY}).result(60)
+    app.service.approve([f"sonar-proxy-key@{FIXED_URL}"]).result(60)
     for settings, calls in _FINGERPRINTED:
         app.service.save_settings(settings).result(60)
         for tool, arguments in calls:
@@ -236,8 +237,9 @@ def keyring_entries(start_app):
     addresses = {name: CHOICES[name] for name in ("discord_webhook_url", "ntfy_url", "ntfy_topic")}
     secrets = {Secret.SONAR_KEY: "made-up-sonar-key", Secret.PROXY_PASSWORD: "made-up-password"}
     service.save_settings({**addresses, "daily_summary_time": "off"}, secrets).result(60)
+    address = loaded_settings()["base_url"]  # its port differs in each run
     return [
-        f"{'/'.join(entry)} holds {'the API key' if value == KEY else value}"
+        f"{'/'.join(entry)} holds {value}".replace(KEY, "the API key").replace(address, "ADDRESS")
         for entry, value in MemoryKeyring.entries.items()
     ]
 
