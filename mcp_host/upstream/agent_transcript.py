@@ -1,6 +1,6 @@
 """What an Agent run has said so far, gathered from its events and snapshots."""
 
-from mcp_host.errors import EmptyAnswer, RunFailed, ServerFault, shorten
+from mcp_host.errors import EmptyAnswer, RunCancelled, RunFailed, ServerFault, shorten
 from mcp_host.models.events import WRITING, Activity, RunEvent, SourcesFound, TextDelta
 from mcp_host.models.modes import Mode
 from mcp_host.models.question import Answer, Source, valid_unicode
@@ -101,6 +101,10 @@ class Transcript:
             return answer.cut_short(cause)
         if status == "incomplete":
             raise EmptyAnswer(f"{cause} The answer was empty.", "Ask a narrower question.")
+        if status == "cancelled":  # by a process of ours that ended before it could save that
+            cancelled = RunCancelled(cause, "Ask again if the answer is still wanted.")
+            cancelled.retry_can_help = True  # so that a caller who has joined since asks afresh
+            raise cancelled
         if error.get("type") in ("internal_error", "server_error", "bad_gateway", "overloaded"):
             raise ServerFault(cause, "Such faults pass; try again in a minute.")
         raise RunFailed(cause, "Reword the question, or ask it again later.")

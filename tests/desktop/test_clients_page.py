@@ -10,6 +10,7 @@ from mcp_host.clients.catalog import CLIENTS
 from mcp_host.clients.connections import connect
 from support.app import call, stdio_client
 from support.clients import OFFICIAL_SERVER, entry_in, given
+from support.keyrings import secrets_in
 from support.upstream import KEY
 from support.window import press, words_on
 
@@ -74,7 +75,7 @@ def test_a_key_is_moved_only_after_a_yes(open_app, memory_keyring):
     assert (KEY in path.read_text(), memory_keyring) == (True, {})
     press(row.notice, "Move key")
     app.until(says(row.notice, "gone from the file"))
-    assert (KEY in path.read_text(), list(memory_keyring.values())) == (False, [KEY])
+    assert (KEY in path.read_text(), list(secrets_in(memory_keyring).values())) == (False, [KEY])
 
 
 def test_the_demo_offers_no_move_but_can_replace_and_restore(open_app):

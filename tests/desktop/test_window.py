@@ -6,6 +6,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QLabel, QRadioButton, QTextBrowser, QWidget
 
+from support.keyrings import secrets_in
 from support.upstream import KEY
 from support.window import press
 from tray_desktop.widgets import theme
@@ -26,7 +27,7 @@ def test_from_first_launch_to_a_cited_answer_in_three_clicks(memory_keyring, ope
         "bridge"
         in json.loads((home / ".cursor/mcp.json").read_bytes())["mcpServers"]["perplexity"]["args"]
     )
-    assert list(memory_keyring.values()) == [KEY]
+    assert list(secrets_in(memory_keyring).values()) == [KEY]
 
     login_entry = home / ".config/autostart/perplexity-tray.desktop"
     app.click("Continue")

@@ -149,7 +149,8 @@ class BridgeCaller:
         except asyncio.CancelledError:
             if self._waiting.pop(message["id"], None):
                 self._cancelled.add(message["id"])  # its reply may already be on the way
-                self.send(notification("cancelled", requestId=message["id"]))
+                with suppress(BrokenPipeError):
+                    self.send(notification("cancelled", requestId=message["id"]))
             raise
 
     def _read(self):

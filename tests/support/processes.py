@@ -69,7 +69,7 @@ class Processes:
         for process in reversed(self._started):
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
-            with process:
+            with suppress(BrokenPipeError), process:  # its input may hold what was never read
                 pass
         ours = {os.getpid(), *(process.pid for process in self._started)}
         if (endpoint := read_endpoint()) and endpoint.pid not in ours:
