@@ -28,10 +28,13 @@ def open_app(request, monkeypatch, start_app):
         app.sees = lambda words: app.until(lambda: words in words_on(app.page))
 
         def click(text):
-            app.until(lambda: any(found.isEnabled() for found in buttons(app.page, text)))
-            qtbot.mouseClick(
-                buttons(app.page, text)[0], Qt.MouseButton.LeftButton, pos=QPoint(8, 8)
-            )
+            spot = QPoint(8, 8)
+
+            def ready():  # a button that has just appeared is too small to hit until it is laid out
+                return [b for b in buttons(app.page, text) if b.isEnabled() and b.hitButton(spot)]
+
+            app.until(ready)
+            qtbot.mouseClick(ready()[0], Qt.MouseButton.LeftButton, pos=spot)
 
         app.click = click
         return app

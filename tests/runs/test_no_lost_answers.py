@@ -5,6 +5,7 @@ import json
 import threading
 import zlib
 
+import httpx
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -111,6 +112,19 @@ def test_a_run_that_a_gateway_has_forgotten_can_be_cancelled(start_app, upstream
     run_id = id_in(answer_of(app.call(RESEARCH, query="Tides?")))
     wait_for(lambda: query("SELECT upstream_id FROM runs") != [("",)])
     assert "is cancelled" in answer_of(app.call("perplexity_cancel", id=run_id))
+
+
+def test_a_run_whose_cancel_was_never_saved_ends_as_cancelled(start_app, upstream):
+    upstream.hold_runs()
+    app = start_app(wait_seconds=0.2)
+    run_id = id_in(answer_of(app.call(RESEARCH, query="Tides?")))
+    wait_for(lambda: query("SELECT upstream_id FROM runs") != [("",)])
+    app.close()
+    [upstream_id] = upstream.simulator.runs
+    address = f"{upstream.url}/v1/agent/{upstream_id}/cancel"
+    httpx.post(address, headers={"Authorization": f"Bearer {KEY}"}).raise_for_status()
+    assert error_of(start_app(wait_seconds=30).call(RESULT, id=run_id)).startswith("[cancelled]")
+    assert outcomes() == ["cancelled"]
 
 
 def test_a_run_that_perplexity_does_not_know_is_given_up(app, upstream):
