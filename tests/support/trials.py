@@ -55,23 +55,27 @@ async def kill_at_random(upstream, processes, rounds, seed):
         async with http_client(server.url, None) as client:
             result = await client.call_tool(RESEARCH, {"query": query})
         creates = [r for r in upstream.seen(CREATE) if r.body["input"][0]["content"] == query]
-        if stored == ("running", False):
+        if stored == ("running", True, False):
             assert error_of(result).startswith("[interrupted]")
             assert len(creates) <= 1
             outcomes["reported as interrupted"] += 1
         else:
             assert_cited(RESEARCH, answer_of(result))
             assert len(creates) == 1
-            names = {None: "not yet begun", ("running", True): "picked up"}
+            names = {
+                None: "not yet begun",
+                ("running", False, False): "saved but not yet sent",
+                ("running", True, True): "picked up",
+            }
             outcomes[names.get(stored, "already saved")] += 1
     return outcomes
 
 
 def _stored(query):
-    """The run's outcome and whether its upstream id is known, from a database that is sound."""
+    """The run's outcome, whether it was sent and whether its id is known, from a sound file."""
     # Read-only, so that recovering the log is left to the product.
     address = f"{(paths.home() / 'history.db').as_uri()}?mode=ro"
     with closing(sqlite3.connect(address, uri=True)) as database:
         assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-        select = "SELECT outcome, upstream_id != '' FROM runs WHERE question = ?"
+        select = "SELECT outcome, sent, upstream_id != '' FROM runs WHERE question = ?"
         return database.execute(select, (query,)).fetchone()
