@@ -233,6 +233,16 @@ class Service:
 
         return self._in_thread(lambda: import_key_and_connect(Plan.make(client), save_key))
 
+    def test_client(self, client: ClientApp) -> Future[Change]:
+        """Use the client's entry as the client would, and list the tools."""
+
+        def test() -> Change:
+            from mcp_host.clients.connection_test import try_connection
+
+            return try_connection(client)
+
+        return self._in_thread(test)
+
     def disconnect_client(self, client: ClientApp) -> Future[Change]:
         return self._in_thread(lambda: disconnect.disconnect(client))
 

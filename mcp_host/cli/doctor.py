@@ -18,6 +18,7 @@ _FLAGS = {
     "--auto-repair": "if questions cannot be answered, start the repair command",
     "--test-alert": "send a test alert on every channel",
     "--test-question": "first ask a real question, which costs about $0.002",
+    "--test-clients": "start each connected client's entry as it would, which starts the app too",
     "--diagnostics": "print versions, settings and logs for a bug report, without secrets",
 }
 
@@ -45,12 +46,15 @@ def run_doctor(arguments: argparse.Namespace) -> int:
 
 
 async def _doctor(core: "Core", arguments: argparse.Namespace) -> int:
+    import asyncio
+
     from mcp_host.app.diagnostics import diagnostics
     from mcp_host.app.doctor import check_health_from_outside
     from mcp_host.app.repair import repair_if_due
 
     dry_run = arguments.dry_run
     test = await _test_question(core, dry_run) if arguments.test_question else ""
+    clients = await asyncio.to_thread(_test_clients, dry_run) if arguments.test_clients else []
     health = await check_health_from_outside(core)
     if arguments.diagnostics:
         print(await diagnostics(core, health), end="")
@@ -64,17 +68,30 @@ async def _doctor(core: "Core", arguments: argparse.Namespace) -> int:
         repair = await repair_if_due(core, health, dry_run=dry_run)
     if arguments.json:
         alerts = [_as_json(result, dry_run) for result in results]
-        extras = {"alerts": alerts, "repair": repair, "test_question": test}
+        extras = {
+            "alerts": alerts,
+            "repair": repair,
+            "test_question": test,
+            "client_tests": clients,
+        }
         print_json(health.as_json() | {name: value for name, value in extras.items() if value})
     else:
         alerts_told = _alerts_in_words(results, dry_run) or ("No alert is due." if notify else "")
-        parts = (_health_in_words(health), test, alerts_told, repair)
+        parts = (
+            _health_in_words(health),
+            test,
+            _client_tests_in_words(clients) if arguments.test_clients else "",
+            alerts_told,
+            repair,
+        )
         print("\n\n".join(filter(None, parts)))
     failures = [result.failure for result in results if result.failure]
     for failure in failures:
         print(failure, file=sys.stderr)
     return health.status.exit_code or int(
-        test.startswith(_TEST_FAILED) or (bool(failures) and arguments.test_alert)
+        test.startswith(_TEST_FAILED)
+        or not all(c["passed"] for c in clients)
+        or (bool(failures) and arguments.test_alert)
     )
 
 
@@ -87,6 +104,27 @@ async def _test_question(core: "Core", dry_run: bool) -> str:
         return await ask_test_question(core)
     except TrayError as error:
         return f"{_TEST_FAILED} {error}"
+
+
+def _test_clients(dry_run: bool) -> list[dict[str, object]]:
+    from functools import partial
+
+    from mcp_host.clients.changes import Change, attempt
+    from mcp_host.clients.connection_test import try_connection
+    from mcp_host.clients.status import all_statuses
+
+    results: list[dict[str, object]] = []
+    for client in (found.client for found in all_statuses() if found.is_set_up):
+        would = Change(f"{client.name} would be tested.")
+        outcome = would if dry_run else attempt(partial(try_connection, client))
+        detail = outcome.message if isinstance(outcome, Change) else str(outcome)
+        results.append({"id": client.id, "passed": isinstance(outcome, Change), "detail": detail})
+    return results
+
+
+def _client_tests_in_words(results: list[dict[str, object]]) -> str:
+    lines = (f"{'ok' if result['passed'] else 'FAIL':5} {result['detail']}" for result in results)
+    return "\n".join(lines) or "No client is connected, so none was tested."
 
 
 def _health_in_words(health: "Health") -> str:

@@ -1,7 +1,7 @@
 """The clients that we can connect: where each keeps its servers, and in what form."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -35,8 +35,11 @@ class ClientApp:
     accepts_bom: bool = False
     servers_key: str = "mcpServers"
     stdio_fields: Mapping[str, str] = field(default_factory=dict)
-    # What the client needs in front of a command to run it outside its sandbox.
-    command_prefix: tuple[str, ...] = ()
+    flatpak: str = ""  # the id of the sandbox that it starts commands in
+    splits_command: bool = False  # at spaces, so a path with one must be an argument
+    is_appimage: bool = False  # on Linux, where it then passes on its own PYTHONHOME
+    passes_environment: bool = False  # all of it, rather than a few names such as HOME and PATH
+    variables_key: str = ""  # where the entry lists further variables to pass
     http: HttpForm | None = field(default_factory=HttpForm)
     http_in_folder: Mapping[str, HttpForm] = field(default_factory=dict)
     # Written into a new entry, and the person's to change from then on.
@@ -69,17 +72,29 @@ def _vscode(client_id: str, name: str, build: str, flatpak: str = "") -> ClientA
         client_id,
         name,
         partial(locations.vscode, build=build, flatpak=flatpak),
-        f"{name} will ask whether you trust the server when it first uses it.",
+        f"{name} starts it with your next chat message.",
         JSONC,
         accepts_bom=True,
         servers_key="servers",
         stdio_fields=_STDIO,
-        command_prefix=("/usr/bin/flatpak-spawn", "--host") if flatpak else (),
+        flatpak=flatpak,
+        passes_environment=True,
         http=_TYPED_HTTP,
         has_profiles=True,
         common=client_id == "vscode",
     )
 
+
+_ZED = ClientApp(
+    "zed",
+    "Zed",
+    locations.zed,
+    "Look for it in the settings of Zed's Agent panel.",
+    JSONC,
+    servers_key="context_servers",
+    passes_environment=True,
+    common=False,
+)
 
 CLIENTS = {
     client.id: client
@@ -90,7 +105,7 @@ CLIENTS = {
             locations.claude_desktop,
             "Quit Claude Desktop fully, from its tray or menu bar icon, and open it again.",
             http=None,  # a URL in its file can cost the person all their servers
-            install_markers=("AppData/Local/Packages/Claude_*",),
+            install_markers=tuple(f"AppData/Local/Packages/{f}" for f in locations.CLAUDE_FAMILIES),
         ),
         ClientApp(
             "cursor",
@@ -98,6 +113,8 @@ CLIENTS = {
             lambda computer: [computer.home / ".cursor/mcp.json"],
             "If Cursor does not list it, switch it on in Cursor's MCP settings.",
             JSONC,
+            splits_command=True,
+            is_appimage=True,
         ),
         _vscode("vscode", "VS Code", "Code"),
         ClientApp(
@@ -108,6 +125,7 @@ CLIENTS = {
             accepts_bom=True,
             stdio_fields=_STDIO,
             http=_TYPED_HTTP,
+            passes_environment=True,
             install_markers=(".claude",),
             projects_key="projects",
         ),
@@ -119,6 +137,7 @@ CLIENTS = {
             TOML,
             accepts_bom=True,
             servers_key="mcp_servers",
+            variables_key="env_vars",
             http=HttpForm(headers_key="http_headers"),
             stdio_only=("env", "env_vars", "cwd"),
             http_only=("env_http_headers", "bearer_token_env_var", "http_headers_helper"),
@@ -129,6 +148,7 @@ CLIENTS = {
             lambda computer: [computer.folder("GEMINI_CLI_HOME", "") / ".gemini/settings.json"],
             "Start Gemini CLI again. It uses servers only in folders that you trust.",
             JSON_WITH_COMMENTS,
+            passes_environment=True,
             http=_TYPED_HTTP,
         ),
         ClientApp(
@@ -152,14 +172,15 @@ CLIENTS = {
         _vscode("vscodium", "VSCodium", "VSCodium"),
         _vscode("vscode-flatpak", "VS Code (Flatpak)", "Code", "com.visualstudio.code"),
         _vscode("vscodium-flatpak", "VSCodium (Flatpak)", "VSCodium", "com.vscodium.codium"),
-        ClientApp(
-            "zed",
-            "Zed",
-            locations.zed,
-            "Look for it in the settings of Zed's Agent panel.",
-            JSONC,
-            servers_key="context_servers",
-            common=False,
+        _ZED,
+        # Zed leaves its sandbox when it starts, so its entry is the usual one.
+        replace(
+            _ZED,
+            id="zed-flatpak",
+            name="Zed (Flatpak)",
+            files=lambda computer: [
+                computer.home / ".var/app/dev.zed.Zed/config/zed/settings.json"
+            ],
         ),
         ClientApp(
             "cline",
@@ -175,6 +196,7 @@ CLIENTS = {
             "LM Studio",
             locations.lm_studio,
             "Switch it on in LM Studio's Program tab.",
+            is_appimage=True,
             common=False,
         ),
         ClientApp(

@@ -3,7 +3,7 @@
 import logging
 import traceback
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -20,6 +20,7 @@ class Change:
 
     message: str
     backups: tuple[Path, ...] = ()
+    is_warning: bool = False  # the person has something more to do
 
     @classmethod
     def of(cls, edits: Iterable[Edited], *sentences: str) -> Self:
@@ -27,7 +28,7 @@ class Change:
         return cls(" ".join(filter(None, sentences)), backups)
 
     def adding(self, sentence: str) -> Self:
-        return type(self)(f"{self.message} {sentence}", self.backups)
+        return replace(self, message=f"{self.message} {sentence}")
 
     def with_backup_key_warning(self) -> Self:
         if any(holds_key(backup.read_bytes()) for backup in self.backups):

@@ -10,7 +10,7 @@ from typing import Any
 
 from mcp_host.clients.catalog import SERVER_NAME, ClientApp
 from mcp_host.clients.entry import Entry, is_ours, updated
-from mcp_host.clients.formats.abridge import Omitted, abridge, unabridge
+from mcp_host.clients.formats.abridge import SWITCHED_OFF_KEY, Omitted, abridge, unabridge
 from mcp_host.clients.formats.dialects import FormatError
 from mcp_host.errors import ClientConfigError
 
@@ -26,6 +26,7 @@ class ServerList:
     # With those of single projects, where `claude mcp add` puts them by default.
     by_place: dict[Place, Any] = field(repr=False)
     has_harmful_bom: bool
+    switched_off_in: list[str]  # the projects that have ours switched off
 
     @property
     def entry(self) -> Any:
@@ -58,7 +59,14 @@ class ConfigFile(ServerList):
         if not isinstance(self.servers, dict):
             raise self._unreadable(f"has a `{client.servers_key}` that is not a list of names")
         has_harmful_bom = self._has_bom and not client.accepts_bom
-        super().__init__(client, path, dict(self._all_servers()), has_harmful_bom)
+        switched_off_in = [
+            folder
+            for folder, project in _table(self._data, client.projects_key).items()
+            if isinstance(project, dict)
+            and isinstance(off := project.get(SWITCHED_OFF_KEY), list)
+            and SERVER_NAME in off
+        ]
+        super().__init__(client, path, dict(self._all_servers()), has_harmful_bom, switched_off_in)
 
     @cached_property
     def content(self) -> bytes | None:
@@ -66,7 +74,9 @@ class ConfigFile(ServerList):
 
     def server_list(self) -> ServerList:
         """Return the servers alone, which can be kept without keeping the file in memory."""
-        return ServerList(self.client, self.path, self.by_place, self.has_harmful_bom)
+        return ServerList(
+            self.client, self.path, self.by_place, self.has_harmful_bom, self.switched_off_in
+        )
 
     def _all_servers(self) -> Iterator[tuple[Place, Any]]:
         key = self.client.servers_key

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
+from mcp_host.clients.blocks import blocking_setting
 from mcp_host.clients.catalog import ClientApp
 from mcp_host.clients.changes import Change, Outcome, attempt
 from mcp_host.clients.config_file import ConfigFile
@@ -17,8 +18,8 @@ from mcp_host.clients.entry import is_ours
 from mcp_host.clients.file_edit import Edited, edit_file
 from mcp_host.clients.locations import Computer
 from mcp_host.clients.plan import Plan
+from mcp_host.clients.projects import project_warnings
 from mcp_host.clients.records import record_of, records_lock, update_record
-from mcp_host.clients.shadowing import shadowing_note
 from mcp_host.clients.status import ClientStatus, State, all_statuses
 from mcp_host.errors import ClientConfigError
 
@@ -45,7 +46,7 @@ def connect(
 def apply_plan(plan: Plan) -> Change:
     client = plan.client
     with records_lock():
-        notes = [shadowing_note(file) for file in plan.check() if client.projects_key]
+        planned = plan.check()
         record = record_of(client.id)
         folders = [folder for path in plan.files for folder in path.resolve().parents]
         missing = [str(folder) for folder in folders if not folder.exists()]
@@ -64,17 +65,18 @@ def apply_plan(plan: Plan) -> Change:
         )
         left = [_remove_from_former_file(client, path) for path in plan.former_files]
         remove_empty_folders(client)
-    message = f"{client.name} was already connected."
-    if changed:
+    block = next(filter(None, (blocking_setting(file, plan.computer) for file in planned)), "")
+    if block:
+        message = f"{client.name} has the entry, but will not use it yet. {block}"
+    elif changed:
         message = f"{client.name} is connected. {client.next_step}"
+    else:
+        message = f"{client.name} was already connected."
     if changed and plan.http:
         message += " Its settings file now holds the access token, so only you can read it."
-    return Change.of(
-        [*edits, *(edit for edit, _ in left)],
-        message,
-        *(note for _, note in left),
-        *notes,
-    )
+    notes = [*(note for _, note in left), *map(project_warnings, planned)]
+    change = Change.of([*edits, *(edit for edit, _ in left)], message, *notes)
+    return dataclasses.replace(change, is_warning=bool(block))
 
 
 def connect_all(action: Action | None = None, *, replacing: bool = False) -> dict[str, Outcome]:

@@ -3,12 +3,13 @@
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from mcp_host.clients.catalog import SERVER_NAME, ClientApp
+from mcp_host.clients.locations import Computer
 from mcp_host.errors import ClientConfigError
 from mcp_host.system import paths
 from mcp_host.system.endpoint import CLIENT_HEADER, connect_to_app
@@ -16,9 +17,15 @@ from mcp_host.system.frozen import require_installed
 
 Entry = dict[str, Any]
 
-_HEADERS_KEYS = ("headers", "http_headers")
+HEADERS_KEYS = ("headers", "http_headers")
 _TRANSPORT_KEYS = ("type", "transport", "command", "args", "url", "serverUrl", "httpUrl")
 _PROGRAM = re.compile(r"(^|[/\\])perplexity-tray(\.exe)?$|^tray_desktop$", re.IGNORECASE)
+_SPACE = re.compile(r"\s")
+# With the key go the variables that say where it is meant to be sent, and by which route.
+_PASSED_VARIABLES = (
+    *("PERPLEXITY_API_KEY", "PERPLEXITY_BASE_URL", "PERPLEXITY_API_BASE_URL"),
+    *("PERPLEXITY_TRAY_BASE_URL", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"),
+)
 
 
 @dataclass(frozen=True)
@@ -52,16 +59,41 @@ def server_address() -> Address:
     return Address(f"http://{f'[{host}]' if ':' in host else host}:{port}/mcp", token)
 
 
-def bridge_entry(client: ClientApp | None) -> Entry:
+def bridge_entry(
+    client: ClientApp | None, computer: Computer | None = None, program: Sequence[str] = ()
+) -> Entry:
     """Build the entry that launches the bridge. With no client, it has the commonest form."""
     require_installed()
-    prefix = client.command_prefix if client else ()
-    command, *arguments = [*prefix, *paths.launch_command(), "bridge"]
+    words = [*(program or paths.launch_command()), "bridge"]
     if client:
-        arguments += ["--client", client.caller_name]
+        words += ["--client", client.caller_name]
     if os.environ.get(paths.HOME_VARIABLE):  # clients do not pass the variable on
-        arguments += ["--home", str(paths.home())]
-    return {**(client.stdio_fields if client else {}), "command": command, "args": arguments}
+        words += ["--home", str(paths.home())]
+    if client and client.flatpak:
+        words = ["/usr/bin/flatpak-spawn", "--host", *words]
+    if client and client.splits_command and _SPACE.search(words[0]):
+        words = _through_system_program(client, words, computer or Computer())
+    entry: Entry = {**(client.stdio_fields if client else {}), "command": words[0]}
+    entry["args"] = words[1:]
+    if client and client.variables_key:
+        entry[client.variables_key] = list(_PASSED_VARIABLES)
+    return entry
+
+
+def _through_system_program(client: ClientApp, words: list[str], computer: Computer) -> list[str]:
+    """Put a program whose path has no space in front, so that ours becomes an argument."""
+    if computer.system != "win32":
+        return ["/usr/bin/env", *words]
+    for word in words:
+        # Clients quote only a word with a space, and cmd reads % and ^ even inside quotes.
+        if special := re.search("[%^]" if " " in word else "[%^&]", word):
+            raise ClientConfigError(
+                f"{client.name} cannot start this app, because {word} has a {special[0]} in it.",
+                "Nothing was changed. Connect it over HTTP instead.",
+            )
+    windows = computer.environment.get("SYSTEMROOT", r"C:\Windows")
+    # Without `call`, the line would begin with a quote, which cmd may remove.
+    return [rf"{windows}\System32\cmd.exe", "/d", "/c", "call", *words]
 
 
 def http_entry(client: ClientApp, path: Path, address: Address) -> Entry:
@@ -85,7 +117,7 @@ def uses_http(entry: object) -> bool:
     if not isinstance(entry, dict):
         return False
     return any(
-        isinstance(entry.get(key), dict) and CLIENT_HEADER in entry[key] for key in _HEADERS_KEYS
+        isinstance(entry.get(key), dict) and CLIENT_HEADER in entry[key] for key in HEADERS_KEYS
     )
 
 
@@ -100,7 +132,7 @@ def is_ours(entry: object) -> bool:
 def with_client_name(client: ClientApp, entry: Entry) -> Entry:
     """Return our entry with this client's name in it. It works with any name, or none."""
     named = dict(entry)
-    for key in _HEADERS_KEYS:
+    for key in HEADERS_KEYS:
         if isinstance(entry.get(key), dict) and CLIENT_HEADER in entry[key]:
             named[key] = {**entry[key], CLIENT_HEADER: client.caller_name}
     if isinstance(arguments := entry.get("args"), list) and "bridge" in arguments:
@@ -116,11 +148,15 @@ def updated(client: ClientApp, entry: Entry | None, wanted: Entry) -> Entry:
     """Return our entry with `wanted` in it. What the person or the client added stays."""
     if entry is None or not is_ours(entry):
         return {**wanted, **client.starting_fields}
-    stale = set(client.stdio_only if uses_http(wanted) else (*client.http_only, *_HEADERS_KEYS))
+    stale = set(client.stdio_only if uses_http(wanted) else (*client.http_only, *HEADERS_KEYS))
     if uses_http(entry) != uses_http(wanted):
         stale.update(_TRANSPORT_KEYS)
     result = {key: value for key, value in entry.items() if key in wanted or key not in stale}
     for key, value in wanted.items():
-        both_tables = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
-        result[key] = {**result[key], **value} if both_tables else value
+        had = result.get(key)
+        if isinstance(value, Mapping) and isinstance(had, Mapping):
+            value = {**had, **value}
+        elif key == client.variables_key and isinstance(had, list):
+            value = had + [name for name in value if name not in had]
+        result[key] = value
     return result

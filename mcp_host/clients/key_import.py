@@ -61,4 +61,4 @@ def import_key_and_connect(plan: Plan, save_key: Callable[[str], KeyImport]) -> 
         if any(holds_key(backup.read_bytes()) for backup in change.backups):
             left += " Another Perplexity key is still in the backup."
     servers = f"Removed from {plan.client.name}: {', '.join(removed)}."
-    return Change(f"{saved.message} {left} {servers} {change.message}", change.backups)
+    return replace(change, message=f"{saved.message} {left} {servers} {change.message}")

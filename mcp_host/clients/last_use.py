@@ -3,7 +3,8 @@
 import hashlib
 import os
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mcp_host.system import paths
@@ -24,6 +25,20 @@ def record_use(caller: bytes) -> None:
             make_private_folder(file.parent)
             file.touch(OWNER_ONLY)
         os.utime(file, (now, now))  # the file system's own clock lags
+
+
+@contextmanager
+def unrecorded(caller: str) -> Iterator[None]:
+    """Forget the calls made meanwhile in this client's name, which are our own test's."""
+    before, file = last_use(caller), _file(caller.encode())
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            if before is None:
+                file.unlink()
+            else:
+                os.utime(file, (before, before))
 
 
 def _file(caller: bytes) -> Path:

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+CLAUDE_FAMILIES = ("Claude_*", "AnthropicPBC.Claude_*")  # its packages on Windows
+
 
 @dataclass(frozen=True)
 class Computer:
@@ -14,9 +16,21 @@ class Computer:
     system: str = sys.platform
     home: Path = field(default_factory=Path.home)
     environment: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
+    root: Path = Path("/")
 
     def folder(self, variable: str, default: str) -> Path:
         return Path(self.environment.get(variable) or self.home / default)
+
+    def system_folder(self, *, linux: str, win32: tuple[str, str], darwin: str = "") -> Path:
+        """Return where an administrator keeps a program's policies.
+
+        `win32` is a variable and a folder under it. Without `darwin`, macOS is as Linux.
+        """
+        if self.system == "win32":
+            return Path(self.environment.get(win32[0], self.root), win32[1])
+        if self.system == "darwin" and darwin:
+            return self.root / "Library/Application Support" / darwin
+        return self.root / "etc" / linux
 
     @property
     def app_config(self) -> Path:
@@ -33,15 +47,29 @@ class Computer:
 
 
 def claude_desktop(computer: Computer) -> list[Path]:
-    name = "Claude/claude_desktop_config.json"
-    plain = computer.app_config / name
+    """List its files. On Windows it has had three layouts, and old folders stay behind."""
+    name = "claude_desktop_config.json"
+    plain = computer.app_config / "Claude" / name
     if computer.system != "win32":
         return [plain]
-    # A packaged (MSIX) install reads its private copy, but the plain file while there is none.
-    # Creating a private copy beside a plain file would hide the person's other servers.
-    packages = sorted(computer.folder("LOCALAPPDATA", "AppData/Local").glob("Packages/Claude_*"))
-    private = [package / "LocalCache/Roaming" / name for package in packages]
-    return [file for file in (*private, plain) if file.exists()] or private or [plain]
+    local = computer.folder("LOCALAPPDATA", "AppData/Local")
+    current, private = [], []
+    for family in CLAUDE_FAMILIES:
+        current += sorted(local.glob(f"Claude-Data/{family.lower()}/"))
+        private += [
+            package / "LocalCache/Roaming/Claude" / name
+            for package in sorted(local.glob(f"Packages/{family}"))
+            if package.name.lower() not in (folder.name for folder in current)
+        ]
+    # A package that has not moved yet reads its private copy, but the plain file while there is
+    # none. Creating a private copy beside a plain file would hide the person's other servers.
+    older = [f for f in (*private, plain) if f.exists() and not (current and was_left(f))]
+    return [*(folder / name for folder in current), *(older or private)] or [plain]
+
+
+def was_left(file: Path) -> bool:
+    """Return whether Claude Desktop has marked this file's folder as one that it moved out of."""
+    return any(file.parent.glob(".user-data-left.*"))
 
 
 def vscode(computer: Computer, build: str, flatpak: str) -> list[Path]:

@@ -7,10 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mcp_host.clients.backups import backups_of
+from mcp_host.clients.blocks import blocking_setting
 from mcp_host.clients.catalog import SERVER_NAME, ClientApp
 from mcp_host.clients.config_file import ServerList
 from mcp_host.clients.discovery import files_of, known_clients
 from mcp_host.clients.entry import (
+    HEADERS_KEYS,
+    Entry,
     bridge_entry,
     http_entry,
     is_ours,
@@ -20,12 +23,13 @@ from mcp_host.clients.entry import (
     with_client_name,
 )
 from mcp_host.clients.last_use import last_use
-from mcp_host.clients.locations import Computer
+from mcp_host.clients.locations import Computer, was_left
 from mcp_host.clients.old_servers import label, servers_to_move
+from mcp_host.clients.projects import project_warnings
 from mcp_host.clients.records import Record, record_of
 from mcp_host.clients.server_cache import servers_in
-from mcp_host.clients.shadowing import shadowing_note
 from mcp_host.errors import TrayError, as_tray_error
+from mcp_host.system import paths
 
 
 class State(StrEnum):
@@ -33,6 +37,7 @@ class State(StrEnum):
 
     NOT_INSTALLED = "not installed"
     CONFIGURED = "configured"
+    BLOCKED = "blocked"
     NOT_CONNECTED = "not connected"
     OTHER_SERVER = "other server"
     NEEDS_REPAIR = "needs repair"
@@ -57,6 +62,15 @@ class ClientStatus:
     @property
     def server_with_key(self) -> str | None:
         return ", ".join(self.servers_with_key) if self.servers_with_key else None
+
+    @property
+    def has_right_entry(self) -> bool:
+        return self.state in (State.CONFIGURED, State.BLOCKED)
+
+    @property
+    def is_set_up(self) -> bool:
+        """Whether it has an entry of ours, or should have."""
+        return self.was_connected or self.has_right_entry or self.state is State.NEEDS_REPAIR
 
     @property
     def has_replaceable_server(self) -> bool:
@@ -89,8 +103,8 @@ def status(client: ClientApp, computer: Computer | None = None) -> ClientStatus:
 
 
 def _status(client: ClientApp, computer: Computer) -> ClientStatus:
-    record, paths = record_of(client.id), tuple(files_of(client, computer))
-    findings = [_examine(client, path, record, computer) for path in paths]
+    record, places = record_of(client.id), tuple(files_of(client, computer))
+    findings = [_examine(client, path, record, computer) for path in places]
     state, detail, _ = max(findings, key=lambda found: list(State).index(found.state))
     files = [found.file for found in findings if found.file]
     ours = [file.entry for file in files if is_ours(file.entry)]
@@ -98,7 +112,7 @@ def _status(client: ClientApp, computer: Computer) -> ClientStatus:
     return ClientStatus(
         client,
         state,
-        paths,
+        places,
         detail,
         http=any(map(uses_http, ours)) if ours else record.http,
         last_used=(
@@ -107,7 +121,7 @@ def _status(client: ClientApp, computer: Computer) -> ClientStatus:
             else None
         ),
         servers_with_key=tuple(label(old.place) for old in servers_to_move(files)),
-        has_backup=any(map(backups_of, paths)),
+        has_backup=any(map(backups_of, places)),
         http_files=tuple(file.path for file in files if uses_http(file.entry)),
         was_connected=record.connected_at is not None,
     )
@@ -122,16 +136,18 @@ def _examine(client: ClientApp, path: Path, record: Record, computer: Computer) 
         return _Finding(State.UNREADABLE, str(as_tray_error(error)))
     if file.entry is None and str(path) in record.written:
         return _Finding(State.NEEDS_REPAIR, "The entry is gone from its settings.", file)
+    if file.entry is None and any(was_left(Path(old)) for old in record.written):
+        return _Finding(State.NEEDS_REPAIR, "It now keeps its settings in another folder.", file)
     if file.entry is None:
         return _Finding(State.NOT_CONNECTED, "", file)
     if not is_ours(file.entry):
         detail = f"It already has another server named {SERVER_NAME}."
         return _Finding(State.OTHER_SERVER, detail, file)
-    if fault := _fault(file):
+    if fault := _fault(file, computer):
         return _Finding(State.NEEDS_REPAIR, fault, file)
-    is_off = file.entry.get("disabled") is True or file.entry.get("enabled") is False
-    detail = f"Switched off in {client.name}." if is_off else shadowing_note(file)
-    return _Finding(State.CONFIGURED, detail, file)
+    if block := blocking_setting(file, computer):
+        return _Finding(State.BLOCKED, block, file)
+    return _Finding(State.CONFIGURED, project_warnings(file), file)
 
 
 def _is_installed(client: ClientApp, path: Path, computer: Computer) -> bool:
@@ -140,16 +156,12 @@ def _is_installed(client: ClientApp, path: Path, computer: Computer) -> bool:
     return any(any(computer.home.glob(sign)) for sign in client.install_markers)
 
 
-def _fault(file: ServerList) -> str:
+def _fault(file: ServerList, computer: Computer) -> str:
     client, entry = file.client, with_client_name(file.client, file.entry)
     if file.has_harmful_bom:
         return f"Its settings were saved in a form that {client.name} cannot read."
     if not uses_http(entry):
-        wanted = bridge_entry(client)
-        if (entry.get("command"), entry["args"]) != (wanted["command"], wanted["args"]):
-            return "Its entry points to another copy of this app, or to one that moved."
-        typed = {**client.stdio_fields, **entry}  # clients take a command for stdio unless told
-        return "" if updated(client, typed, wanted) == typed else "Its entry was altered."
+        return _bridge_fault(client, entry, computer)
     if client.http is None:
         return f"{client.name} cannot use an HTTP entry."
     try:
@@ -163,3 +175,19 @@ def _fault(file: ServerList) -> str:
     if address.token not in str(entry):
         return "The access token has changed."
     return "Its entry was altered."
+
+
+def _bridge_fault(client: ClientApp, entry: Entry, computer: Computer) -> str:
+    written = (entry.get("command"), entry["args"])
+    if client.splits_command and " " in str(written[0]):
+        return f"{client.name} cannot start a command with a space in its path."
+    forms = (bridge_entry(client, computer, p) for p in ((), paths.script_command()))
+    current, older = ((form["command"], form["args"]) for form in forms)
+    if written not in (current, older):
+        return "Its entry points to another copy of this app, or to one that moved."
+    if written != current and client.is_appimage and computer.system == "linux":
+        return f"Its entry is of an older kind, which {client.name}'s AppImage cannot start."
+    # Clients take a command for stdio unless told otherwise.
+    typed = {**entry, **client.stdio_fields} == {**client.stdio_fields, **entry}
+    has_http_keys = entry.keys() & {*client.http_only, *HEADERS_KEYS}
+    return "" if typed and not has_http_keys else "Its entry was altered."

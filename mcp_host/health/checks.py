@@ -110,11 +110,13 @@ def _as_fault(error: Exception) -> TrayError:
 
 def clients_check(statuses: list[ClientStatus]) -> Check:
     """Judge the clients that were connected. What the others' files hold does not count."""
-    connected, faults, commands = [], [], []
+    connected, blocked, faults, commands = [], [], [], []
     for found in statuses:
         is_lost = found.state in (State.UNREADABLE, State.OTHER_SERVER)
         if found.state is State.CONFIGURED:
             connected.append(found.client.name)
+        elif found.state is State.BLOCKED:
+            blocked.append(f"{found.client.name}: {found.detail}")
         elif found.state is State.NEEDS_REPAIR or (is_lost and found.was_connected):
             faults.append(f"{found.client.name}: {found.detail}")
             commands.append(found.client.id)
@@ -122,7 +124,8 @@ def clients_check(statuses: list[ClientStatus]) -> Check:
         remedy = f"Repair it on the Clients page, or run `perplexity-tray connect {commands[0]}`."
         return Check.failed(Subject.CLIENTS, errors.ClientConfigError(" ".join(faults), remedy))
     detail = f"Connected: {', '.join(connected)}." if connected else "None is connected yet."
-    return Check.passed(Subject.CLIENTS, detail)
+    # A block is named but is no fault, since the person may have switched this app off on purpose.
+    return Check.passed(Subject.CLIENTS, " ".join([detail, *blocked]))
 
 
 async def check_history(database: Database) -> Check:

@@ -7,7 +7,7 @@ from functools import partial
 
 from mcp_host.clients.changes import Change, Outcome, attempt
 from mcp_host.clients.disconnect import disconnect
-from mcp_host.clients.status import State, all_statuses
+from mcp_host.clients.status import all_statuses
 from mcp_host.config import approvals
 from mcp_host.config.credentials import Secret
 from mcp_host.config.os_keyring import OsKeyring
@@ -34,7 +34,7 @@ def uninstall(*, delete_data: bool) -> Iterator[Outcome]:
 
 def _steps() -> Iterator[Callable[[], Change]]:
     for found in all_statuses():
-        if found.was_connected or found.state in (State.CONFIGURED, State.NEEDS_REPAIR):
+        if found.is_set_up:
             yield partial(disconnect, found.client)
     yield from (_remove_hook, _remove_login_item, _remove_timer)
 

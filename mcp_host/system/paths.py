@@ -34,15 +34,20 @@ def run_folder() -> Path:
 
 
 def launch_command() -> list[str]:
+    """Return the command with which another program launches this install."""
     if frozen.IS_FROZEN:
         return [str(_program(Path(sys.executable).parent, "perplexity-tray"))]
+    # -E, because an AppImage passes on its own PYTHONHOME, with which Python cannot start.
+    # -P, because clients launch us in project folders, whose modules must not shadow ours.
+    return [sys.executable, "-E", "-P", "-m", "tray_desktop"]
+
+
+def script_command() -> list[str]:
+    """Return the command that a person types, which gives the process this app's name."""
     import sysconfig
 
     script = _program(Path(sysconfig.get_path("scripts")), "perplexity-tray")
-    if script.is_file():
-        return [str(script)]
-    # -P, because clients launch us in project folders, whose modules must not shadow ours.
-    return [sys.executable, "-P", "-m", "tray_desktop"]
+    return [str(script)] if not frozen.IS_FROZEN and script.is_file() else launch_command()
 
 
 def windowed_command() -> list[str]:
@@ -52,7 +57,7 @@ def windowed_command() -> list[str]:
         return [str(_program(folder, "perplexity-tray-app"))]
     if (python := folder / "pythonw.exe").is_file():
         return [str(python), "-P", "-m", "tray_desktop"]
-    return launch_command()
+    return script_command()
 
 
 def _program(folder: Path, name: str) -> Path:

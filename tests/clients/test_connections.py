@@ -14,7 +14,7 @@ from mcp_host.clients.plan import Plan
 from mcp_host.clients.status import State, status
 from mcp_host.errors import ClientConfigError, EntryConflict
 from support.clients import entry_in, given
-from support.processes import COMMAND, run
+from support.processes import ENTRY_COMMAND, run
 
 CLAUDE, CURSOR, VSCODE = (CLIENTS[name] for name in ("claude-desktop", "cursor", "vscode"))
 CODEX, GEMINI, KIRO = (CLIENTS[name] for name in ("codex", "gemini", "kiro"))
@@ -120,7 +120,7 @@ def test_repair_keeps_the_users_own_fields():
     assert status(CURSOR).state is State.NEEDS_REPAIR
     connect(CURSOR)
     repaired = json.loads(path.read_bytes())["mcpServers"]["perplexity"]
-    assert (repaired["command"], repaired["disabled"]) == (COMMAND[0], True)
+    assert (repaired["command"], repaired["disabled"]) == (ENTRY_COMMAND[0], True)
 
 
 def test_on_the_command_line_one_failure_stops_no_other(tmp_path):
@@ -186,7 +186,7 @@ def test_duplicates_of_our_entry_all_go():
     ours = '"perplexity": {"command": "/old/perplexity-tray", "args": ["bridge"]}'
     path = given(CURSOR, f'{{"mcpServers": {{{ours}, "a": {{}}, {ours}}}}}'.encode())
     connect(CURSOR)
-    assert entry_in(CURSOR)["command"] == COMMAND[0]
+    assert entry_in(CURSOR)["command"] == ENTRY_COMMAND[0]
     disconnect(CURSOR)
     assert json.loads(path.read_bytes()) == {"mcpServers": {"a": {}}}
 
@@ -208,11 +208,11 @@ def test_codex_keeps_the_users_keys_but_never_gets_a_mix_of_transports(layout):
     path = given(CODEX, old.encode())
     connect(CODEX)
     assert "# mine" in path.read_text()
-    assert (entry_in(CODEX)["command"], entry_in(CODEX)["env"]) == (COMMAND[0], {"A": "b"})
+    assert (entry_in(CODEX)["command"], entry_in(CODEX)["env"]) == (ENTRY_COMMAND[0], {"A": "b"})
     connect(CODEX, http=True)
     assert entry_in(CODEX).keys() == {"url", "http_headers", "enabled_tools"}
     connect(CODEX, http=False)
-    assert entry_in(CODEX).keys() == {"command", "args", "enabled_tools"}
+    assert entry_in(CODEX).keys() == {"command", "args", "env_vars", "enabled_tools"}
     disconnect(CODEX)
     assert "perplexity" not in path.read_text()
     assert tomllib.loads(path.read_text())["later"] == {}
@@ -311,5 +311,5 @@ def test_a_dry_run_lists_the_keys_that_would_go():
     path = given(CODEX, None)
     path.write_text(path.read_text() + 'env = { A = "hunter2" }\n')
     preview = Plan.make(CODEX, http=True).preview()
-    assert "removed from the entry: command, args, env." in preview
+    assert "removed from the entry: command, args, env_vars, env." in preview
     assert "hunter2" not in preview

@@ -11,7 +11,7 @@ from mcp_host.clients.locations import Computer
 from mcp_host.clients.status import State, status
 from mcp_host.errors import ClientConfigError
 from support.clients import entry_in, given
-from support.processes import COMMAND, run
+from support.processes import ENTRY_COMMAND, run
 
 SYSTEMS = {"darwin": "Library/Application Support", "win32": "AppData/Roaming", "linux": ".config"}
 CLAUDE_FILE = "Claude/claude_desktop_config.json"
@@ -32,6 +32,12 @@ EXPECTED = {  # file, key, stdio type, HTTP entry without its headers
     "windsurf": (".codeium/windsurf/mcp_config.json", "mcpServers", None, {"serverUrl": URL}),
     "kiro": (".kiro/settings/mcp.json", "mcpServers", None, UNTYPED),
     "zed": ("{zed}/settings.json", "context_servers", None, UNTYPED),
+    "zed-flatpak": (
+        ".var/app/dev.zed.Zed/config/zed/settings.json",
+        "context_servers",
+        None,
+        UNTYPED,
+    ),
     "lm-studio": (".lmstudio/mcp.json", "mcpServers", None, UNTYPED),
     "copilot": (".copilot/mcp-config.json", "mcpServers", "stdio", {**TYPED, "tools": ["*"]}),
     "cline": (
@@ -56,7 +62,7 @@ def test_the_entry_goes_where_the_client_reads_it(home, monkeypatch, name, syste
     entry = entry_in(client, path)
     assert key in path.read_text(encoding="utf-8")
     assert entry.get("type") == stdio_type
-    assert [entry["command"], *entry["args"]] == [*COMMAND, "bridge", "--client", name]
+    assert [entry["command"], *entry["args"]] == [*ENTRY_COMMAND, "bridge", "--client", name]
     assert "t0ken" not in path.read_text(encoding="utf-8")
     if http is None:
         with pytest.raises(ClientConfigError, match="cannot be connected over HTTP"):
@@ -92,11 +98,55 @@ def test_the_clients_own_variables_move_the_file(home, tmp_path, name, system, v
 )
 def test_a_packaged_claude_desktop_never_has_its_servers_hidden(home, existing, expected):
     (home / PACKAGE).mkdir(parents=True)
-    for name in existing:
-        (home / name).parent.mkdir(parents=True)
-        (home / name).write_text("{}")
+    create(home, *existing)
     found = status(CLIENTS["claude-desktop"], Computer("win32", home, {}))
     assert (found.state, found.files) == (State.NOT_CONNECTED, tuple(home / n for n in expected))
+
+
+NEW = "AppData/Local/Claude-Data/claude_pzs8sxrjxfjjc/claude_desktop_config.json"
+SECOND = PRIVATE.replace("Claude_pzs8sxrjxfjjc", "AnthropicPBC.Claude_fnn82j28hfe8t")
+SECOND_NEW = NEW.replace("claude_pzs8sxrjxfjjc", "anthropicpbc.claude_fnn82j28hfe8t")
+
+
+def beside(file, name=".user-data-left.claude_pzs8sxrjxfjjc"):
+    return f"{file.rpartition('/')[0]}/{name}"
+
+
+def create(home, *names):
+    for name in names:
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_text("{}")
+
+
+@pytest.mark.parametrize(
+    ("existing", "expected"),
+    [
+        ([NEW], [NEW]),
+        ([beside(NEW, "config.json"), beside(PRIVATE)], [NEW]),
+        ([NEW, PRIVATE, PLAIN, beside(PLAIN)], [NEW]),
+        ([NEW, PLAIN], [NEW, PLAIN]),
+        (["AppData/Local/Claude-Data/README.txt", PRIVATE], [PRIVATE]),
+        ([beside(SECOND, "config.json")], [SECOND]),
+        ([SECOND_NEW, beside(SECOND)], [SECOND_NEW]),
+        ([NEW, SECOND], [NEW, SECOND]),
+    ],
+)
+def test_claude_desktop_is_connected_where_it_reads_today(home, existing, expected):
+    create(home, *existing)
+    client, computer = CLIENTS["claude-desktop"], Computer("win32", home, {})
+    assert status(client, computer).state is State.NOT_CONNECTED
+    connect(client, computer=computer)
+    written = [f for f in home.glob("AppData/**/*.json") if "perplexity" in f.read_text("utf-8")]
+    assert sorted(written) == sorted(home / name for name in expected)
+
+
+def test_an_entry_in_a_folder_that_claude_desktop_left_needs_repair(home):
+    client, computer = CLIENTS["claude-desktop"], Computer("win32", home, {})
+    connect(client, computer=computer)
+    create(home, NEW, beside(PLAIN))
+    assert status(client, computer).state is State.NEEDS_REPAIR
+    connect(client, computer=computer)
+    assert status(client, computer).state is State.CONFIGURED
 
 
 @pytest.mark.parametrize(
@@ -130,7 +180,7 @@ def test_a_flatpak_runs_the_bridge_outside_its_sandbox(home, name, folder):
     assert [entry["command"], *entry["args"][:2]] == [
         "/usr/bin/flatpak-spawn",
         "--host",
-        COMMAND[0],
+        ENTRY_COMMAND[0],
     ]
     assert status(CLIENTS[name]).state is State.CONFIGURED
 

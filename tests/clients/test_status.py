@@ -80,12 +80,6 @@ def test_an_entry_that_the_client_overwrote_needs_repair_but_one_we_removed_does
     assert status(CURSOR).state is State.NOT_CONNECTED
 
 
-def test_an_entry_that_was_switched_off_says_so():
-    connect(KIRO)
-    given(KIRO, {"perplexity": {**entry_in(KIRO), "disabled": True}})
-    assert status(KIRO).detail == "Switched off in Kiro."
-
-
 def test_rotating_the_token_updates_just_the_clients_that_hold_it(app):
     connect(CURSOR, http=True)
     connect(KIRO)

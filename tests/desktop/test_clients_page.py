@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from PySide6.QtCore import QObject, Qt, QUrl, Slot
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFileDialog
@@ -9,7 +10,7 @@ from PySide6.QtWidgets import QFileDialog
 from mcp_host.clients.catalog import CLIENTS
 from mcp_host.clients.connections import connect
 from support.app import call, stdio_client
-from support.clients import OFFICIAL_SERVER, entry_in, given
+from support.clients import OFFICIAL_SERVER, entry_in, given, servers_in
 from support.keyrings import secrets_in
 from support.upstream import KEY
 from support.window import press, words_on
@@ -145,3 +146,42 @@ def test_another_file_and_a_project_can_be_chosen(open_app, home):
     choose(page.rows["claude-code"], "Connect one project…")
     pick(page.rows["claude-code"], project)
     app.until(lambda: f"claude-code:{project}" in page.rows)
+
+
+def test_a_connected_client_can_be_tested_and_a_blocked_one_says_why(open_app):
+    connect(CURSOR)
+    given(CLIENTS["gemini"], b'{"mcp": {"allowed": ["docs"]}}')
+    app = open_app("clients")
+    cursor, gemini = (listed(app).rows[name] for name in ("cursor", "gemini"))
+    cursor.test.click()
+    app.until(says(cursor.notice, "entry works"))
+    assert (cursor.detail.text(), cursor.test.isEnabled()) == ("Set up, not used yet", True)
+    gemini.button.click()
+    app.until(lambda: "mcp.allowed" in gemini.detail.text())
+    assert gemini.button.text() == "Disconnect"
+
+
+@pytest.mark.parametrize("name", ["perplexity", "perplexity-ask"])
+def test_the_welcome_replaces_the_official_server_in_one_click(open_app, memory_keyring, name):
+    path = given(CURSOR, {name: OFFICIAL_SERVER})
+    app = open_app(None, key=None)
+    app.desktop.open_window("welcome")
+    app.window.welcome.go_to(2)
+    app.click("Replace it and move the key")
+    app.sees("Cursor is connected")
+    assert (KEY in path.read_text(), list(secrets_in(memory_keyring).values())) == (False, [KEY])
+    assert list(servers_in(CURSOR)) == ["perplexity"]
+
+
+def test_the_welcome_can_still_replace_a_server_whose_key_is_dead(open_app, memory_keyring):
+    given(
+        CURSOR,
+        {"perplexity": OFFICIAL_SERVER | {"env": {"PERPLEXITY_API_KEY": "pplx-" + "x" * 48}}},
+    )
+    app = open_app(None)
+    app.desktop.open_window("welcome")
+    app.click("Replace it and move the key")
+    app.sees("no longer accepts the key")
+    app.click("Replace it with this app")
+    app.sees("Cursor is connected")
+    assert memory_keyring == {}

@@ -118,6 +118,13 @@ class RunningApp:
     def call(self, tool="perplexity_ask", **arguments):
         return call(self.client(), tool, **arguments)
 
+    def tools(self):
+        async def list_them():
+            async with self.client() as client:
+                return (await client.list_tools()).tools
+
+        return asyncio.run(list_them())
+
     def request(self, method, path, headers=None, **options):
         headers = {"Authorization": f"Bearer {self.token}", **(headers or {})}
         headers = {name: value for name, value in headers.items() if value is not None}

@@ -8,7 +8,8 @@ from contextlib import suppress
 from mcp_host.system import paths
 from mcp_host.system.endpoint import read_endpoint
 
-COMMAND = paths.launch_command()
+COMMAND = paths.script_command()
+ENTRY_COMMAND = paths.launch_command()
 
 
 def wait_for(condition, seconds=40):

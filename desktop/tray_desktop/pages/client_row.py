@@ -21,6 +21,7 @@ from tray_desktop.widgets.notice import Notice, Tone
 
 _LOOKS = {  # badge, words, button
     State.CONFIGURED: ("working", "Set up, not used yet", "Disconnect"),
+    State.BLOCKED: ("degraded", "", "Disconnect"),
     State.NOT_CONNECTED: ("idle", "Not connected", "Connect"),
     State.NOT_INSTALLED: ("idle", "Not found on this computer", "Connect"),
     State.OTHER_SERVER: ("degraded", "", "Connect"),
@@ -48,6 +49,9 @@ class ClientRow(QWidget):
         self.detail = Text(role="quiet")
         self.button = Button("", self._act)
         self.button.setMinimumWidth(self.fontMetrics().horizontalAdvance("Disconnect") + 34)
+        self.test = Button("Test", self._test)
+        self.test.setAccessibleName(f"Test {self._client.name}")
+        self.test.setToolTip(f"Start its entry as {self._client.name} would. This is free.")
         self.more = Button("•••", self._open_menu)
         self.more.setStyleSheet("padding-left: 8px; padding-right: 8px;")
         self.more.setAccessibleName(f"More for {self._client.name}")
@@ -58,7 +62,7 @@ class ClientRow(QWidget):
         self.notice.dismissed.connect(self._forget_outcome)
         self.divider = divider()
         words = column(Text(self._client.name, "strong"), self.detail)
-        summary = row(self._badge, words, row(self.button, self.more, spacing=6))
+        summary = row(self._badge, words, row(self.test, self.button, self.more, spacing=6))
         self.setLayout(column(self.divider, summary, self.notice, spacing=12))
 
     def show_status(self, status: ClientStatus, *, is_next_step: bool) -> None:
@@ -68,6 +72,7 @@ class ClientRow(QWidget):
             action = "Move key…"
         self._badge.show_icon(icons.badge(badge))
         self.detail.setText(_describe(status))
+        self.test.setVisible(status.state is State.CONFIGURED)
         self.button.setText(action)
         self.button.setAccessibleName(f"{action} {self._client.name}")
         restyle(self.button, "role", "primary" if is_next_step else "")
@@ -84,6 +89,7 @@ class ClientRow(QWidget):
 
     def _show_outcome(self) -> None:
         outcome = self._outcome
+        self.test.setEnabled(True)
         if isinstance(outcome, EntryConflict):
             text = f"{outcome.what} Replace that server with this app? The file is backed up first."
             self.notice.ask(text, "Replace", self._replace)
@@ -92,7 +98,7 @@ class ClientRow(QWidget):
         elif isinstance(outcome, Change) and self._offers_move:
             self._ask_to_move_key(f"{outcome.message}\n\n")
         elif isinstance(outcome, Change):
-            self.notice.say(Tone.GOOD, outcome.message)
+            self.notice.say(Tone.WARNING if outcome.is_warning else Tone.GOOD, outcome.message)
         elif outcome and str(outcome) != self._status.detail:
             self.notice.say(Tone.BAD, str(outcome))
         else:
@@ -104,7 +110,7 @@ class ClientRow(QWidget):
 
     def _act(self) -> None:
         state = self._status.state
-        if state is State.CONFIGURED:
+        if self._status.has_right_entry:
             self._clients.disconnect_client(self._client)
         elif state is State.UNREADABLE:
             self._open_files()
@@ -112,6 +118,11 @@ class ClientRow(QWidget):
             self._ask_to_move_key()
         else:
             self._clients.connect_client(self._client)
+
+    def _test(self) -> None:
+        self.test.setEnabled(False)
+        self.notice.say(Tone.INFO, "Testing…")
+        self._clients.test(self._client)
 
     def _replace(self) -> None:
         self._clients.connect_client(self._client, replace=True)
@@ -124,9 +135,8 @@ class ClientRow(QWidget):
             if when:
                 self.menu.addAction(text, action)
 
-        is_set_up = status.was_connected or status.state is State.NEEDS_REPAIR
         is_free = status.state not in (State.UNREADABLE, State.OTHER_SERVER)
-        can_change = status.state not in (State.CONFIGURED, State.UNREADABLE)
+        can_change = not status.has_right_entry and status.state is not State.UNREADABLE
         offer("Preview the change", lambda: clients.preview(client), can_change)
         offer(
             "Connect the usual way" if status.http else "Connect over HTTP",
@@ -140,7 +150,9 @@ class ClientRow(QWidget):
             lambda: clients.connect_client(client),
             status.state is State.OTHER_SERVER,
         )
-        offer("Disconnect", lambda: clients.disconnect_client(client), is_set_up and can_change)
+        offer(
+            "Disconnect", lambda: clients.disconnect_client(client), status.is_set_up and can_change
+        )
         self.menu.addSeparator()
         offer("Open file", self._open_files, status.state is not State.NOT_INSTALLED)
         offer("Use another file…", self._choose_file)
@@ -156,7 +168,7 @@ class ClientRow(QWidget):
             f"there is kept, unless Perplexity rejects it.\nTo be removed: "
             f"{self._status.server_with_key}.",
             "Move key",
-            lambda: self._track(self._service.move_client_key(self._client)),
+            lambda: self._clients.move_key(self._client),
         )
 
     def _ask_to_restore(self) -> None:

@@ -61,6 +61,12 @@ class ClientList(QObject):
         connecting = self.service.connect_client(client, replace=replace, http=http, file=file)
         return self.track(client.id, connecting)
 
+    def move_key(self, client: ClientApp) -> Future[Change]:
+        return self.track(client.id, self.service.move_client_key(client))
+
+    def test(self, client: ClientApp) -> Future[Change]:
+        return self.track(client.id, self.service.test_client(client))
+
     def disconnect_client(self, client: ClientApp) -> Future[Change]:
         return self.track(client.id, self.service.disconnect_client(client))
 

@@ -108,11 +108,11 @@ class Tray(QSystemTrayIcon):
             plain = status.state in (State.CONFIGURED, State.NOT_CONNECTED)
             action.setText(status.client.name + ("" if plain else f" ({status.state})"))
             action.setCheckable(True)
-            action.setChecked(status.state is State.CONFIGURED)
+            action.setChecked(status.has_right_entry)
 
     def _toggle_client(self, client: ClientApp) -> None:
         status = self._clients.statuses.get(client.id)
-        if status and status.state is State.CONFIGURED:
+        if status and status.has_right_entry:
             change = self._clients.disconnect_client(client)
         else:
             change = self._clients.connect_client(client)

@@ -1,7 +1,7 @@
 """The second welcome step."""
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QLayout
+from PySide6.QtWidgets import QCheckBox
 
 from mcp_host.clients.changes import Change
 from mcp_host.clients.status import ClientStatus, State
@@ -9,12 +9,8 @@ from mcp_host.errors import TrayError
 from tray_desktop.state.clients import ClientList
 from tray_desktop.state.relay import Relay
 from tray_desktop.welcome.step import Step
-from tray_desktop.widgets.basics import Button, Card, Slot, Text, column, row
-
-_REMARKS = {
-    State.CONFIGURED: "Already connected.",
-    State.OTHER_SERVER: "It has another Perplexity server; replace that on the Clients page.",
-}
+from tray_desktop.welcome.switch_offer import SwitchOffer
+from tray_desktop.widgets.basics import Button, Card, Item, Slot, Text, column, row
 
 
 class ClientsStep(Step):
@@ -41,9 +37,8 @@ class ClientsStep(Step):
         clients.refresh()
 
     def _show(self) -> None:
-        self._clients.changed.disconnect(
-            self._show
-        )  # a refresh must not undo what the person ticks
+        # A refresh must not undo what the person ticks.
+        self._clients.changed.disconnect(self._show)
         found = [s for s in self._clients.statuses.values() if s.state is not State.NOT_INSTALLED]
         lines = [self._line(status) for status in found]
         nothing = "No AI client was found on this computer. You can connect one later."
@@ -53,7 +48,9 @@ class ClientsStep(Step):
         if self.isVisible():
             self._button.setFocus()
 
-    def _line(self, status: ClientStatus) -> QLayout:
+    def _line(self, status: ClientStatus) -> Item:
+        if SwitchOffer.suits(status, demo=self._relay.service.sources.demo):
+            return SwitchOffer(self._relay, self._clients, status)
         box = QCheckBox(status.client.name.replace("&", "&&"))
         is_free = status.state in (State.NOT_CONNECTED, State.NEEDS_REPAIR)
         box.setChecked(status.is_for_connect_all or status.state is State.CONFIGURED)
@@ -62,7 +59,7 @@ class ClientsStep(Step):
         if is_free:
             self._boxes[status.client.id] = box
             return column(box)
-        return column(box, Text(_REMARKS.get(status.state, status.detail), "quiet"))
+        return column(box, Text(status.detail or "Already connected.", "quiet"))
 
     def _ticked(self) -> list[str]:
         return [name for name, box in self._boxes.items() if box.isChecked()]

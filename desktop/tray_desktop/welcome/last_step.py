@@ -31,8 +31,9 @@ class LastStep(Step):
                 "This desktop has no tray for our icon. Open the app again to see this window."
             )
         connected, failed = Notice(), Notice()
-        if changes := [o.message for o in outcomes if isinstance(o, Change)]:
-            connected.say(Tone.GOOD, "\n".join(changes))
+        if changes := [o for o in outcomes if isinstance(o, Change)]:
+            tone = Tone.WARNING if any(change.is_warning for change in changes) else Tone.GOOD
+            connected.say(tone, "\n".join(change.message for change in changes))
         if failures := [str(o) for o in outcomes if isinstance(o, TrayError)]:
             failed.say(Tone.BAD, "\n".join(failures))
         finish = Button("Finish", self.done.emit, "primary")

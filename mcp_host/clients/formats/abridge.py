@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 LARGE_BYTES = 1 << 20
+SWITCHED_OFF_KEY = "disabledMcpServers"  # a list of names in one of Claude Code's projects
 _SHORTEST_OMITTED = 64
 _REMEMBERED = 3
 _MARK = secrets.token_hex(8).encode()
@@ -66,7 +67,9 @@ class _Scanner:
         self._text = content.decode("latin-1")
         self._position = len(codecs.BOM_UTF8) if content.startswith(codecs.BOM_UTF8) else 0
         self._servers_key, self._projects_key = servers_key, projects_key
-        self._has_servers = re.compile(rf'"{re.escape(servers_key)}"{_SPACE}:{_OPENING.pattern}')
+        self._has_servers = re.compile(
+            rf'"(?:{re.escape(servers_key)}|{SWITCHED_OFF_KEY})"{_SPACE}:{_SPACE}[\[{{]{_SPACE}"'
+        )
 
     def spans(self) -> Iterator[Span]:
         for key in self._keys():
@@ -89,7 +92,7 @@ class _Scanner:
             if self._may_have_servers(start):
                 self._position, in_series = start, False
                 for key in self._keys():
-                    spans += self._value(keep=key == self._servers_key)
+                    spans += self._value(keep=key in (self._servers_key, SWITCHED_OFF_KEY))
             else:
                 spans.append((spans.pop()[0] if in_series else start, self._position))
                 in_series = True

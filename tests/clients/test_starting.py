@@ -1,0 +1,123 @@
+"""The entry starts as the client really starts it, and Test finds out when it does not."""
+
+import json
+import sys
+
+import pytest
+
+from mcp_host.clients.catalog import CLIENTS
+from mcp_host.clients.connection_test import try_connection
+from mcp_host.clients.connections import connect, repair_all
+from mcp_host.clients.locations import Computer
+from mcp_host.clients.status import State, status
+from mcp_host.errors import ClientConfigError
+from mcp_host.system import paths
+from support.clients import entry_in, given
+from support.processes import COMMAND, run
+
+CURSOR, CODEX, KIRO = (CLIENTS[name] for name in ("cursor", "codex", "kiro"))
+
+
+def version_from(entry, **variables):
+    """Start the entry's program as Cursor does, which splits the command at spaces."""
+    words = [*entry["command"].split(), *entry["args"]]
+    return run("--version", command=words[: words.index("bridge")], **variables)
+
+
+@pytest.fixture
+def spaced_install(home, monkeypatch):
+    program = home / "Perplexity Tray/perplexity-tray"
+    program.parent.mkdir()
+    program.symlink_to(COMMAND[0])
+    monkeypatch.setattr(paths, "launch_command", lambda: [str(program)])
+    return str(program)
+
+
+def test_cursor_starts_a_program_with_spaces_in_its_path(spaced_install, app):
+    earlier = {"command": spaced_install, "args": ["bridge", "--client", "cursor"]}
+    given(CURSOR, {"perplexity": earlier})
+    assert (status(CURSOR).state, "space" in status(CURSOR).detail) == (State.NEEDS_REPAIR, True)
+    with pytest.raises(ClientConfigError, match="No such file"):
+        try_connection(CURSOR)
+    repair_all()
+    assert version_from(entry_in(CURSOR)).returncode == 0
+    assert "works" in try_connection(CURSOR).message
+    connect(KIRO)
+    assert entry_in(KIRO)["command"] == spaced_install
+
+
+def test_on_windows_cmd_carries_the_path_unless_it_would_misread_it(home, monkeypatch):
+    windows = Computer("win32", home, {"SYSTEMROOT": r"D:\Windows"})
+    program = [r"C:\Users\R & D (old)\Perplexity Tray\perplexity-tray.exe"]
+    monkeypatch.setattr(paths, "launch_command", lambda: program)
+    connect(CURSOR, computer=windows)
+    assert entry_in(CURSOR) == {
+        "command": r"D:\Windows\System32\cmd.exe",
+        "args": ["/d", "/c", "call", *program, "bridge", "--client", "cursor"],
+    }
+    assert status(CURSOR, windows).state is State.CONFIGURED
+    program[0] = r"C:\Users\%OS%\Perplexity Tray\perplexity-tray.exe"
+    with pytest.raises(ClientConfigError, match="has a % in it"):
+        connect(CURSOR, computer=windows)
+
+
+def test_the_entry_starts_with_an_appimages_python_variables(home):
+    (home / "json.py").write_text("raise SystemExit('the wrong module')")
+    leaked = {"PYTHONHOME": "/some/mount/usr/", "PYTHONPATH": str(home)}
+    script = {"command": COMMAND[0], "args": ["bridge"]}
+    assert "encodings" in version_from(script, **leaked).stderr
+    for client in (CURSOR, KIRO):
+        given(client, {"perplexity": script})
+    assert (status(CURSOR).state, status(KIRO).state) == (State.NEEDS_REPAIR, State.CONFIGURED)
+    repair_all()
+    assert version_from(entry_in(CURSOR), **leaked).returncode == 0
+
+
+def test_codex_is_asked_for_the_key_beside_the_persons_own_variables():
+    mine = f"command = {json.dumps(COMMAND[0])}\nargs = ['bridge']\nenv_vars = ['MINE']\n"
+    given(CODEX, f"[mcp_servers.perplexity]\n{mine}".encode())
+    assert status(CODEX).state is State.CONFIGURED
+    connect(CODEX)
+    assert entry_in(CODEX)["env_vars"][:2] == ["MINE", "PERPLEXITY_API_KEY"]
+    assert "already connected" in connect(CODEX).message
+
+
+@pytest.mark.parametrize("http", [False, True])
+def test_a_test_is_free_and_does_not_count_as_the_clients_use(app, upstream, http):
+    connect(CODEX, http=http)
+    tools = len(app.tools())
+    assert f"lists {tools} tools" in try_connection(CODEX).message
+    assert status(CODEX).last_used is None
+    assert app.service.snapshot.today.calls == 0
+
+
+@pytest.mark.parametrize(("name", "sees"), [("kiro", "entry"), ("gemini", "entry ours")])
+def test_a_test_gives_the_entry_that_clients_variables(monkeypatch, name, sees):
+    monkeypatch.setenv("FROM_US", "ours")
+    found = "(v for k, v in sorted(os.environ.items()) if k.startswith('FROM_'))"
+    code = f"import os, sys; sys.exit(' '.join{found})"
+    entry = {"command": sys.executable, "args": ["-c", code, "tray_desktop", "bridge"]}
+    given(CLIENTS[name], {"perplexity": entry | {"env": {"FROM_ENTRY": "entry"}}})
+    with pytest.raises(ClientConfigError) as failure:
+        try_connection(CLIENTS[name])
+    assert failure.value.what.endswith(f"does not work: {sees}")
+
+
+def test_a_saved_tool_list_does_not_pass_for_a_working_app(app):
+    connect(KIRO)
+    app.service.stop_server().result()
+    with pytest.raises(ClientConfigError, match="its server is stopped"):
+        try_connection(KIRO)
+
+
+def test_doctor_tests_each_connected_client(app):
+    for client in (CODEX, CURSOR):
+        connect(client, http=client is CURSOR)
+    assert run("doctor", "--test-clients").returncode == 0
+    entry = entry_in(CURSOR)
+    entry["headers"]["Authorization"] = "Bearer an-old-token"
+    given(CURSOR, {"perplexity": entry})
+    done = run("doctor", "--test-clients", "--json")
+    passed = {test["id"]: test["passed"] for test in json.loads(done.stdout)["client_tests"]}
+    assert (passed, done.returncode != 0) == ({"codex": True, "cursor": False}, True)
+    assert "an-old-token" not in done.stdout
