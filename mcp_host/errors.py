@@ -314,6 +314,17 @@ class RunFailed(Unanswered):
     retry_can_help = False
 
 
+def cancelled_error() -> RunCancelled:
+    return RunCancelled("The run was cancelled.", "Ask again if the answer is still wanted.")
+
+
+def abandoned_error() -> RunCancelled:
+    """Return the error for a run that was stopped only because its callers had hung up."""
+    error = cancelled_error()
+    error.retry_can_help = True  # a caller who joined too late sees this, and asks again
+    return error
+
+
 _CLASS_OF_CODE = {
     kind.code: kind
     for kind in list(globals().values())

@@ -7,14 +7,20 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from mcp_host.errors import ConnectionLost, SettingsError, TrayError, UnexpectedReply, as_tray_error
+from mcp_host.errors import (
+    ConnectionLost,
+    SettingsError,
+    TrayError,
+    UnexpectedReply,
+    abandoned_error,
+    as_tray_error,
+    cancelled_error,
+)
 from mcp_host.models.events import WAITING, Activity, EventHandler, RunEvent
 from mcp_host.models.question import Answer, Question, Usage
 from mcp_host.models.run import Run
 from mcp_host.runs.budget import Budgets
 from mcp_host.runs.outcomes import (
-    abandoned_error,
-    cancelled_error,
     finished_run,
     interrupted_error,
     not_sent_error,

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from mcp_host.config.live_settings import LiveSettings
-from mcp_host.errors import RunCancelled, TrayError, UnknownRun, restore_error
+from mcp_host.errors import RunCancelled, TrayError, UnknownRun, cancelled_error, restore_error
 from mcp_host.models.caller import Caller
 from mcp_host.models.events import EventHandler, ignore_event
 from mcp_host.models.modes import MODES
@@ -16,7 +16,7 @@ from mcp_host.runs import reuse
 from mcp_host.runs.admission import Admission, Call
 from mcp_host.runs.budget import Budgets
 from mcp_host.runs.live_run import LiveRun
-from mcp_host.runs.outcomes import cancelled_error, finished_run
+from mcp_host.runs.outcomes import finished_run
 from mcp_host.runs.registry import PERMANENT_CALLER, Registry
 from mcp_host.store.journal import Journal
 from mcp_host.upstream.gateway import Gateway

@@ -12,17 +12,6 @@ def quitting_error() -> ServerStopped:
     return ServerStopped("Perplexity Tray is quitting.", "Start it again.")
 
 
-def cancelled_error() -> RunCancelled:
-    return RunCancelled("The run was cancelled.", "Ask again if the answer is still wanted.")
-
-
-def abandoned_error() -> RunCancelled:
-    """Return the error for a run that was stopped only because its callers had hung up."""
-    error = cancelled_error()
-    error.retry_can_help = True  # a caller who joined too late sees this, and asks again
-    return error
-
-
 def not_sent_error() -> ServerStopped:
     return ServerStopped(
         "Perplexity Tray ended before this question was sent. Nothing was billed.",

@@ -1,6 +1,13 @@
 """What an Agent run has said so far, gathered from its events and snapshots."""
 
-from mcp_host.errors import EmptyAnswer, RunCancelled, RunFailed, ServerFault, shorten
+from mcp_host.errors import (
+    EmptyAnswer,
+    RunFailed,
+    ServerFault,
+    abandoned_error,
+    cancelled_error,
+    shorten,
+)
 from mcp_host.models.events import WRITING, Activity, RunEvent, SourcesFound, TextDelta
 from mcp_host.models.modes import Mode
 from mcp_host.models.question import Answer, Source, valid_unicode
@@ -94,7 +101,7 @@ class Transcript:
             reason = as_text(as_object(final.get("incomplete_details")).get("reason"))
             cause = f"Perplexity stopped early ({shorten(reason or 'no reason given', 80)})."
         elif status == "cancelled":
-            cause = "The run was cancelled."
+            cause = cancelled_error().what
         else:
             cause = f"The run failed at Perplexity.{quoted_message(error)}"
         if answer.text.strip():
@@ -102,9 +109,7 @@ class Transcript:
         if status == "incomplete":
             raise EmptyAnswer(f"{cause} The answer was empty.", "Ask a narrower question.")
         if status == "cancelled":  # by a process of ours that ended before it could save that
-            cancelled = RunCancelled(cause, "Ask again if the answer is still wanted.")
-            cancelled.retry_can_help = True  # so that a caller who has joined since asks afresh
-            raise cancelled
+            raise abandoned_error()
         if error.get("type") in ("internal_error", "server_error", "bad_gateway", "overloaded"):
             raise ServerFault(cause, "Such faults pass; try again in a minute.")
         raise RunFailed(cause, "Reword the question, or ask it again later.")
