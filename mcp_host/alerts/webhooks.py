@@ -15,6 +15,7 @@ from mcp_host.config.destinations import Needed
 from mcp_host.config.sources import Configuration
 from mcp_host.errors import AlertFailed, shorten
 from mcp_host.formatting.health import redact_for_sharing
+from mcp_host.redaction import register_secret
 from mcp_host.upstream.client import start_of_body
 from mcp_host.upstream.network_errors import NETWORK_FAILURES
 from mcp_host.upstream.sessions import Sessions
@@ -56,8 +57,11 @@ def for_discord(alert: Alert, url: str) -> Post:
         "allowed_mentions": {"parse": []},
         "flags": _SUPPRESS_EMBEDS,
     }
+    # Without a version Discord uses an old one, whose `retry_after` is in milliseconds.
+    pinned = re.sub(r"/api(/v\d+)?/webhooks/", "/api/v10/webhooks/", url, count=1)
+    register_secret(pinned.partition("?")[0])
     # Without `wait`, a message that Discord does not save gives no error.
-    address = httpx.URL(url).copy_set_param("wait", "true")
+    address = httpx.URL(pinned).copy_set_param("wait", "true")
     agent = f"DiscordBot (perplexity-tray, {__version__})"
     return Post("Discord", address, body, {"User-Agent": agent})
 

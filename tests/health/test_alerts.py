@@ -11,6 +11,7 @@ from mcp_host.alerts import webhooks
 from mcp_host.alerts.messages import Alert, Level
 from mcp_host.app.supervisor import alert_delay
 from mcp_host.errors import SettingsError
+from mcp_host.redaction import redact
 from mcp_host.system import paths
 from mcp_host.system.logs import append_to_log
 from support import faults, needs, proxies
@@ -105,6 +106,16 @@ def test_a_dry_run_shows_the_alert_and_changes_nothing(discord, ntfy, wrong_key,
     assert "Daily summary" in done.out
     assert "Auto-repair would run claude in tmux." in done.out
     assert (done.code, discord.received, ntfy.received, files_in(home)) == (3, [], [], before)
+
+
+@pytest.mark.parametrize("root", ["api", "api/v6", "api/v10"])
+def test_discord_is_asked_in_version_10(discord, start_app, monkeypatch, root):
+    address = f"{discord.origin}/{root}/webhooks/123/{WEBHOOK_TOKEN}"
+    monkeypatch.setenv("PERPLEXITY_TRAY_DISCORD_WEBHOOK_URL", f"{address}?thread_id=7")
+    start_app().service.send_test_alert().result(30)
+    [path] = (request.path for request in discord.accepted)
+    assert path == f"/api/v10/webhooks/123/{WEBHOOK_TOKEN}?thread_id=7&wait=true"
+    assert WEBHOOK_TOKEN not in redact(discord.origin + path)
 
 
 def test_a_short_429_is_waited_out_and_a_long_one_is_remembered(discord, ntfy, wrong_key):
