@@ -27,13 +27,20 @@ def choose_proxy(setting: str, url: str, environment: Mapping[str, str]) -> Prox
     for name in ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"):
         if name in environment:
             return _parse_system_proxy(name, environment[name])
-    if sys.platform in ("darwin", "win32") and not urllib.request.proxy_bypass(host):
-        found = urllib.request.getproxies()
-        if address := found.get("https") or found.get("http"):
-            return _parse_system_proxy("The system's proxy", address)
-        if address := found.get("socks"):  # macOS reports it as http://
-            return _parse_system_proxy("The system's proxy", re.sub(r"^\w+:", "socks5:", address))
+    found = _system_proxies(host)
+    if address := found.get("https") or found.get("http"):
+        return _parse_system_proxy("The system's proxy", address)
+    if address := found.get("socks"):  # macOS reports it as http://
+        return _parse_system_proxy("The system's proxy", re.sub(r"^\w+:", "socks5:", address))
     return None
+
+
+def _system_proxies(host: str) -> dict[str, str]:
+    """Ask Windows or macOS itself, which `getproxies` skips if even NO_PROXY is set."""
+    store = {"win32": "registry", "darwin": "macosx_sysconf"}.get(sys.platform)
+    if store is None or getattr(urllib.request, f"proxy_bypass_{store}")(host):
+        return {}
+    return dict(getattr(urllib.request, f"getproxies_{store}")())
 
 
 def _parse_system_proxy(name: str, text: str) -> ProxyAddress:

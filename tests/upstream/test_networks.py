@@ -2,10 +2,13 @@
 
 import asyncio
 import base64
+import inspect
+import os
 import socket
 import socketserver
 import ssl
 import threading
+import urllib.request
 from types import SimpleNamespace
 
 import pytest
@@ -156,12 +159,19 @@ def test_the_choice_of_proxy(setting, url, environment, expected):
     assert (chosen and chosen.server) == expected
 
 
-def test_on_windows_and_macos_the_systems_own_setting_counts(monkeypatch):
-    monkeypatch.setattr("mcp_host.upstream.proxy.sys", SimpleNamespace(platform="win32"))
-    monkeypatch.setattr("urllib.request.getproxies", lambda: {"https": "http://corp:8080"})
-    monkeypatch.setattr("urllib.request.proxy_bypass", lambda host: host == "intranet")
-    assert choose_proxy("system", API, {}).server == "http://corp:8080"
-    assert choose_proxy("system", "https://intranet", {}) is None
+@pytest.mark.parametrize(("system", "store"), [("win32", "registry"), ("darwin", "macosx_sysconf")])
+def test_the_systems_own_setting_counts_even_beside_no_proxy(monkeypatch, system, store):
+    monkeypatch.setattr("mcp_host.upstream.proxy.sys", SimpleNamespace(platform=system))
+    for name, function in {
+        f"getproxies_{store}": lambda: {"https": "http://corp:8080"},
+        f"proxy_bypass_{store}": lambda host: host == "intranet",
+    }.items():
+        assert f"def {name}(" in inspect.getsource(urllib.request)
+        monkeypatch.setattr(urllib.request, name, function, raising=False)
+    monkeypatch.setenv("NO_PROXY", "wiki")
+    assert choose_proxy("system", API, os.environ).server == "http://corp:8080"
+    for address in ("https://intranet", "https://wiki"):
+        assert choose_proxy("system", address, os.environ) is None
 
 
 @pytest.mark.anyio
