@@ -12,7 +12,7 @@ from mcp_host.upstream import agent, sonar
 from mcp_host.upstream.client import Client
 from mcp_host.upstream.reply_errors import rate_limited
 from mcp_host.upstream.search import Search
-from mcp_host.upstream.sonar import without_thinking
+from mcp_host.upstream.thinking import without_thinking
 
 _CHECK_SECONDS = 15
 

@@ -18,9 +18,11 @@ from mcp_host.limits import MAX_REPLY_BYTES
 from mcp_host.models.events import WRITING, TextDelta
 from mcp_host.models.modes import Mode
 from mcp_host.models.question import Answer, Question, Source, valid_unicode
+from mcp_host.upstream.annotations import Annotations
 from mcp_host.upstream.client import Client, Request
 from mcp_host.upstream.reply_errors import quoted_message, reply_too_large, unexpected_reply
 from mcp_host.upstream.search import filter_fields
+from mcp_host.upstream.thinking import without_thinking
 from mcp_host.upstream.wire import (
     Json,
     as_list,
@@ -35,9 +37,6 @@ from mcp_host.upstream.wire import (
 
 # What some proxies send, as a success, when their own session with Perplexity has failed.
 _NO_ANSWER = re.compile(r"\W*(no answer received\b.{0,80})?", re.IGNORECASE | re.DOTALL)
-# After a backtick, the answer is talking about the tag.
-_ANYWHERE = re.compile(r"(?<!`)<think>.*?(?:</think>|\Z)", re.DOTALL)
-_LEADING = re.compile(r"\s*<think>.*?</think>\s*(?=\S)", re.DOTALL)
 
 
 def request_body(question: Question, model: str) -> Json:
@@ -84,14 +83,15 @@ class Completion:
         self._whole_text = ""
         self._urls: list[str] = []
         self._results: list[Json] = []
+        self._annotations = Annotations()
         self._ending = ""
 
     def so_far(self) -> Answer:
         text = valid_unicode(self._pieces.getvalue() or self._whole_text)
         if self._question.mode is not Mode.SEARCH:
-            return Answer(self._question.mode, text, self._sources(self._urls))
+            return Answer(self._question.mode, text, self._sources(self._urls, text))
         urls = [as_text(result.get("url")) for result in self._results] or self._urls
-        sources = self._sources(urls)[: self._question.max_results]
+        sources = self._sources(urls, text)[: self._question.max_results]
         return Answer(Mode.SEARCH, "" if sources else without_thinking(text), sources)
 
     async def finish(self) -> Answer:
@@ -144,6 +144,8 @@ class Completion:
         )
         self._urls = [as_text(url) for url in as_list(chunk.get("citations"))] or self._urls
         self._results = as_objects(chunk.get("search_results")) or self._results
+        for part in ("delta", "message"):
+            self._annotations.add(as_object(choice.get(part)))
         if usage := as_object(chunk.get("usage")):
             self._client.trace.record_usage(read_usage(usage))
         is_last = (
@@ -155,24 +157,13 @@ class Completion:
         if is_last and not self._ending:
             self._ending = "stop"
 
-    def _sources(self, urls: list[str]) -> tuple[Source, ...]:
+    def _sources(self, urls: list[str], text: str) -> tuple[Source, ...]:
         """Number the sources by position, as the markers do. A gap must not shift the rest."""
         details = {as_text(result.get("url")): result for result in self._results}
         urls = urls or [as_text(result.get("url")) for result in self._results]
-        return tuple(
+        listed = tuple(
             replace(read_source(position, details.get(url, {})), url=url)
             for position, url in enumerate(urls, 1)
             if url
         )
-
-
-def without_thinking(text: str, backend: str = "sonar") -> str:
-    """Remove the <think> blocks of reasoning models from a whole text.
-
-    It cannot work on a stream, where a tag may be split between chunks.
-    """
-    if backend == "sonar":
-        return _ANYWHERE.sub("", text).strip() if "<think>" in text else text
-    # The Agent API is not known to write such blocks, so a tag there is likely part of the answer.
-    leading = _LEADING.match(text)
-    return text[leading.end() :] if leading else text
+        return listed or self._annotations.sources(text)

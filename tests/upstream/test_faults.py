@@ -223,9 +223,13 @@ def test_an_answer_about_think_tags_is_left_whole(app, upstream):
     for text in (
         "R1 opens with a `<think>` tag, to be hidden.",
         "<think> is the tag that R1 uses.",
+        "Its thoughts end at </think>, and the answer follows.",
+        "They end with\n```\n</think>\n```\nand the answer follows.",
     ):
         upstream.fail(CREATE, events(finished(text)))
         assert answer_of(app.call("perplexity_large", query=text)) == text
+    upstream.fail(CREATE, events(finished("Let me think.\n</think>\n\nAt ten.")))
+    assert answer_of(app.call(query="When?", strip_thinking=True)) == "At ten."
 
 
 def test_another_servers_404_is_no_proof_of_the_key(app, upstream):

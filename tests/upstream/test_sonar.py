@@ -99,3 +99,55 @@ def test_a_proxy_that_is_down_says_how_to_start_it(app, proxy):
     proxy.stop()
     assert "Start it from its folder, ~/my-proxy" in error_of(app.call(query="Tides?"))
     assert app.status()["status"] == "UNREACHABLE"
+
+
+def test_thoughts_with_no_opening_tag_are_removed_when_asked(app, proxy):
+    thoughts, about_it = "Let me think.\n</think>\n\nAt ten.", "It ends at `a </think>`, always."
+    for text, strip, expected in [
+        (thoughts, True, "At ten."),
+        (thoughts, False, thoughts),
+        ("Is it `x`?</think>At ten.", True, "At ten."),
+        ("At ten.</think>", True, "At ten."),
+        (about_it, True, about_it),
+    ]:
+        for reply in (
+            plain(text),
+            faults.events(*map(chunk, text), chunk("", finish_reason="stop")),
+        ):
+            proxy.fail(CHAT, reply)
+            assert answer_of(app.call(query="When?", strip_thinking=strip, fresh=True)) == expected
+
+
+def cites(site, start=0, end=0):
+    cited = {"url": f"https://{site}.org", "title": site, "start_index": start, "end_index": end}
+    return {"type": "url_citation", "url_citation": cited}
+
+
+def annotated(part, text, *annotations, **fields):
+    return {"choices": [{part: {"content": text, "annotations": annotations}, **fields}]}
+
+
+def test_annotations_give_the_sources_when_nothing_else_does(app, proxy):
+    text, a, b = "So.[1][2]", cites("a"), cites("b")
+    flat = {"type": "url_citation", "url": "https://b.org", "start_index": "x"}
+    junk = [None, {"url_citation": 3}, {"type": "file", "url": "https://c.org"}]
+    for reply in (
+        faults.reply(200, annotated("message", text, a, *junk, cites("a", 1, 2), flat)),
+        faults.reply(200, annotated("message", text, cites("b", 6, 9), cites("a", 3, 6))),
+        faults.events(annotated("delta", text, a), annotated("delta", "", b, finish_reason="stop")),
+        faults.events(
+            annotated("delta", "", a, b),
+            annotated("delta", text, a, b, finish_reason="stop"),
+            annotated("message", text, a, b),
+        ),
+    ):
+        proxy.fail(CHAT, reply)
+        answer = answer_of(app.call(query="When?", fresh=True))
+        assert answer == f"{text}\n\nCitations:\n[1] https://a.org\n[2] https://b.org\n"
+    proxy.fail(CHAT, faults.reply(200, annotated("message", text, a)))
+    assert "**a**\n   URL: https://a.org" in answer_of(
+        app.call("perplexity_search", query="Where?")
+    )
+    both = annotated("message", text, a) | {"citations": ["https://c.org"]}
+    proxy.fail(CHAT, faults.reply(200, both))
+    assert answer_of(app.call(query="Both?")).endswith("Citations:\n[1] https://c.org\n")
