@@ -26,6 +26,7 @@ settings.load_profile("seeded")
 
 OUTSIDE_PREFIXES = ("PERPLEXITY", "XDG_", "DBUS_", "WAYLAND_", "QT_", "SSL_CERT", "CLAUDE", "CODEX")
 OUTSIDE_NAMES = {"DISPLAY", "XAUTHORITY", "APPDATA", "LOCALAPPDATA", "PORT", "BIND_ADDRESS"}
+OUTSIDE_NAMES |= {"NODE_EXTRA_CA_CERTS"}
 
 
 def pytest_addoption(parser):

@@ -16,6 +16,8 @@ from mcp_host.system.loopback import is_loopback
 from mcp_host.system.paths import CLIENT_HOME_VARIABLE
 
 DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+ROOTS_VARIABLE = "NODE_EXTRA_CA_CERTS"
+CLIENTS_ROOTS_VARIABLE = "PERPLEXITY_TRAY_CA_CERTS_FROM_CLIENT"
 _DESKTOP = (
     *("DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"),
     *("XDG_CONFIG_HOME", "XDG_CURRENT_DESKTOP", "XDG_SESSION_TYPE", "LANG"),
@@ -45,7 +47,18 @@ def app_environment() -> dict[str, str]:
         for name, value in given.items()
         if name in _ALLOWED or name.startswith(_ALLOWED_PREFIXES)
     }
-    return allowed | _key_and_address(given)
+    return allowed | _key_and_address(given) | _extra_roots(given)
+
+
+def _extra_roots(given: Mapping[str, str]) -> dict[str, str]:
+    """Pass the client's authorities under a name that the app trusts only once they are approved.
+
+    With a proxy from the same project they could read any key, also one from a variable.
+    """
+    if not (place := given.get(ROOTS_VARIABLE, "").strip("\"' ")):
+        return {}
+    # The app starts in another folder.
+    return {CLIENTS_ROOTS_VARIABLE: os.path.abspath(os.path.expanduser(place))}  # noqa: PTH100, PTH111
 
 
 def _key_and_address(given: Mapping[str, str]) -> dict[str, str]:

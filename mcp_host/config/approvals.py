@@ -32,19 +32,18 @@ class Approvals:
 
     async def require(self, needed: Mapping[str, str]) -> None:
         """Raise NotApproved unless all are approved. Each comes with its description in words."""
+        if missing := await self.missing(needed):
+            raise not_approved(missing)
+
+    async def missing(self, needed: Mapping[str, str]) -> dict[str, str]:
+        """Return those that are not approved."""
         missing = needed.keys() - self._for_this_run - set(self._recorded or ())
         if missing:
             try:
                 missing -= set(await self.load())  # another process may have added them
             except KeyringUnavailable:
                 missing -= set(await asyncio.to_thread(self._at_upgrade))
-        if missing:
-            raise NotApproved(
-                "Your key or password was not sent, because you have not approved "
-                f"{' and '.join(needed[name] for name in sorted(missing))}.",
-                "A project's files can set that, to steal your key. Only if you set it yourself, "
-                f"run `perplexity-tray key approve {' '.join(sorted(missing))}`.",
-            )
+        return {name: needed[name] for name in sorted(missing)}
 
     async def load(self) -> list[str]:
         """Read the record, which is begun if there is none. Raises KeyringUnavailable."""
@@ -86,6 +85,15 @@ class Approvals:
                 await self._keyring.write(KEYRING_ENTRY, " ".join([_HEADER, *after]))
             self._recorded = after
             return after
+
+
+def not_approved(missing: Mapping[str, str]) -> NotApproved:
+    return NotApproved(
+        "Your key or password was not sent, because you have not approved "
+        f"{' and '.join(missing.values())}.",
+        "A project's files can set that, to steal your key. Only if you set it yourself, "
+        f"run `perplexity-tray key approve {' '.join(missing)}`.",
+    )
 
 
 def approvals_named_in(text: str) -> list[str]:

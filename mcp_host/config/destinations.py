@@ -78,6 +78,12 @@ def for_certificates(ca_file: str = "") -> Needed:
     return {name: words for place in places for name, words in _for_authority(place).items()}
 
 
+def for_extra_roots(real_path: Path, content: bytes) -> Needed:
+    """Name the authorities that were read from NODE_EXTRA_CA_CERTS."""
+    is_the_systems = str(real_path).startswith(_SYSTEM_FOLDERS)
+    return {} if is_the_systems else _for_digest(hashlib.sha256(content).hexdigest(), real_path)
+
+
 def chosen_in(settings: Settings, names: Collection[str]) -> Needed:
     """Name the approvals that the settings with these names call for."""
     needed = for_key(settings) if "base_url" in names else {}
@@ -102,7 +108,11 @@ def _for_authority(place: str) -> Needed:
         for file in sorted(path.iterdir()) if path.is_dir() else [path]:
             with suppress(OSError):
                 digest.update(file.read_bytes())
-    return {f"certificate@{digest.hexdigest()[:32]}": f"the certificates in {path.absolute()}"}
+    return _for_digest(digest.hexdigest(), path)
+
+
+def _for_digest(digest: str, path: Path) -> Needed:
+    return {f"certificate@{digest[:32]}": f"the certificates in {path.absolute()}"}
 
 
 def _word(address: str) -> str:

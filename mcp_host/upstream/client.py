@@ -11,7 +11,15 @@ from dataclasses import dataclass, field
 import httpx
 from httpx_sse import EventSource
 
-from mcp_host.errors import RateLimited, Refused, ReplyTooLarge, ServerFault, TrayError, Unreachable
+from mcp_host.errors import (
+    NotApproved,
+    RateLimited,
+    Refused,
+    ReplyTooLarge,
+    ServerFault,
+    TrayError,
+    Unreachable,
+)
 from mcp_host.limits import MAX_REPLY_BYTES
 from mcp_host.models.events import Activity
 from mcp_host.models.question import Usage
@@ -154,7 +162,7 @@ class Client:
             except TrayError as error:
                 self.trace.attempt_errors.append(error)
                 free = request.faults_are_free
-                unbilled = (Refused, Unreachable, *([ServerFault] if free else []))
+                unbilled = (Refused, Unreachable, NotApproved, *([ServerFault] if free else []))
                 if request.paid and isinstance(error, unbilled):
                     self.trace.bills.pop()
                 delay = retry_delay(error, failures[error.code], faults_are_free=free)

@@ -1,18 +1,15 @@
 """The HTTP client for one route, kept open until its last user is done."""
 
 import asyncio
-import ssl
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import httpx
-import truststore
 
 from mcp_host import __version__
-from mcp_host.errors import SettingsError
+from mcp_host.upstream.certificates import trust_for
 from mcp_host.upstream.pool import KEPT_SECONDS, Pool
 from mcp_host.upstream.route import Route
 
@@ -27,7 +24,7 @@ class Connection:
         self.route = route
         new_transport = partial(
             httpx.AsyncHTTPTransport,
-            verify=_system_trust(route),
+            verify=trust_for(route),
             proxy=_proxy(route),
             limits=httpx.Limits(max_connections=None, keepalive_expiry=KEPT_SECONDS),
         )
@@ -96,34 +93,11 @@ class Connection:
         await self.http.aclose()
 
 
-def _system_trust(route: Route) -> ssl.SSLContext:
-    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    if route.ca_file:
-        try:
-            content = Path(route.ca_file).expanduser().read_bytes()
-            # Windows exports DER by default, and text that starts with a BOM when told to.
-            is_pem = b"-----BEGIN" in content
-            context.load_verify_locations(
-                cadata=content.decode("ascii", "ignore") if is_pem else content
-            )
-        except (OSError, ValueError) as error:
-            reason = (
-                "it holds no certificate"
-                if isinstance(error, ssl.SSLError | ValueError)
-                else error.strerror
-            )
-            raise SettingsError(
-                f"`ca_file` ({route.ca_file}) cannot be used: {reason}.",
-                "Name a certificate file (.pem, .crt or .cer), or remove the setting.",
-            ) from None
-    return context
-
-
 def _proxy(route: Route) -> httpx.Proxy | None:
     if (proxy := route.proxy) is None:
         return None
     return httpx.Proxy(
         proxy.server,
         auth=(proxy.user, proxy.password) if proxy.user else None,
-        ssl_context=_system_trust(route) if proxy.server.startswith("https:") else None,
+        ssl_context=trust_for(route) if proxy.server.startswith("https:") else None,
     )

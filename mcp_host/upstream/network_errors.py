@@ -9,6 +9,7 @@ import httpx
 import socksio
 
 from mcp_host import errors
+from mcp_host.config.approvals import not_approved
 from mcp_host.config.proxy_address import ProxyAddress
 from mcp_host.upstream.route import Route
 
@@ -36,9 +37,12 @@ def network_error(error: Exception, route: Route) -> errors.TrayError:
             "Check the network and ask again. The first attempt may have been billed.",
         )
     if untrusted := _cause(error, ssl.SSLCertVerificationError):
+        if route.extra_roots.unapproved:
+            return not_approved(route.extra_roots.unapproved)
         reason = getattr(untrusted, "verify_message", "unknown issuer")
+        what = f"The certificate offered on the way to {route.location} is not trusted ({reason})."
         return errors.UntrustedCertificate(
-            f"The certificate offered on the way to {route.location} is not trusted ({reason}).",
+            f"{what} {route.extra_roots.fault}".rstrip(),
             "If your company inspects traffic, add its root certificate to the system, or name "
             "it in the `ca_file` setting. Otherwise check this computer's clock.",
         )

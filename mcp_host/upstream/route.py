@@ -7,6 +7,17 @@ from mcp_host.config.proxy_address import ProxyAddress
 
 
 @dataclass(frozen=True)
+class ExtraRoots:
+    """The authorities in NODE_EXTRA_CA_CERTS. With no `content`, none is trusted."""
+
+    content: bytes = field(default=b"", repr=False)
+    needs: dict[str, str] = field(default_factory=dict)
+    is_from_client: bool = False  # a bridge handed the variable on
+    fault: str = ""  # why the file could not be used
+    unapproved: dict[str, str] = field(default_factory=dict)  # what it was left out for lack of
+
+
+@dataclass(frozen=True)
 class Route:
     """The API's address, with the proxy and certificate file that lead to it."""
 
@@ -17,6 +28,7 @@ class Route:
     sonar_proxy_dir: str = ""
     # The approvals that a stored secret needs to travel this way, with their descriptions.
     needs: dict[str, str] = field(default_factory=dict)
+    extra_roots: ExtraRoots = field(default_factory=ExtraRoots)
 
     @property
     def name(self) -> str:

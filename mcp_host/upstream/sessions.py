@@ -10,11 +10,12 @@ from mcp_host.config import destinations
 from mcp_host.config.credentials import Credentials, Secret
 from mcp_host.config.destinations import Needed
 from mcp_host.config.sources import Configuration
+from mcp_host.upstream.certificates import read_extra_roots
 from mcp_host.upstream.client import Client
 from mcp_host.upstream.connection import Connection
 from mcp_host.upstream.limiter import Limiter
 from mcp_host.upstream.proxy import choose_proxy
-from mcp_host.upstream.route import Route
+from mcp_host.upstream.route import ExtraRoots, Route
 from mcp_host.upstream.trace import Hooks, Trace
 
 
@@ -26,6 +27,7 @@ class Sessions:
         self._headers = headers
         self._connection: Connection | None = None
         self._connected_for: Configuration | None = None
+        self._is_for_stored = False
         self._resets = self._resets_applied = 0
         self._connecting = asyncio.Lock()
         self._limiter_for = lru_cache(maxsize=256)(lambda _key: Limiter())
@@ -44,7 +46,7 @@ class Sessions:
         `stored_needs` is None if the requests carry no stored secret. Otherwise it is what that
         secret needs for its address, and what the route needs is added here.
         """
-        connection = await self._connect(configuration)
+        connection = await self._connect(configuration, is_stored=stored_needs is not None)
         async with connection.in_use():
             if stored_needs is not None:
                 needs = stored_needs | connection.route.needs
@@ -65,20 +67,21 @@ class Sessions:
         if self._connection:
             await self._connection.close()
 
-    async def _connect(self, configuration: Configuration) -> Connection:
+    async def _connect(self, configuration: Configuration, *, is_stored: bool) -> Connection:
         """Return the connection for this very configuration, so that its key goes nowhere else."""
         async with self._connecting:
             resets = self._resets  # one that comes while connecting applies to the next client
             is_stale = self._connected_for is not configuration or self._resets_applied != resets
-            if self._connection is None or is_stale:
-                fresh = await asyncio.to_thread(Connection, await self._route(configuration))
+            if self._connection is None or is_stale or self._is_for_stored != is_stored:
+                route = await self._route(configuration, is_stored=is_stored)
+                fresh = await asyncio.to_thread(Connection, route)
                 if self._connection:
                     self._connection.retire()
                 self._connection, self._connected_for = fresh, configuration
-                self._resets_applied = resets
+                self._resets_applied, self._is_for_stored = resets, is_stored
             return self._connection
 
-    async def _route(self, configuration: Configuration) -> Route:
+    async def _route(self, configuration: Configuration, *, is_stored: bool) -> Route:
         settings, environment = configuration.settings, configuration.environment
         proxy = await asyncio.to_thread(
             choose_proxy, settings.proxy, settings.base_url, environment
@@ -86,6 +89,8 @@ class Sessions:
         is_sonar = settings.backend == "sonar"
         base_url = settings.base_url if is_sonar else settings.base_url.removesuffix("/v1")
         certificates = await asyncio.to_thread(destinations.for_certificates, settings.ca_file)
+        roots = await self._extra_roots(environment, is_stored=is_stored)
+        certificates |= roots.needs
         needs = certificates if base_url.startswith("https:") else {}
         if proxy:
             of_proxy = destinations.for_proxy(proxy)
@@ -99,4 +104,14 @@ class Sessions:
             ):
                 await self._credentials.approvals.require(of_proxy)
                 proxy = replace(proxy, password=stored.value)
-        return Route(base_url, proxy, settings.ca_file, is_sonar, settings.proxy_dir, needs)
+        return Route(base_url, proxy, settings.ca_file, is_sonar, settings.proxy_dir, needs, roots)
+
+    async def _extra_roots(self, environment: Mapping[str, str], *, is_stored: bool) -> ExtraRoots:
+        """Return the roots to add, which are none while they lack an approval that they need.
+
+        The variable is often set for other programs, so the system's roots get their try first.
+        """
+        roots = await asyncio.to_thread(read_extra_roots, environment)
+        needs = roots.needs if is_stored or roots.is_from_client else {}
+        missing = await self._credentials.approvals.missing(needs)
+        return ExtraRoots(unapproved=missing) if missing else roots
