@@ -16,6 +16,7 @@ from mcp_host.server.cancel import LabelClients
 from mcp_host.server.guard import Access, Guard
 from mcp_host.server.parse_errors import ExplainParseErrors
 from mcp_host.server.protocol import McpServer
+from mcp_host.server.request_forms import AcceptOtherForms
 from mcp_host.system.endpoint import CHALLENGE_HEADER, CLIENT_HEADER, PROOF_HEADER, proof
 
 
@@ -49,6 +50,7 @@ def build_app(server: McpServer, host: Host) -> Starlette:
     app.add_middleware(LabelClients)
     if host.proof_key:  # an embedded server has none, and writes no files
         app.add_middleware(_record_last_use)
+    app.add_middleware(AcceptOtherForms)
     app.add_middleware(Guard, access=host.access)
     return app
 
