@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from typing import BinaryIO
 
 from mcp_host.bridge.app_link import AppLink, Link
+from mcp_host.bridge.client_pipe import PAUSE_AFTER_PROGRESS_SECONDS, reader_has_gone
 from mcp_host.bridge.framing import read_messages
 from mcp_host.bridge.messages import Message, failure_reply, field, header_value, routing_headers
 from mcp_host.bridge.posting import TokenRefused, post
@@ -27,8 +28,9 @@ _LAST_REPLIES_SECONDS = 2
 class _Exchange:
     """One request under way. Closing its socket cancels it, in every MCP revision."""
 
-    def __init__(self, request_id: object) -> None:
-        self.request_id = request_id
+    def __init__(self, request: Message) -> None:
+        self.request_id = request["id"]
+        self.is_standing = request["method"] == "subscriptions/listen"  # it need never end
         self.cancelled = False
         self.socket: socket.socket | None = None
 
@@ -54,9 +56,13 @@ class Relay:
         for message, line in read_messages(source, self._write):
             self._accept(message, line)
         deadline = time.monotonic() + _LAST_REPLIES_SECONDS
-        while self._exchanges and time.monotonic() < deadline:
-            time.sleep(0.01)
+        while self._exchanges and (time.monotonic() < deadline or self._owes_replies()):
+            time.sleep(0.02)
         self._output_lock.acquire()  # no thread may be writing while the interpreter shuts down
+
+    def _owes_replies(self) -> bool:
+        is_owed = any(not (each.is_standing or each.cancelled) for each in self._exchanges.copy())
+        return is_owed and not reader_has_gone(self._output.fileno())
 
     def _accept(self, message: Message, line: bytes) -> None:
         if "id" in message and "method" in message:
@@ -72,7 +78,7 @@ class Relay:
             refusal = too_busy(f"{MAX_REQUESTS_PER_BRIDGE} requests from this client")
             self._write(failure_reply(request, refusal))
             return
-        exchange = _Exchange(request["id"])
+        exchange = _Exchange(request)
         self._exchanges.add(exchange)
         threading.Thread(target=self._serve, args=(request, line, exchange), daemon=True).start()
 
@@ -113,7 +119,9 @@ class Relay:
             connection.sock.settimeout(None)
             if exchange.cancelled:
                 return
-            for reply in post(connection, token, line, headers):
+            for earlier, reply in enumerate(post(connection, token, line, headers)):
+                if earlier and "method" not in reply:
+                    time.sleep(PAUSE_AFTER_PROGRESS_SECONDS)
                 if exchange.cancelled or self._pass_on(request, reply):
                     return
         raise ConnectionLost(

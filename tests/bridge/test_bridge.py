@@ -209,13 +209,14 @@ def test_a_call_cut_by_a_crash_is_an_error_and_is_not_resent(bridge, upstream):
     assert len(upstream.seen(CREATE)) == 1
 
 
-def test_a_slow_call_holds_up_no_other_and_closing_stdin_stops_it(app, bridge, upstream):
+def test_a_slow_call_holds_up_no_other_and_hanging_up_stops_it(app, bridge, upstream):
     upstream.hold_runs()
     bridge.start_call("perplexity_reason", "slow")
     wait_for(upstream.statuses)
     bridge.request("ping", "quick")
     assert bridge.read() == {"jsonrpc": "2.0", "id": "quick", "result": {}}
     bridge.process.stdin.close()
+    bridge.process.stdout.close()
     assert bridge.process.wait(30) == 0
     wait_for(lambda: upstream.statuses() == ["cancelled"])
 

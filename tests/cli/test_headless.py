@@ -64,7 +64,7 @@ def test_failures_are_a_sentence(upstream):
     assert read_endpoint() is None
 
 
-@pytest.mark.parametrize("ending", ["stdin closes", "SIGTERM"])
+@pytest.mark.parametrize("ending", ["a hang-up", "SIGTERM"])
 def test_stdio_writes_only_protocol_and_leaves_only_research_running(upstream, processes, ending):
     upstream.hold_runs()
     variables = {"PERPLEXITY_API_KEY": KEY, "PERPLEXITY_LOG_LEVEL": "DEBUG", "PORT": "not ours"}
@@ -84,13 +84,16 @@ def test_stdio_writes_only_protocol_and_leaves_only_research_running(upstream, p
     for message in messages:
         print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
     wait_for(lambda: upstream.statuses() == ["in_progress"] * 3)
+    lines = []
+    while sum("Searching" in str(line) for line in lines) < 3:
+        lines.append(json.loads(server.stdout.readline()))
     if ending == "SIGTERM":
         server.terminate()
-        server.wait(30)
-    lines = [json.loads(line) for line in server.communicate(timeout=30)[0].splitlines()]
-    assert server.returncode == 0
+        lines += map(json.loads, server.stdout)  # to its end
+    server.stdin.close()
+    server.stdout.close()
+    assert server.wait(30) == (0 if ending == "SIGTERM" else 141)
     assert all(line["jsonrpc"] == "2.0" for line in lines)
-    assert "notifications/progress" in [line.get("method") for line in lines]
     expected = {"fast": "cancelled", "medium": "cancelled", "high": "in_progress"}
     wait_for(
         lambda: {run.effort: run.status for run in upstream.simulator.runs.values()} == expected
