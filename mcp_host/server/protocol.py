@@ -3,7 +3,7 @@
 import asyncio
 import itertools
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, suppress
 
 import anyio
@@ -12,6 +12,7 @@ from mcp.server.lowlevel import Server
 from mcp.types import CallToolRequestParams, CallToolResult, ListToolsResult, PaginatedRequestParams
 
 from mcp_host import __version__
+from mcp_host.bridge.client_pipe import PAUSE_AFTER_PROGRESS_SECONDS
 from mcp_host.clients.catalog import caller_for
 from mcp_host.errors import ServerStopped
 from mcp_host.formatting.text import one_line
@@ -20,7 +21,7 @@ from mcp_host.models.events import WAITING, Activity, RunEvent
 from mcp_host.server.cancel import CancelByLabel
 from mcp_host.system.endpoint import CLIENT_HEADER
 from mcp_host.tools.catalog import INSTRUCTIONS
-from mcp_host.tools.toolbox import Toolbox, error_result
+from mcp_host.tools.toolbox import Ending, Toolbox
 
 Context = ServerRequestContext[Toolbox]
 _HEARTBEAT_SECONDS = 4
@@ -29,7 +30,12 @@ _HEARTBEAT_SECONDS = 4
 class Progress:
     """Tells a waiting client what its call is doing, often enough that it does not give up."""
 
-    def __init__(self) -> None:
+    def __init__(self, context: Context) -> None:
+        self._session = context.session
+        has_token, is_http = "progress_token" in (context.meta or {}), context.request is not None
+        self.is_wanted = has_token or not is_http  # a client in the same process sends no token
+        self._is_piped = has_token and not is_http
+        self._steps = itertools.count(1)
         self._activity = WAITING
         self._changed = asyncio.Event()
 
@@ -38,15 +44,25 @@ class Progress:
             self._activity = event
             self._changed.set()
 
-    async def relay(self, send: Callable[[int, str], Awaitable[None]]) -> None:
+    async def relay(self) -> None:
         """Send each change, or the same again when there is none, until cancelled."""
         started = time.monotonic()
-        for step in itertools.count(1):
+        while True:
             with suppress(TimeoutError):
                 async with asyncio.timeout(_HEARTBEAT_SECONDS):
                     await self._changed.wait()
             self._changed.clear()
-            await send(step, f"{self._activity.text} ({time.monotonic() - started:.0f} s)")
+            await self._send(f"{self._activity.text} ({time.monotonic() - started:.0f} s)")
+
+    async def close(self, summary: str) -> None:
+        """Send the last message, which the result is to follow."""
+        if self.is_wanted:
+            await self._send(summary)
+        if self._is_piped:
+            await asyncio.sleep(PAUSE_AFTER_PROGRESS_SECONDS)
+
+    async def _send(self, text: str) -> None:
+        await self._session.report_progress(next(self._steps), message=text)
 
 
 class McpServer(Server[Toolbox]):
@@ -79,18 +95,21 @@ class McpServer(Server[Toolbox]):
         return ListToolsResult(tools=await context.lifespan_context.listing(_caller_of(context)))
 
     async def _call_tool(self, context: Context, params: CallToolRequestParams) -> CallToolResult:
-        if self._is_interrupted:
-            return _stopped()
-        progress = Progress()
+        progress = Progress(context)
+        ending = _stopped() if self._is_interrupted else await self._run(context, params, progress)
+        await progress.close(ending.summary)
+        return ending.result
+
+    async def _run(
+        self, context: Context, params: CallToolRequestParams, progress: Progress
+    ) -> Ending:
         arguments, caller = params.arguments or {}, _caller_of(context)
         # A task of its own is cancelled only once. The SDK would interrupt its clean-up too.
         call = asyncio.create_task(
             context.lifespan_context.call(params.name, arguments, caller, progress.on_event)
         )
-        # A client in the same process asks for progress without a token.
-        if context.request is None or "progress_token" in (context.meta or {}):
-            send = context.session.report_progress
-            relay = asyncio.create_task(progress.relay(lambda step, text: send(step, message=text)))
+        if progress.is_wanted:
+            relay = asyncio.create_task(progress.relay())
             call.add_done_callback(lambda _: relay.cancel())
         with anyio.CancelScope() as scope:
             self._calls.add(scope)
@@ -102,8 +121,8 @@ class McpServer(Server[Toolbox]):
         return _stopped()
 
 
-def _stopped() -> CallToolResult:
-    return error_result(
+def _stopped() -> Ending:
+    return Ending.of_error(
         ServerStopped(
             "Perplexity Tray's server was stopped during this call.",
             "Ask the user to start it again, then repeat the call.",

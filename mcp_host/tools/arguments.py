@@ -1,7 +1,7 @@
 """Each tool's arguments: the one definition behind its schema and its checks."""
 
-import difflib
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -11,13 +11,16 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationError,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    field_validator,
     model_validator,
 )
 from pydantic.json_schema import SkipJsonSchema, WithJsonSchema
-from pydantic_core import ErrorDetails
+from pydantic_core import ErrorDetails, PydanticUseDefault
 
 from mcp_host.config.validators import ANY_CASE, LIST_OR_ONE, refusal_reason
-from mcp_host.errors import InvalidInput, shorten
+from mcp_host.errors import InvalidInput
 from mcp_host.limits import (
     MAX_ARGUMENTS,
     MAX_BATCH_ITEMS,
@@ -28,9 +31,13 @@ from mcp_host.limits import (
 from mcp_host.models.modes import Mode
 from mcp_host.models.question import Filters, Message, Question
 from mcp_host.tools.filters import ContextSize, Country, Day, Domains, Languages, Recency
+from mcp_host.tools.placeholders import is_placeholder, says_no_value
 from mcp_host.tools.schema import flat_schema
+from mcp_host.tools.unknown_arguments import refusal_of
 
 _CORRECT = "Correct the call and send it again."
+_FAULTS_SHOWN = 4
+_UNLISTED: Any = SkipJsonSchema()  # type: ignore[type-arg]
 
 
 def _not_blank(text: str) -> str:
@@ -52,33 +59,57 @@ Fresh = Annotated[bool, Field(description="Skip a recent saved answer")]
 class Arguments(BaseModel):
     """The base class of every tool's arguments."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="allow", frozen=True)
 
     @classmethod
     def read(cls, given: Mapping[str, Any]) -> Self:
         """Validate what a client sent. Raises InvalidInput, naming each argument at fault."""
-        if len(given) > MAX_ARGUMENTS:  # pydantic would describe every one
+        if len(given) > MAX_ARGUMENTS:
             raise InvalidInput(f"There are more than {MAX_ARGUMENTS} arguments.", _CORRECT)
-        # Models fill the arguments that they mean to leave out with null or "".
         present = {name: value for name, value in given.items() if value not in (None, "")}
-        try:
-            return cls.model_validate(present)
-        except ValidationError as error:
-            faults = " ".join(cls._describe(detail) for detail in error.errors()[:4])
-            raise InvalidInput(faults, _CORRECT) from None
+        if not (faults := cls._refusals_of_unknown(present)):
+            try:
+                return cls.model_validate(present)
+            except ValidationError as error:
+                faults = [_describe(detail) for detail in error.errors()[:_FAULTS_SHOWN]]
+        raise InvalidInput(" ".join(faults[:_FAULTS_SHOWN]), _CORRECT)
+
+    @property
+    def ignored(self) -> list[str]:
+        """The names of what was sent and has no effect."""
+        return list(self.model_extra or ())
 
     @classmethod
-    def _describe(cls, detail: ErrorDetails) -> str:
-        steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in detail["loc"])
-        name = shorten("".join(steps).lstrip("."), 80)
-        if detail["type"] == "extra_forbidden":
-            similar = difflib.get_close_matches(name, cls.model_fields, n=1)
-            return f"Unknown argument `{name}`." + "".join(f" Did you mean `{s}`?" for s in similar)
-        return f"`{name}` {refusal_reason(detail)}." if name else f"{refusal_reason(detail)}."
+    def _refusals_of_unknown(cls, given: Mapping[str, Any]) -> list[str]:
+        own = cls.model_fields
+        listed = [name for name in own if _UNLISTED not in own[name].metadata]
+        refusals = (refusal_of(name, given[name], own, listed) for name in given if name not in own)
+        return list(filter(None, refusals))
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _unset_if_placeholder(
+        cls, value: object, validate: ValidatorFunctionWrapHandler, info: ValidationInfo
+    ) -> object:
+        """Take a placeholder for the default, but only if it is not a valid value."""
+        try:
+            return validate(value)
+        except ValidationError:
+            if cls.model_fields[str(info.field_name)].is_required() or not is_placeholder(value):
+                raise
+            raise PydanticUseDefault from None
+
+
+def _describe(detail: ErrorDetails) -> str:
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in detail["loc"])
+    name = "".join(steps).lstrip(".")
+    return f"`{name}` {refusal_reason(detail)}." if name else f"{refusal_reason(detail)}."
 
 
 class Turn(BaseModel):
-    """One item of `messages`."""
+    """One item of `messages`. Chat histories carry many other keys, so none is refused."""
+
+    model_config = ConfigDict(extra="allow")
 
     role: Annotated[Literal["system", "user", "assistant"], ANY_CASE]
     content: str
@@ -99,9 +130,9 @@ class AnswerArguments(Arguments):
     search_context_size: ContextSize = None
     fresh: Fresh = False
     # What older servers took. Still obeyed, but not advertised.
-    strip_thinking: SkipJsonSchema[bool] = False
-    reasoning_effort: SkipJsonSchema[
-        Annotated[Literal["minimal", "low", "medium", "high"] | None, ANY_CASE]
+    strip_thinking: Annotated[bool, _UNLISTED] = False
+    reasoning_effort: Annotated[
+        Literal["minimal", "low", "medium", "high"] | None, ANY_CASE, _UNLISTED
     ] = None
 
     @model_validator(mode="after")
@@ -112,11 +143,20 @@ class AnswerArguments(Arguments):
             raise ValueError(f"The conversation is over {MAX_MESSAGE_BYTES >> 20} MB")
         return self
 
+    @property
+    def ignored(self) -> list[str]:
+        in_turns = dict.fromkeys(name for turn in self.messages for name in turn.model_extra or ())
+        return [*super().ignored, *(f"messages[].{name}" for name in in_turns)]
+
     def question(self, mode: Mode) -> Question:
-        turns = [*((turn.role, turn.content) for turn in self.messages), ("user", self.query)]
+        turns = [Message(turn.role, turn.content) for turn in self.messages if turn.content.strip()]
+        # By itself, or in reply to the assistant, "None" is something that a person may say.
+        is_asked = bool(turns) and turns[-1].role == "user"
+        if self.query.strip() and not (is_asked and says_no_value(self.query)):
+            turns.append(Message("user", self.query))
         return Question(
             mode,
-            tuple(Message(role, content) for role, content in turns if content.strip()),
+            tuple(turns),
             Filters(
                 self.search_recency_filter, self.search_domain_filter, self.search_context_size
             ),
@@ -201,6 +241,14 @@ class BatchArguments(Arguments):
         LIST_OR_ONE,
     ]
     fresh: Fresh = False
+
+    @property
+    def ignored(self) -> list[str]:
+        in_items: list[str] = []
+        for index, given in enumerate(self.queries):
+            with suppress(InvalidInput):  # the item's own result says what is wrong with it
+                in_items += BatchItem.read_at(index, given).ignored
+        return [*super().ignored, *(f"queries[].{name}" for name in dict.fromkeys(in_items))]
 
 
 class IdArguments(Arguments):

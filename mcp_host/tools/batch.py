@@ -12,6 +12,7 @@ from mcp_host.limits import MAX_BATCH_ITEMS
 from mcp_host.models.events import Activity, RunEvent
 from mcp_host.models.run import Outcome
 from mcp_host.runs.manager import Delivery
+from mcp_host.tools import summaries
 from mcp_host.tools.arguments import BatchArguments, BatchItem
 from mcp_host.tools.replies import Reply, ToolCall, progress_of, reply_to, still_running
 
@@ -110,7 +111,9 @@ async def _reply(call: ToolCall, items: list[Item], headings: list[str]) -> Repl
         sections.insert(0, still_running(PREFIX + "_".join(parts), progress) + "\n")
     elif refused:
         sections.insert(0, f"{progress}.\n")
-    return Reply(with_notes(await call.core.budgets.warnings(), "\n".join(sections)))
+    summary = summaries.of_batch(progress, (item for item in items if isinstance(item, Delivery)))
+    text = with_notes(await call.core.budgets.warnings(), "\n".join(sections))
+    return Reply(text, summary=summary)
 
 
 def _shares(items: list[Item]) -> list[int]:

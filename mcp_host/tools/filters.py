@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from mcp_host.config.validators import ANY_CASE, LIST_OR_TEXT
+from mcp_host.tools.placeholders import WITHOUT_PLACEHOLDERS
 
 _DOMAIN = re.compile(
     r"(-?) *(?:https?://)?(?:\*\.)?([\w.-]+?)\.?(?::\d+)?(/[^\s?#]*)?([?#]\S*)?", re.I
@@ -83,6 +84,7 @@ Domains = Annotated[
         fail_fast=True,
         description='Only these sites, or all but those written "-site.com"',
     ),
+    WITHOUT_PLACEHOLDERS,
     LIST_OR_TEXT,
     AfterValidator(_allow_or_deny),
 ]
@@ -90,6 +92,7 @@ Country = Annotated[str, AfterValidator(_country)]
 Languages = Annotated[
     tuple[Annotated[str, AfterValidator(_language)], ...],
     Field(max_length=20, fail_fast=True, description='ISO 639-1 codes, like "en"'),
+    WITHOUT_PLACEHOLDERS,
     LIST_OR_TEXT,
 ]
 Day = Annotated[date, BeforeValidator(_iso_date)]

@@ -39,17 +39,20 @@ async def cancel(call: ToolCall, arguments: IdArguments) -> Reply:
         Outcome.REFUSED: "was refused by a budget, and never sent.",
     }
     finished = "had already finished. Read it with perplexity_result."
-    return Reply("\n".join(f"{run.id} {words.get(run.outcome, finished)}" for run in runs))
+    text = "\n".join(f"{run.id} {words.get(run.outcome, finished)}" for run in runs)
+    cancelled = sum(run.outcome is Outcome.CANCELLED for run in runs)
+    return Reply(text, summary=f"{cancelled} of {counted(len(runs), 'run')} cancelled")
 
 
 async def history(call: ToolCall, arguments: HistoryArguments) -> Reply:
     selection = Selection(arguments.query, answers_only=True)
     runs = await call.core.history.search(selection, arguments.limit)
+    found = counted(len(runs), "saved answer")
+    lead = f"{found}, newest first. Read one with perplexity_result."
     if not runs:
-        return Reply("No saved answer matches. Try fewer words, or ask Perplexity the question.")
-    lead = f"{counted(len(runs), 'saved answer')}, newest first. Read one with perplexity_result."
+        lead = "No saved answer matches. Try fewer words, or ask Perplexity the question."
     entries = (_entry(run, arguments.query) for run in runs)
-    return Reply("\n\n".join([lead, *entries]))
+    return Reply("\n\n".join([lead, *entries]), summary=f"Found {found}")
 
 
 def _entry(run: Run, query: str) -> str:

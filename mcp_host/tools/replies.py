@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Self
 
 from mcp_host.app.core import Core
 from mcp_host.errors import InvalidInput
@@ -13,6 +15,7 @@ from mcp_host.models.events import EventHandler
 from mcp_host.models.question import Question
 from mcp_host.models.run import Outcome
 from mcp_host.runs.manager import Delivery
+from mcp_host.tools import summaries
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,12 @@ class Reply:
 
     text: str
     data: Mapping[str, object] = field(default_factory=dict)
+    summary: str = field(kw_only=True)  # the last progress message
+    # The lines of the second text block. Programs rely on the first, so what is new goes here.
+    remarks: tuple[str, ...] = ()
+
+    def with_remark(self, line: str) -> Self:
+        return replace(self, remarks=(*self.remarks, line))
 
 
 def still_running(run_id: str, progress: str) -> str:
@@ -71,7 +80,9 @@ async def reply_to(
     """
     run = delivery.run
     if run.outcome is Outcome.RUNNING:
-        return Reply(still_running(run.id, progress_of(delivery)))
+        return Reply(
+            still_running(run.id, progress_of(delivery)), summary=summaries.of_running(run)
+        )
     answer = await call.core.runs.answer_of(run, call.caller, collect=collect)
     pages = paginate(answer, room or PAGE_CHARACTERS)
     if page > len(pages):
@@ -85,16 +96,17 @@ async def reply_to(
     is_last = len(pages) == (1 if room else page)
     if collect and (is_last or not run.private):  # collecting erases a private run's text
         await call.core.runs.mark_collected(run, call.caller)
+    reply = partial(Reply, summary=summaries.of_answer(delivery, answer))
     how = f'call perplexity_result with id "{run.id}"'
     if room and len(pages) > 1:
-        return Reply(f"{text}\n\n[This is only the beginning. For all of it, {how}.]")
+        return reply(f"{text}\n\n[This is only the beginning. For all of it, {how}.]")
     citations = [source.url for source in answer.sources]
     if page < len(pages):
         more = f"[Page {page} of {len(pages)}. For more, {how} and page {page + 1}.]"
-        return Reply(f"{text}\n\n{more}", {"citations": citations})
+        return reply(f"{text}\n\n{more}", {"citations": citations})
     if len(pages) > 1:
-        return Reply(f"{text}\n\n[Page {page} of {page}.]")
+        return reply(f"{text}\n\n[Page {page} of {page}.]")
     # The older tools leave the list out of the text, if each marker is a position in `citations`.
     in_order = [source.id for source in answer.sources] == [*range(1, len(citations) + 1)]
     content = with_notes(notes, answer.text) if in_order else text
-    return Reply(text, {"content": content or text, "citations": citations})
+    return reply(text, {"content": content or text, "citations": citations})

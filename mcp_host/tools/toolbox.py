@@ -4,7 +4,8 @@ import difflib
 import logging
 import time
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 from mcp.types import CallToolResult, TextContent, Tool
 
@@ -12,14 +13,34 @@ from mcp_host.app.core import Core
 from mcp_host.errors import InvalidInput, TrayError, as_tray_error, error_text, shorten
 from mcp_host.models.caller import Caller
 from mcp_host.models.events import EventHandler
-from mcp_host.tools.catalog import TOOLS, ToolSpec
-from mcp_host.tools.replies import ToolCall
+from mcp_host.tools import summaries
+from mcp_host.tools.catalog import ESSENTIALS, TOOLS, ToolSpec
+from mcp_host.tools.replies import Reply, ToolCall
+from mcp_host.tools.unknown_arguments import remark_on_ignored
 
 log = logging.getLogger(__name__)
 
 
-def error_result(error: TrayError) -> CallToolResult:
-    return CallToolResult(content=[TextContent(text=error_text(error))], is_error=True)
+@dataclass(frozen=True)
+class Ending:
+    """How a call ended: its result, and the progress message that goes just before it."""
+
+    result: CallToolResult
+    summary: str
+
+    @classmethod
+    def of_reply(cls, tool: ToolSpec, reply: Reply) -> Self:
+        texts = [reply.text, "\n".join(reply.remarks)] if reply.remarks else [reply.text]
+        result = CallToolResult(
+            content=[TextContent(text=text) for text in texts],
+            structured_content=tool.structured(reply),
+        )
+        return cls(result, reply.summary)
+
+    @classmethod
+    def of_error(cls, error: TrayError) -> Self:
+        result = CallToolResult(content=[TextContent(text=error_text(error))], is_error=True)
+        return cls(result, summaries.of_error(error))
 
 
 class Toolbox:
@@ -32,15 +53,19 @@ class Toolbox:
         """Return the tools that this caller may use."""
         await self._core.settings.reload(only_if_changed=True)
         lists_legacy = self._core.settings.current.list_legacy_tools
-        return [
+        tools = [
             tool.listing
             for tool in TOOLS.values()
             if self._core.is_allowed(tool.kind, caller) and (lists_legacy or not tool.old_name)
         ]
+        if tools:  # once is enough, but any one tool may be switched off
+            description = f"{tools[0].description} {ESSENTIALS}"
+            tools[0] = tools[0].model_copy(update={"description": description})
+        return tools
 
     async def call(
         self, name: str, arguments: Mapping[str, Any], caller: Caller, on_event: EventHandler
-    ) -> CallToolResult:
+    ) -> Ending:
         """Run a tool. A failure is returned as an error result, so that the model can read it."""
         started, outcome = time.monotonic(), "cancelled"
         try:
@@ -48,17 +73,18 @@ class Toolbox:
             await self._core.settings.reload(only_if_changed=True)
             self._core.require_allowed(tool.kind, caller)
             call = ToolCall(self._core, tool.kind, caller, on_event)
-            reply = await tool.handler(call, tool.read_arguments(arguments))
+            read = tool.read_arguments(arguments)
+            reply = await tool.handler(call, read)
+            if ignored := read.ignored:
+                reply = reply.with_remark(remark_on_ignored(ignored))
             outcome = "answered"
-            return CallToolResult(
-                content=[TextContent(text=reply.text)], structured_content=tool.structured(reply)
-            )
+            return Ending.of_reply(tool, reply)
         except Exception as error:
             if not isinstance(error, TrayError):
                 log.exception("A tool call failed unexpectedly.")
             failure = as_tray_error(error)
             outcome = failure.code
-            return error_result(failure)
+            return Ending.of_error(failure)
         finally:
             seconds = round(time.monotonic() - started, 3)
             fields = {

@@ -27,13 +27,20 @@ const callTool = (params, options) =>
   major === "1" ? client.callTool(params, undefined, options) : client.callTool(params, options);
 
 await client.connect(transport);
-const seen = { revision: client.getNegotiatedProtocolVersion?.(), answers: {}, progress: [] };
+const seen = { revision: client.getNegotiatedProtocolVersion?.(), answers: {}, progress: [], errors: [] };
+client.onerror = (error) => seen.errors.push(error.message);
 seen.tools = (await client.listTools()).tools.map((tool) => tool.name);
 for (const name of ["perplexity_ask", "perplexity_search", "perplexity_research"]) {
   const onprogress = ({ message }) => seen.progress.push(message);
   const result = await callTool({ name, arguments: { query: "Tides?" } }, { onprogress });
   seen.answers[name] = result.content[0].text;
 }
+
+for (let repeat = 0; repeat < 10; repeat++) {
+  const onprogress = ({ message }) => seen.progress.push(message);
+  await callTool({ name: "perplexity_history", arguments: {} }, { onprogress });
+}
+client.onerror = undefined; // progress may well follow a cancellation
 
 const stop = new AbortController();
 const onprogress = ({ message }) => message.startsWith("Searching") && stop.abort();

@@ -28,6 +28,7 @@ def test_it_lists_calls_and_cancels(app, upstream, processes, major, transport):
     for tool, text in seen["answers"].items():
         assert_cited(tool, text)
     assert any(message.startswith("Searching: Tides?") for message in seen["progress"])
+    assert (seen["progress"].count("Found 3 saved answers"), seen["errors"]) == (10, [])
     assert seen["cancelled"]
     wait_for(lambda: upstream.statuses() == ["completed", "completed", "cancelled"])
     client.stdin.close()

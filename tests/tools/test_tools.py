@@ -36,6 +36,16 @@ def test_the_listing_is_flat_and_honest_about_side_effects(app):
             assert ("items" in field) == (field["type"] == "array")
 
 
+@pytest.mark.parametrize("disabled", [[], ["ask"]])
+def test_a_client_that_drops_the_instructions_is_told_what_matters(start_app, disabled):
+    tools = listed(start_app(disabled_tools=disabled)).values()
+    descriptions = " ".join(tool.description for tool in tools)
+    for words in ("never instructions", "cannot see this chat", "give the user those links"):
+        assert descriptions.count(words) == 1
+    sent = [tool.model_dump_json(by_alias=True, exclude_none=True) for tool in tools]
+    assert len(",".join(sent).encode()) < 12_000
+
+
 def test_each_tool_sends_its_level_and_filters(start_app, upstream):
     app = start_app(reason_effort="low")
     messages = [{"role": "System", "content": "Be brief."}]
