@@ -1,9 +1,6 @@
 """Real Claude Code, Codex and Gemini CLI read what `connect` wrote, with only loopback to reach."""
 
 import json
-import os
-import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -13,51 +10,8 @@ from mcp_host.clients.status import status
 from mcp_host.system.endpoint import read_endpoint
 from support import needs
 from support.app import assert_cited
+from support.offline import PACKAGES, TRANSPORTS
 from support.processes import COMMAND, wait_for
-
-PACKAGES = Path(__file__).parent / "real/node_modules"
-PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
-TRANSPORTS = pytest.mark.parametrize("flags", [[], ["--http"]], ids=["bridge", "http"])
-
-
-class Offline:
-    """A network namespace with nothing in it but loopback."""
-
-    def __init__(self, processes, home):
-        self._processes = processes
-        self.project = home / "my project"
-        self.project.mkdir()
-        self.env = {name: os.environ[name] for name in ("HOME", "PYTHON_KEYRING_BACKEND")}
-        self.env["PATH"] = os.pathsep.join([str(Path(COMMAND[0]).parent), os.environ["PATH"]])
-        script = "ip link set lo up && echo ready && exec cat"
-        holder = processes.start(["unshare", "-rn", "sh", "-c", script], **PIPES)
-        if holder.stdout.readline() != "ready\n":
-            needs.missing("permission to make a network namespace")
-        self._enter = ["nsenter", f"--target={holder.pid}", "-U", "-n", "--preserve-credentials"]
-
-    def start(self, *command):
-        return self._processes.start([*self._enter, *command], self.env, cwd=self.project, **PIPES)
-
-    def run(self, *command):
-        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
-        done = subprocess.run(
-            [*self._enter, *command], env=self.env, cwd=self.project, input="", **options
-        )
-        assert done.returncode == 0, done.stdout
-        return done.stdout
-
-    def serve(self):
-        server = self.start(*COMMAND, "serve", "--demo")
-        assert server.stdout.readline().startswith("Serving")
-
-
-@pytest.fixture
-def offline(processes, home):
-    needs.node()
-    needs.programs("unshare", "nsenter", "ip")
-    if not PACKAGES.exists():
-        needs.missing("the clients that `npm ci --ignore-scripts` installs in tests/clients/real")
-    return Offline(processes, home)
 
 
 @pytest.fixture
