@@ -90,6 +90,7 @@ def _serve_stdio(sources: "SettingsSources") -> int:
     import asyncio
     import os
     import signal
+    from contextlib import ExitStack
 
     from mcp_host.app.core import Core
     from mcp_host.server.stdio import serve_stdio
@@ -99,12 +100,14 @@ def _serve_stdio(sources: "SettingsSources") -> int:
         ended, loop = asyncio.Event(), asyncio.get_running_loop()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(ended.set))
-        async with Core(sources) as core:
-            core.start_housekeeping()
-            await serve_stdio(core, ended)
-            leaves_runs = bool(core.registry.live)
-        if leaves_runs:
-            tell_app_to_reload()  # so that the app resumes those runs
+        with ExitStack() as at_end:
+            async with Core(sources) as core:
+                core.start_housekeeping()
+                try:
+                    await serve_stdio(core, ended)
+                finally:
+                    if core.registry.live:
+                        at_end.callback(tell_app_to_reload)  # so that the app resumes those runs
         os._exit(0)  # all is saved, and a normal exit would wait for a read of stdin
 
     asyncio.run(serve())

@@ -37,7 +37,6 @@ class ClientApp:
     stdio_fields: Mapping[str, str] = field(default_factory=dict)
     flatpak: str = ""  # the id of the sandbox that it starts commands in
     splits_command: bool = False  # at spaces, so a path with one must be an argument
-    is_appimage: bool = False  # on Linux, where it then passes on its own PYTHONHOME
     passes_environment: bool = False  # all of it, rather than a few names such as HOME and PATH
     variables_key: str = ""  # where the entry lists further variables to pass
     http: HttpForm | None = field(default_factory=HttpForm)
@@ -114,7 +113,6 @@ CLIENTS = {
             "If Cursor does not list it, switch it on in Cursor's MCP settings.",
             JSONC,
             splits_command=True,
-            is_appimage=True,
         ),
         _vscode("vscode", "VS Code", "Code"),
         ClientApp(
@@ -196,7 +194,6 @@ CLIENTS = {
             "LM Studio",
             locations.lm_studio,
             "Switch it on in LM Studio's Program tab.",
-            is_appimage=True,
             common=False,
         ),
         ClientApp(

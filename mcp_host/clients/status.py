@@ -181,12 +181,10 @@ def _bridge_fault(client: ClientApp, entry: Entry, computer: Computer) -> str:
     written = (entry.get("command"), entry["args"])
     if client.splits_command and " " in str(written[0]):
         return f"{client.name} cannot start a command with a space in its path."
+    # Earlier releases named the script, which still works unless the client is an AppImage.
     forms = (bridge_entry(client, computer, p) for p in ((), paths.script_command()))
-    current, older = ((form["command"], form["args"]) for form in forms)
-    if written not in (current, older):
+    if written not in ((form["command"], form["args"]) for form in forms):
         return "Its entry points to another copy of this app, or to one that moved."
-    if written != current and client.is_appimage and computer.system == "linux":
-        return f"Its entry is of an older kind, which {client.name}'s AppImage cannot start."
     # Clients take a command for stdio unless told otherwise.
     typed = {**entry, **client.stdio_fields} == {**client.stdio_fields, **entry}
     has_http_keys = entry.keys() & {*client.http_only, *HEADERS_KEYS}

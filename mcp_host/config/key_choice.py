@@ -7,6 +7,10 @@ from mcp_host.config.credentials import VARIABLES, Credential, Credentials, Secr
 from mcp_host.config.sources import Configuration
 from mcp_host.errors import KeyringUnavailable, NoKey
 
+_BY_VARIABLE = (
+    "PERPLEXITY_API_KEY works if the app is started with it, but many AI clients do not pass it on."
+)
+
 
 async def choose_key(credentials: Credentials, configuration: Configuration) -> Credential | None:
     """Return the key to send. Only a Sonar proxy may have none.
@@ -27,13 +31,13 @@ async def choose_key(credentials: Credentials, configuration: Configuration) -> 
     except KeyringUnavailable as error:
         raise KeyringUnavailable(
             f"No API key could be read. {error.what}",
-            f"{error.remedy} Or set PERPLEXITY_API_KEY, or paste a key for this run only on "
-            "Perplexity Tray's API key page.",
+            f"{error.remedy} Or paste a key for this run only on Perplexity Tray's API key page. "
+            f"{_BY_VARIABLE}",
         ) from None
     if found is None:
         raise NoKey(
             "No Perplexity API key has been added yet.",
             f"Get one at {KEYS_URL} and paste it on Perplexity Tray's API key page. Without "
-            "the window, run `perplexity-tray key set` or set PERPLEXITY_API_KEY.",
+            f"the window, run `perplexity-tray key set`. {_BY_VARIABLE}",
         )
     return found

@@ -12,6 +12,7 @@ from support import needs
 from support.app import assert_cited
 from support.offline import PACKAGES, TRANSPORTS
 from support.processes import COMMAND, wait_for
+from support.upstream import KEY
 
 
 @pytest.fixture
@@ -22,6 +23,30 @@ def claude(offline, home):
     (home / ".claude.json").write_text(state, encoding="utf-8-sig")
     program = PACKAGES / "@anthropic-ai/claude-code/cli-wrapper.cjs"
     return lambda *arguments: offline.run("node", program, *arguments)
+
+
+class Codex:
+    """Codex's app-server, with one thread in which tools are called."""
+
+    def __init__(self, offline):
+        self._process = offline.start(PACKAGES / ".bin/codex", "app-server")
+        self._request("initialize", clientInfo={"name": "test", "version": "1"})
+        print(json.dumps({"method": "initialized"}), file=self._process.stdin)
+        self._thread = self._request("thread/start")["thread"]["id"]
+
+    def _request(self, method, **params):
+        request = {"id": method, "method": method, "params": params}
+        print(json.dumps(request), file=self._process.stdin, flush=True)
+        reply = next(m for m in map(json.loads, self._process.stdout) if m.get("id") == method)
+        assert "result" in reply, reply
+        return reply["result"]
+
+    def call(self, tool, **arguments):
+        place = {"threadId": self._thread, "server": "perplexity"}
+        return self._request("mcpServer/tool/call", **place, tool=tool, arguments=arguments)
+
+    def text(self, tool, **arguments):
+        return self.call(tool, **arguments)["content"][0]["text"]
 
 
 def was_used(client):
@@ -93,23 +118,25 @@ def test_codex_calls_a_tool(offline, home, flags, other_flags, config):
     offline.serve()
     for chosen in (other_flags, flags):  # a key left from the other transport would stop Codex
         offline.run(*COMMAND, "connect", "codex", *chosen)
-    codex = offline.start(PACKAGES / ".bin/codex", "app-server")
-
-    def ask(method, **params):
-        print(json.dumps({"id": method, "method": method, "params": params}), file=codex.stdin)
-        codex.stdin.flush()
-        reply = next(m for m in map(json.loads, codex.stdout) if m.get("id") == method)
-        assert "result" in reply, reply
-        return reply["result"]
-
-    ask("initialize", clientInfo={"name": "test", "version": "1"})
-    print(json.dumps({"method": "initialized"}), file=codex.stdin)
-    result = ask(
-        "mcpServer/tool/call",
-        threadId=ask("thread/start")["thread"]["id"],
-        server="perplexity",
-        tool="perplexity_ask",
-        arguments={"query": "Tides?"},
-    )
-    assert_cited("perplexity_ask", result["content"][0]["text"])
+    assert_cited("perplexity_ask", Codex(offline).text("perplexity_ask", query="Tides?"))
     assert was_used("codex")
+
+
+def test_codex_passes_on_an_exported_key_with_its_address(offline):
+    offline.run(*COMMAND, "connect", "codex")
+    offline.env |= {"PERPLEXITY_API_KEY": KEY, "PERPLEXITY_BASE_URL": "http://127.0.0.1:9"}
+    failure = Codex(offline).text("perplexity_ask", query="Tides?")
+    assert failure.startswith("[unreachable]")  # with no key, nothing would have been tried
+    assert "127.0.0.1:9" in failure
+
+
+def test_what_we_call_blocked_the_clients_do_not_use(offline, claude, home):
+    for name, settings in (
+        (".claude", {"deniedMcpServers": [{"serverName": "perplexity"}]}),
+        (".gemini", {"mcp": {"allowed": ["docs"]}}),
+    ):
+        (home / name).mkdir(exist_ok=True)
+        (home / name / "settings.json").write_text(json.dumps(settings))
+    assert offline.run(*COMMAND, "connect", "claude-code", "gemini").count("Blocked by") == 2
+    assert "No MCP servers" in claude("mcp", "list")
+    assert "- Blocked" in offline.run(PACKAGES / ".bin/gemini", "mcp", "list")

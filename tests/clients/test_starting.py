@@ -66,10 +66,9 @@ def test_the_entry_starts_with_an_appimages_python_variables(home):
     leaked = {"PYTHONHOME": "/some/mount/usr/", "PYTHONPATH": str(home)}
     script = {"command": COMMAND[0], "args": ["bridge"]}
     assert "encodings" in version_from(script, **leaked).stderr
-    for client in (CURSOR, KIRO):
-        given(client, {"perplexity": script})
-    assert (status(CURSOR).state, status(KIRO).state) == (State.NEEDS_REPAIR, State.CONFIGURED)
-    repair_all()
+    given(CURSOR, {"perplexity": script})
+    assert status(CURSOR).state is State.CONFIGURED
+    connect(CURSOR)
     assert version_from(entry_in(CURSOR), **leaked).returncode == 0
 
 
