@@ -51,7 +51,7 @@ jobs:
             imagemagick dunst xfce4-panel gnome-keyring
           python run.py setup
           .venv/bin/python tests/trials/debian.py
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: linux
           path: dist/
@@ -84,7 +84,7 @@ jobs:
           Start-Sleep 20
           Start-Process "$folder\uninstall.exe" -ArgumentList /S, /DELETEDATA -Wait
           if (Test-Path $folder) { throw "The uninstaller left $folder." }
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: windows
           path: dist/
@@ -121,7 +121,7 @@ jobs:
           hdiutil attach -nobrowse -mountpoint "$RUNNER_TEMP/image" dist/*.dmg
           ditto "$RUNNER_TEMP/image/Perplexity Tray.app" "/Applications/Perplexity Tray.app"
           .venv/bin/python tests/trials/smoke.py "/Applications/Perplexity Tray.app/Contents/MacOS/perplexity-tray"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.runner }}
           path: dist/
@@ -134,7 +134,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           path: dist
           merge-multiple: true

@@ -4,7 +4,7 @@ from installers import product
 
 # The Keychain and the login item's approval follow this, so it never changes.
 BUNDLE_IDENTIFIER = "app.perplexity-tray.desktop"
-_OLDEST_MACOS = "14.0"  # that of the PySide6 wheel
+_OLDEST_MACOS = "14.4"  # what Qt's libraries are built for, though their wheel says 14.0
 
 
 def info_plist() -> dict[str, object]:

@@ -122,6 +122,7 @@ def test_half_the_credentials_stop_it_before_any_work(mac):
 def test_the_property_lists_make_a_menu_bar_app_of_this_version():
     info = plistlib.loads(plistlib.dumps(identity.info_plist()))
     assert (info["LSUIElement"], info["LSBackgroundOnly"]) == (True, False)
+    assert info["LSMinimumSystemVersion"] == "14.4"
     assert (info["CFBundleExecutable"], info["CFBundleVersion"]) == (product.COMMAND, __version__)
     entitlements = plistlib.loads((tools.PACKAGING / "macos/entitlements.plist").read_bytes())
     assert "com.apple.security.get-task-allow" not in entitlements  # Apple refuses to notarise it
