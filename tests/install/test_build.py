@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from installers import product, pruning, tools, windows
+from installers import licences, product, pruning, tools, windows
 from support.processes import run
 
 BUILD = [sys.executable, tools.PACKAGING / "build.py"]
@@ -41,6 +41,15 @@ def test_nothing_of_wine_may_ship(name, content, tmp_path):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(tools.BuildError, match="comes from Wine"):
         windows.require_no_wine(tmp_path)
+
+
+def test_the_notices_cover_the_code_within_qt():
+    text = licences.notices([pytest.__file__])
+    for name in (
+        *("LibPNG", "MD4C", "PCRE2", "HarfBuzz", "The FreeType Project LICENSE", "ICU", "XSVG"),
+        *("D3D12 Memory Allocator", "Vulkan Memory Allocator", "Wintab", "Wayland Protocol"),
+    ):
+        assert name in text
 
 
 def test_a_mac_bundle_loses_unused_qt_with_every_link_to_it():
