@@ -19,8 +19,8 @@ from mcp_host.models.question import Question
 from mcp_host.runs.budget import Budgets
 from mcp_host.store.database import Database
 from mcp_host.store.journal import Journal
+from mcp_host.system.app_lock import is_running
 from mcp_host.system.endpoint import authorization, connect_to_app, read_endpoint
-from mcp_host.system.instance import is_running
 
 NOT_RUNNING = "app_not_running"
 _ROUND_SECONDS = 90

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from mcp_host.errors import ServerStopped
 from mcp_host.system import paths
+from mcp_host.system.app_lock import is_running
 from mcp_host.system.endpoint import (
     Endpoint,
     connect_to_app,
@@ -15,10 +16,9 @@ from mcp_host.system.endpoint import (
     quit_file,
     read_endpoint,
 )
-from mcp_host.system.processes import is_alive
 
 if TYPE_CHECKING:
-    import subprocess
+    from mcp_host.bridge.launch import Launch
 
 Link = tuple[http.client.HTTPConnection, str]  # a proven connection, and its token
 
@@ -33,9 +33,10 @@ class AppLink:
 
     def __init__(self) -> None:
         self._quit_before_us = _last_quit()
-        left = read_endpoint()
-        self._left_before_us = left if left and not is_alive(left.pid) else None
-        self._launched: subprocess.Popen[bytes] | None = None
+        self._left_behind: Endpoint | None = None
+        self._running_app()
+        self._left_before_us = self._left_behind
+        self._launched: Launch | None = None
         self._launching = threading.Lock()
         self._has_met_app = False
         self._last_tried: Endpoint | None = None
@@ -49,7 +50,7 @@ class AppLink:
 
     def start_soon(self) -> None:
         """Launch the app early. A failure is reported at the first tool call instead."""
-        if self._launched is None and not self._was_quit() and not _is_stopped():
+        if self._launched is None and not self._was_quit() and not self._is_stopped():
             with suppress(ServerStopped):
                 self._launch(with_display=True)
 
@@ -62,7 +63,7 @@ class AppLink:
             waited = time.monotonic() - started
             if self._was_quit():
                 if waited > _RESTART_SECONDS:
-                    raise _running_app_error() or ServerStopped(
+                    raise self._running_app_error() or ServerStopped(
                         "Perplexity Tray was quit.",
                         "Open it again (or run `perplexity-tray`), then repeat the call.",
                     )
@@ -71,15 +72,37 @@ class AppLink:
                     raise _failure_to_start()
                 launched, with_display = None, False  # the display may no longer exist
             elif waited > _START_SECONDS:
-                raise _running_app_error() or _failure_to_start()
+                raise self._running_app_error() or _failure_to_start()
             elif launched is None:
                 # A quitting app stops its server first, so wait to see whether it has quit.
-                if waited > _RESTART_SECONDS or not _is_stopped():
+                if waited > _RESTART_SECONDS or not self._is_stopped():
                     launched = self._launch(with_display=with_display)
-            elif launched.poll() == 0 and _is_stopped():
+            elif launched.poll() == 0 and self._is_stopped():
                 raise _stopped()
             time.sleep(_POLL_SECONDS)
         return found
+
+    def _running_app(self) -> Endpoint | None:
+        """Return the app's record, unless a crash or a logout has left it behind."""
+        endpoint = read_endpoint()
+        # Remembered, because the next app holds the lock just before it removes the record.
+        if endpoint not in (None, self._left_behind) and not is_running():
+            self._left_behind = endpoint
+        return None if endpoint == self._left_behind else endpoint
+
+    def _is_stopped(self) -> bool:
+        endpoint = self._running_app()
+        return endpoint is not None and endpoint.stopped
+
+    def _running_app_error(self) -> ServerStopped | None:
+        if (endpoint := self._running_app()) is None:
+            return None
+        if endpoint.stopped:
+            return _stopped()
+        return ServerStopped(
+            f"Perplexity Tray is running (process {endpoint.pid}), but does not answer.",
+            "Repeat the call. If it still does not answer, end that process and open it again.",
+        )
 
     def _was_quit(self) -> bool:
         """Return whether the app was quit since this bridge started, and not opened again."""
@@ -90,7 +113,7 @@ class AppLink:
             return True  # uninstalled with its data; starting it would bring the folder back
         return _last_quit() != self._quit_before_us
 
-    def _launch(self, *, with_display: bool) -> "subprocess.Popen[bytes] | None":
+    def _launch(self, *, with_display: bool) -> "Launch | None":
         """Launch the app. Return None while another bridge is doing so."""
         from mcp_host.bridge.launch import launch_app
 
@@ -129,9 +152,9 @@ def _claim_launch(last_tried: Endpoint | None) -> bool:
     return not found
 
 
-def _release_after(launched: "subprocess.Popen[bytes]") -> None:
-    # A launcher that succeeded with no record yet has an app that is still starting.
-    if launched.wait() or read_endpoint():
+def _release_after(launched: "Launch") -> None:
+    # A launcher that succeeded with no lock held yet has an app that is still starting.
+    if launched.wait() or is_running():
         _release_claim()
 
 
@@ -140,32 +163,11 @@ def _release_claim() -> None:
         launch_claim_file().unlink()
 
 
-def _is_stopped() -> bool:
-    """Return whether a live app has stopped its server.
-
-    The process is checked too, because a launch through WMI reports success at once.
-    """
-    endpoint = read_endpoint()
-    return endpoint is not None and endpoint.stopped and is_alive(endpoint.pid)
-
-
 def _last_quit() -> bytes | None:
     try:
         return quit_file().read_bytes()
     except OSError:
         return None
-
-
-def _running_app_error() -> ServerStopped | None:
-    endpoint = read_endpoint()
-    if endpoint is None or not is_alive(endpoint.pid):
-        return None
-    if endpoint.stopped:
-        return _stopped()
-    return ServerStopped(
-        f"Perplexity Tray is running (process {endpoint.pid}), but does not answer.",
-        "Repeat the call. If it still does not answer, end that process and open it again.",
-    )
 
 
 def _stopped() -> ServerStopped:

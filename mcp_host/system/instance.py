@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ import filelock
 
 from mcp_host.errors import AlreadyRunning
 from mcp_host.system import paths
+from mcp_host.system.app_lock import is_running, lock_file
 from mcp_host.system.endpoint import (
     Endpoint,
     endpoint_file,
@@ -23,6 +25,8 @@ from mcp_host.system.files import make_private_folder, remove_file, write_atomic
 from mcp_host.system.quit_signal import ask_to_quit, listen_for_quit
 
 _QUIT_SECONDS = 30
+_LOCK_SECONDS = 0.5  # a process that looks whether the app is running holds the lock for a moment
+_ANY_PROCESS = -1  # from the Windows API
 
 
 def show_request_file() -> Path:
@@ -31,6 +35,11 @@ def show_request_file() -> Path:
 
 
 def ask_to_show_window() -> None:
+    if sys.platform == "win32":
+        import ctypes
+
+        # Only the program that was just opened may come to the front, unless it passes that on.
+        ctypes.WinDLL("user32").AllowSetForegroundWindow(_ANY_PROCESS)
     show_request_file().write_text(str(time.time_ns()), encoding="ascii")
 
 
@@ -53,27 +62,17 @@ def quit_running_app() -> bool:
     return was_running
 
 
-def is_running() -> bool:
-    """Return whether an app holds the lock. Its record alone may be left from a crash."""
-    if not paths.run_folder().is_dir():
-        return False
-    try:
-        with filelock.FileLock(paths.run_folder() / "lock", blocking=False):
-            return False
-    except filelock.Timeout:
-        return True
-
-
 class Instance:
     """The lock that makes this process the running app. Raises AlreadyRunning if it is held."""
 
     def __init__(self, *, has_window: bool) -> None:
         make_private_folder(paths.run_folder())
-        self._lock = filelock.FileLock(paths.run_folder() / "lock", thread_local=False)
+        self._lock = filelock.FileLock(lock_file(), thread_local=False)
         try:
-            self._lock.acquire(blocking=False)
+            self._lock.acquire(timeout=_LOCK_SECONDS)
         except filelock.Timeout:
             raise _already_running() from None
+        _remove_files_of_a_run()  # a crash or a Windows logout leaves them
         listen_for_quit()
         self.proof_key = secrets.token_hex(32)
         self._idle = Endpoint(os.getpid(), has_window, self.proof_key)
@@ -98,9 +97,13 @@ class Instance:
         if failure is None:  # the bridges that are running now will not start us again
             with suppress(OSError):
                 write_atomically(quit_file(), str(time.time_ns()).encode())
-        remove_file(endpoint_file())
-        remove_file(show_request_file())
+        _remove_files_of_a_run()
         self._lock.release()
+
+
+def _remove_files_of_a_run() -> None:
+    remove_file(endpoint_file())
+    remove_file(show_request_file())
 
 
 def _already_running() -> AlreadyRunning:

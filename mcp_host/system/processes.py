@@ -1,31 +1,8 @@
-"""Checks on other processes, and this one's limit on open files."""
+"""This process's limit on open files."""
 
-import os
 import sys
 
 _OPEN_FILES = 4096
-_SYNCHRONIZE, _WAIT_TIMEOUT = 0x100000, 0x102  # from the Windows API
-
-
-def is_alive(pid: int) -> bool:
-    """Return whether the process exists. Another user's counts as gone: it is not our app."""
-    if sys.platform == "win32":  # there, os.kill has no harmless signal
-        import ctypes
-        from ctypes import wintypes
-
-        kernel = ctypes.WinDLL("kernel32")
-        kernel.OpenProcess.restype = wintypes.HANDLE
-        if not (handle := wintypes.HANDLE(kernel.OpenProcess(_SYNCHRONIZE, False, pid))):
-            return False
-        try:
-            return bool(kernel.WaitForSingleObject(handle, 0) == _WAIT_TIMEOUT)
-        finally:
-            kernel.CloseHandle(handle)
-    try:
-        os.kill(pid, 0)
-    except OSError:
-        return False
-    return True
 
 
 def allow_enough_sockets() -> None:

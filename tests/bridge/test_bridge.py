@@ -14,7 +14,6 @@ from pathlib import Path
 import pytest
 
 from mcp_host.bridge.app_link import AppLink
-from mcp_host.bridge.launch import launch_command_and_environment
 from mcp_host.errors import ServerStopped
 from mcp_host.limits import MAX_MESSAGE_BYTES
 from mcp_host.system.endpoint import endpoint_file, launch_claim_file, read_endpoint
@@ -153,14 +152,6 @@ def test_it_follows_a_new_token(app, bridge):
     assert run("clients", "rotate-token").returncode == 0
     assert app.request("GET", "/status", {"Authorization": f"Bearer {old}"}).status_code == 401
     assert "Found 5" in bridge.search()
-
-
-def test_on_windows_another_process_starts_the_app(monkeypatch):
-    monkeypatch.setattr("mcp_host.system.paths.launch_command", lambda: ["C:\\My Apps\\tray.exe"])
-    command, environment = launch_command_and_environment("win32")
-    assert command[0].endswith("powershell.exe")
-    assert "tray.exe" not in " ".join(command)
-    assert environment["PERPLEXITY_TRAY_LAUNCH"] == '"C:\\My Apps\\tray.exe" --background'
 
 
 def test_several_bridges_start_one_app_which_outlives_them(processes, upstream, home):
@@ -332,14 +323,13 @@ def test_a_killed_demo_counts_as_quit_for_the_bridges_that_were_running(processe
     assert "Found 5" in Bridge(processes).search()
 
 
-def test_a_dead_apps_stopped_record_is_not_believed(processes, upstream):
-    gone = processes.start(["true"])
-    gone.wait(30)
+@pytest.mark.parametrize("state", ["stopped", "demo"])
+def test_a_dead_apps_record_is_not_believed_though_its_id_is_in_use(processes, upstream, state):
     endpoint_file().parent.mkdir(parents=True)
-    stale = {"pid": gone.pid, "has_window": True, "proof_key": "k", "stopped": True}
-    endpoint_file().write_text(json.dumps(stale))
-    like_wmi = launching('"$@" & exit 0')
-    assert "Found 5" in Bridge(processes, like_wmi).search()
+    stale = {"pid": processes.start(["sleep", "600"]).pid, "has_window": True, "proof_key": "k"}
+    endpoint_file().write_text(json.dumps({**stale, state: True}))
+    like_the_desktop = launching('"$@" & exit 0')
+    assert "Found 5" in Bridge(processes, like_the_desktop).search()
 
 
 def test_an_app_that_does_not_answer_is_not_said_to_be_absent(monkeypatch):

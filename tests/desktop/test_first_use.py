@@ -84,6 +84,16 @@ def test_without_a_tray_the_window_opens_and_a_second_launch_brings_it_back(bare
     assert read_endpoint() is None
 
 
+def test_a_start_after_a_crash_does_not_open_the_window(desktop):
+    desktop.run(*COMMAND, "key", "set", stdin=KEY)
+    for _ in range(2):
+        app = desktop.start(*COMMAND, "--background")
+        wait_for(lambda: desktop.find_icon("working"))
+        assert not desktop.window()
+        app.kill()
+        wait_for(lambda: not desktop.find_icon("working"))
+
+
 def test_a_bridge_with_a_stripped_environment_starts_the_app_in_the_desktop(desktop):
     desktop.run(*COMMAND, "key", "set", stdin=KEY)
     # The shell stands for the client: it has the desktop's variables and does not pass them on.

@@ -2,6 +2,7 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import time
 from contextlib import suppress
 
@@ -10,6 +11,7 @@ from mcp_host.system.endpoint import read_endpoint
 
 COMMAND = paths.script_command()
 ENTRY_COMMAND = paths.launch_command()
+_SYNCHRONIZE, _WAIT_TIMEOUT = 0x100000, 0x102  # from the Windows API
 
 
 def wait_for(condition, seconds=40):
@@ -19,6 +21,26 @@ def wait_for(condition, seconds=40):
         assert time.monotonic() < deadline, "what the test waited for never happened"
         time.sleep(0.03)
     return value
+
+
+def is_alive(pid):
+    if sys.platform == "win32":  # there, os.kill has no harmless signal
+        import ctypes
+        from ctypes import wintypes
+
+        kernel = ctypes.WinDLL("kernel32")
+        kernel.OpenProcess.restype = wintypes.HANDLE
+        if not (handle := wintypes.HANDLE(kernel.OpenProcess(_SYNCHRONIZE, False, pid))):
+            return False
+        try:
+            return bool(kernel.WaitForSingleObject(handle, 0) == _WAIT_TIMEOUT)
+        finally:
+            kernel.CloseHandle(handle)
+    try:
+        os.kill(pid, 0)
+    except OSError:
+        return False
+    return True
 
 
 def free_port():

@@ -22,9 +22,8 @@ sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
 from mcp import Client, StdioServerParameters  # noqa: E402
 
 from mcp_host.system.endpoint import quit_file, read_endpoint  # noqa: E402
-from mcp_host.system.processes import is_alive  # noqa: E402
 from support.app import FOUR_TOOLS, answer_of, assert_cited  # noqa: E402
-from support.processes import Processes, wait_for  # noqa: E402
+from support.processes import Processes, is_alive, wait_for  # noqa: E402
 from support.upstream import CREATE, KEY, FakePerplexity  # noqa: E402
 
 START_SECONDS = 120
@@ -63,14 +62,18 @@ class Build:
             options = {"creationflags": subprocess.DETACHED_PROCESS}
         return subprocess.Popen(command, env=self.variables, **options)
 
-    async def ask(self, entry, tools):
-        program, *arguments = [*self.through, entry["command"], *entry["args"]]
+    async def ask(self, command, tools):
+        program, *arguments = [*self.through, *command]
         server = StdioServerParameters(command=program, args=arguments, env=self.variables)
         async with Client(server) as client:
             for tool in tools:
                 result = await client.call_tool(tool, {"query": QUESTION, "fresh": True})
                 assert_cited(tool, answer_of(result))
             return read_endpoint()
+
+
+def as_cursor_starts(entry):
+    return [*entry["command"].split(" "), *entry["args"]]
 
 
 def passed(step):
@@ -131,13 +134,14 @@ def smoke(build, desktop, upstream, home, stack):
 
     build.run("connect", "cursor")
     entry = json.loads((home / ".cursor/mcp.json").read_bytes())["mcpServers"]["perplexity"]
-    assert Path(entry["command"]).name == Path(build.program).name
-    assert asyncio.run(build.ask(entry, FOUR_TOOLS)).pid == app.pid
+    command = as_cursor_starts(entry)
+    assert Path(build.program).name in " ".join(command)
+    assert asyncio.run(build.ask(command, FOUR_TOOLS)).pid == app.pid
     asked = upstream.seen(CREATE)[0]
     assert asked.headers["authorization"] == f"Bearer {KEY}"
     assert QUESTION in json.dumps(asked.body, ensure_ascii=False)
     assert QUESTION in build.run("history")
-    passed(f"four tools give cited answers through {entry['command']}")
+    passed(f"four tools give cited answers through {' '.join(command)}")
 
     build.run("quit")
     started.wait(START_SECONDS)
@@ -145,7 +149,7 @@ def smoke(build, desktop, upstream, home, stack):
     assert quit_file().exists()
     passed("it quits when asked")
 
-    assert asyncio.run(build.ask(entry, FOUR_TOOLS[:1])).has_window
+    assert asyncio.run(build.ask(command, FOUR_TOOLS[:1])).has_window
     passed("a bridge starts it again")
 
     build.run("key", "clear")
