@@ -9,9 +9,14 @@ from mcp_host.cli.main import main as run_command_line
 from mcp_host.cli.serve import run_headless
 from mcp_host.errors import AlreadyRunning, as_tray_error
 from mcp_host.system.frozen import require_installed
+from mcp_host.system.handover import FLAG, take_variables
 
 
 def main() -> int:
+    if sys.argv[-2:-1] == [FLAG]:
+        if not take_variables(sys.argv[-1]):
+            return 0  # the bridge has ended, or has started the app in another way
+        del sys.argv[-2:]
     return run_command_line(without_command=_start_tray_or_show_error)
 
 
@@ -58,7 +63,7 @@ def _start_tray(arguments: argparse.Namespace) -> int:
         from tray_desktop.app import run_app, start_qt
         from tray_desktop.startup.takeover import take_over
 
-        application = start_qt()
+        application = start_qt(quietly=arguments.background)
         if other and (instance := take_over(other.pid)):
             held.enter_context(instance)
         if instance is None:
@@ -74,10 +79,12 @@ def _start_tray(arguments: argparse.Namespace) -> int:
 def _start_again(*, demo: bool) -> None:
     import subprocess
 
+    from mcp_host.system.macos_bundle import open_command
     from mcp_host.system.paths import app_command
 
     command = app_command("--demo") if demo else app_command()
-    if sys.platform == "win32":  # exec there does not quote the arguments
-        subprocess.Popen(command)
+    # On Windows exec does not quote the arguments, and on macOS it loses the menu-bar icon.
+    if sys.platform in ("win32", "darwin"):
+        subprocess.Popen(open_command(command, in_background=False) or command)
     else:
         os.execv(command[0], command)
