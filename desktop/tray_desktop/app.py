@@ -16,20 +16,28 @@ from mcp_host.system.logs import start_logging
 from tray_desktop.controller import Controller
 from tray_desktop.startup.bundled_qt import bundled_qt
 from tray_desktop.startup.error_dialog import show_startup_error
+from tray_desktop.startup.macos_quit import MacApplication
 from tray_desktop.startup.macos_reopen import when_reopened
 from tray_desktop.state.labels import APP_NAME
 from tray_desktop.widgets import icons, theme
+from tray_desktop.widgets.quit_dialog import confirm_quit
 
 log = logging.getLogger(__name__)
+_STAY_BEHIND = "QT_MAC_DISABLE_FOREGROUND_APPLICATION_TRANSFORM"
 
 
-def start_qt() -> QApplication:
+def start_qt(*, quietly: bool = False) -> QApplication:
     qInstallMessageHandler(_on_qt_message)
     # After each Qt call this thread must get the interpreter lock again, and by default it
     # waits 5 ms for it.
     sys.setswitchinterval(0.0002)
+    is_mac = sys.platform == "darwin"
     with bundled_qt():
-        application = QApplication(["perplexity-tray"])
+        application = (MacApplication if is_mac else QApplication)(["perplexity-tray"])
+    if is_mac and quietly:
+        # Qt takes the keyboard focus as its loop begins. Set any earlier, this would also keep
+        # a run from source from ever getting the focus.
+        os.environ[_STAY_BEHIND] = "1"
     application.setApplicationDisplayName(APP_NAME)
     application.setDesktopFileName("perplexity-tray")  # on Wayland, the icon comes from there
     application.setWindowIcon(icons.app_icon())
@@ -45,7 +53,8 @@ def run_app(application: QApplication, instance: Instance, *, demo: bool, quietl
     sys.excepthook = lambda *fault: log.error("The window met a fault.", exc_info=fault)
     service = Service(sources, instance)
     desktop = Controller(service, quietly=quietly)
-    if sys.platform == "darwin":
+    if isinstance(application, MacApplication):
+        application.confirm_quit = lambda: confirm_quit(desktop.relay)
         when_reopened(application, desktop.open_window)
     service.start()
 
@@ -59,6 +68,7 @@ def run_app(application: QApplication, instance: Instance, *, demo: bool, quietl
         _run_until_quit(application)
     finally:
         shut_down()
+        os.environ.pop(_STAY_BEHIND, None)  # a restart is to come to the front
     return desktop.switches_demo
 
 
