@@ -1,8 +1,9 @@
 """Takes the Windows installer from dist/ through its whole life, in a clean Wine prefix.
 
-Build it on Linux first. Screenshots go to the folder that is named.
+Build it on Linux first.
 """
 
+import argparse
 import asyncio
 import json
 import os
@@ -10,24 +11,25 @@ import re
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mcp import Client, StdioServerParameters
-from smoke import QUESTION, ROOT, START_SECONDS, passed
+from smoke import QUESTION, ROOT, START_SECONDS, as_cursor_starts, passed
 
 sys.path.insert(0, str(ROOT / "packaging"))
 
 from installers import product, tools, wine
 from mcp_host.config.settings_file import write_values
-from support.app import answer_of, assert_cited
+from support.app import FOUR_TOOLS, answer_of, assert_cited
 from support.desktop import ICON_COLOURS, WIDTH, Session
 from support.processes import Processes, wait_for
-from support.upstream import KEY, FakePerplexity
+from support.upstream import CREATE, KEY, FakePerplexity
 
 INSTALLER = product.DIST / f"perplexity-tray-{product.VERSION}-windows-x64-setup.exe"
 CURRENT_VERSION = r"HKCU\Software\Microsoft\Windows\CurrentVersion"
 FONTS = r"HKCU\Software\Wine\Fonts\Replacements"
+CLAUDE_DESKTOP = "AppData/Local/Claude-Data/claude_pzs8sxrjxfjjc/claude_desktop_config.json"
 THEIRS = b'{"mcpServers": {"other": {"command": "other"}}}'
 
 
@@ -37,6 +39,14 @@ def eventually(condition):
         return condition()
 
     return wait_for(patiently, START_SECONDS)
+
+
+def entry_in(file):
+    return json.loads(file.read_bytes())["mcpServers"]["perplexity"]
+
+
+def as_written(entry):
+    return [entry["command"], *entry["args"]]
 
 
 class Trial:
@@ -83,18 +93,25 @@ class Trial:
             seen.append(hash(self.desktop._pixels(0, 800)))
         self.desktop.screenshot(self.pictures / f"{name}.png")
 
-    def client(self):
-        entry = json.loads(self.cursor_file.read_bytes())["mcpServers"]["perplexity"]
+    def client(self, command=None):
+        """A client of that command, or else Cursor with the entry in its file."""
+        command = command or as_cursor_starts(entry_in(self.cursor_file))
         variables = {**self.desktop.env, **self.prefix.variables}
         # Python under Wine does not start if its stderr is a file, as ours may be.
-        arguments = ["-c", 'exec wine "$@" 2> >(cat >&2)', "-", entry["command"], *entry["args"]]
+        arguments = ["-c", 'exec wine "$@" 2> >(cat >&2)', "-", *map(str, command)]
         return Client(StdioServerParameters(command="bash", args=arguments, env=variables))
 
-    async def ask(self, meanwhile=lambda: None):
-        async with self.client() as client:
-            result = await client.call_tool("perplexity_ask", {"query": QUESTION, "fresh": True})
+    async def ask(self, meanwhile=lambda: None, command=None, question=QUESTION):
+        async with self.client(command) as client:
+            assert {tool.name for tool in (await client.list_tools()).tools} >= set(FOUR_TOOLS)
+            result = await client.call_tool("perplexity_ask", {"query": question, "fresh": True})
             assert_cited("perplexity_ask", answer_of(result))
             await asyncio.to_thread(meanwhile)
+
+    def upgrade(self):
+        assert "perplexity-tray.exe" in self.programs_running()  # the client's bridge
+        self.prefix.start("/wait", "/unix", INSTALLER, "/S")
+        assert "perplexity-tray.exe" not in self.programs_running()
 
     def refuse_another_programs_folder(self):
         (theirs := self.prefix.folder / "drive_c/Tools/_internal/theirs.dll").parent.mkdir(
@@ -133,6 +150,11 @@ class Trial:
             self.prefix.python("-X", "utf8", "tests/trials/smoke.py", program), end="", flush=True
         )
 
+    def outlive_a_clients_job(self):
+        program = wine.windows_path(self.folder / "perplexity-tray.exe")
+        self.prefix.python("-X", "utf8", "tests/trials/windows_job.py", program)
+        passed("an app that a bridge starts outlives the client's job, and gets its key and home")
+
     def use(self):
         for file, content in ((self.cursor_file, THEIRS), (self.claude_file, b"{}")):
             file.parent.mkdir()
@@ -143,6 +165,7 @@ class Trial:
         self.prefix.start("/unix", self.folder / "perplexity-tray-app.exe")
         eventually(self.app)
         asyncio.run(self.ask())
+        passed("Cursor's entry, split at spaces as Cursor does, lists the tools and answers")
 
         self.prefix.start("/unix", self.folder / "perplexity-tray-app.exe")  # raises the window
         self.show("Perplexity Tray")
@@ -179,12 +202,7 @@ class Trial:
         before, old_app = [file.read_bytes() for file in kept], self.app()
         last_quit = (self.data / "run/last-quit").read_bytes()
 
-        def upgrade():
-            assert "perplexity-tray.exe" in self.programs_running()  # the client's bridge
-            self.prefix.start("/wait", "/unix", INSTALLER, "/S")
-            assert "perplexity-tray.exe" not in self.programs_running()
-
-        asyncio.run(self.ask(meanwhile=upgrade))
+        asyncio.run(self.ask(meanwhile=self.upgrade))
         assert (self.data / "run/last-quit").read_bytes() != last_quit  # it was not killed
         eventually(lambda: self.app() not in (None, old_app))
         assert not obsolete.exists()
@@ -192,6 +210,33 @@ class Trial:
         assert QUESTION in self.command("history")
         asyncio.run(self.ask())
         passed("an upgrade stops app and bridge, and keeps settings, key, history and entries")
+
+    def upgrade_from(self, earlier):
+        write_values(self.data / "settings.toml", {"base_url": self.upstream.url, "port": 0})
+        self.prefix.run(earlier, "/S")
+        old_version, question = self.command("--version").split()[-1], "Asked before the upgrade?"
+        assert old_version != product.VERSION
+        self.cursor_file.parent.mkdir()
+        self.command("key", "set", given=KEY)
+        self.command("connect", "cursor")
+        old_entry = as_written(entry_in(self.cursor_file))
+        self.prefix.start("/unix", self.folder / "perplexity-tray-app.exe")
+        old_app = eventually(self.app)
+
+        asyncio.run(self.ask(self.upgrade, old_entry, question))
+        eventually(lambda: self.app() not in (None, old_app))
+        assert product.VERSION in self.command("--version")
+        assert "keyring" in self.command("key", "status")
+        assert question in self.command("history")
+        asyncio.run(self.ask(command=old_entry))
+        assert self.upstream.seen(CREATE)[-1].headers["authorization"] == f"Bearer {KEY}"
+        passed(f"it upgrades {old_version} with a bridge running, and keeps key and history")
+
+    def connect_claude_desktop(self):
+        (file := self.user / CLAUDE_DESKTOP).parent.mkdir(parents=True)
+        self.command("connect", "claude-desktop")
+        asyncio.run(self.ask(command=as_written(entry_in(file))))
+        passed("it connects Claude Desktop in Claude-Data, and that entry answers")
 
     def uninstall_silently(self):
         def uninstall():
@@ -228,15 +273,10 @@ class Trial:
         passed("an uninstall that also deletes the data leaves no file and no registry entry")
 
 
-def main(pictures):
-    tools.install_debian_packages(
-        "openbox", "xdotool", "imagemagick", "trayer", "fonts-dejavu-core"
-    )
-    pictures.mkdir(parents=True, exist_ok=True)
+@contextmanager
+def new_computer(pictures):
     with tempfile.TemporaryDirectory() as folder:
         (home := Path(folder, "home")).mkdir()
-        for name in [name for name in os.environ if re.match("(?i)PERPLEXITY|.*_PROXY$", name)]:
-            del os.environ[name]
         os.environ["HOME"] = str(home)
         with Processes() as processes, FakePerplexity() as upstream:
             desktop = Session(processes, Path(folder, "runtime"))
@@ -248,23 +288,43 @@ def main(pictures):
                 for font in ("Segoe UI", "Tahoma", "MS Shell Dlg 2"):  # or Qt picks any, at random
                     prefix.run("reg", "add", FONTS, "/v", font, "/d", "DejaVu Sans")
                 trial = Trial(prefix, desktop, upstream, pictures)
-                files_at_first = trial.files()
                 try:
-                    trial.refuse_another_programs_folder()
-                    trial.install_by_hand()
-                    trial.smoke_test()
-                    trial.use()
-                    trial.log_in_again()
-                    trial.upgrade_while_running()
-                    trial.uninstall_silently()
-                    trial.uninstall_by_hand(files_at_first)
+                    yield trial
                 except Exception:
                     trial.picture("failure")
                     print(*(log.read_text("utf-8") for log in trial.data.glob("app.log")))
                     raise
 
 
+def main(pictures, earlier):
+    tools.install_debian_packages(
+        "openbox", "xdotool", "imagemagick", "trayer", "fonts-dejavu-core"
+    )
+    pictures.mkdir(parents=True, exist_ok=True)
+    for name in [name for name in os.environ if re.match("(?i)PERPLEXITY|.*_PROXY$", name)]:
+        del os.environ[name]
+    if earlier:
+        with new_computer(pictures) as trial:
+            trial.upgrade_from(earlier.absolute())
+            trial.connect_claude_desktop()
+    with new_computer(pictures) as trial:
+        files_at_first = trial.files()
+        trial.refuse_another_programs_folder()
+        trial.install_by_hand()
+        trial.smoke_test()
+        trial.outlive_a_clients_job()
+        trial.use()
+        trial.log_in_again()
+        trial.upgrade_while_running()
+        trial.uninstall_silently()
+        trial.uninstall_by_hand(files_at_first)
+
+
 if __name__ == "__main__":
-    if len(sys.argv) != 2 or not (INSTALLER.exists() and wine.PYTHON.exists()):
-        sys.exit("Run `python3 packaging/build.py windows`, then this with a folder for pictures.")
-    main(Path(sys.argv[1]).absolute())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pictures", type=Path, help="the folder for the screenshots")
+    parser.add_argument("--earlier", type=Path, help="an earlier release's installer, to upgrade")
+    arguments = parser.parse_args()
+    if not (INSTALLER.exists() and wine.PYTHON.exists()):
+        sys.exit("There is no build to try. Run `python3 packaging/build.py windows` first.")
+    main(arguments.pictures.absolute(), arguments.earlier)
