@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from contextlib import closing
 
 FLAG = "--variables-from"
-_TAKE_SECONDS = 10
+_TAKE_SECONDS = 15
 
 
 def hand_over(variables: Mapping[str, str], start: Callable[[list[str]], None]) -> None:

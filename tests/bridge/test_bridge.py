@@ -58,7 +58,7 @@ def bridge(processes, upstream):
 def launching(script):
     """The command of a bridge whose app is this shell script, given the real command as "$@"."""
     launcher = ["sh", "-c", script, "sh", *COMMAND]
-    code = f"from mcp_host.system import paths; paths.launch_command = lambda: {launcher!r};"
+    code = f"from mcp_host.system import paths; paths.windowed_command = lambda: {launcher!r};"
     return [sys.executable, "-c", code + "from tray_desktop.launcher import main; main()"]
 
 

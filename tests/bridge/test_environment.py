@@ -2,18 +2,18 @@
 
 import pytest
 
-from mcp_host.bridge.launch import launch_command_and_environment
+from mcp_host.bridge.environment import app_environment
 
 KEY = {"PERPLEXITY_API_KEY": "from-the-client"}
 LOCAL, REMOTE = "http://127.0.0.1:8765", "https://elsewhere.invalid"
 
 
-@pytest.fixture(params=["linux", "win32"])
-def handed_on(request, monkeypatch):
+@pytest.fixture
+def handed_on(monkeypatch):
     def of(variables):
         for name, value in variables.items():
             monkeypatch.setenv(name, value)
-        environment = launch_command_and_environment(request.param)[1]
+        environment = app_environment()
         return {name: environment[name] for name in variables if name in environment}
 
     return of

@@ -8,7 +8,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from mcp_host.bridge.launch import launch_command_and_environment
 from mcp_host.cli.main import main
 from mcp_host.clients.entry import bridge_entry, is_ours
 from mcp_host.clients.locations import Computer
@@ -49,7 +48,7 @@ def test_clients_get_the_command_and_a_bridge_starts_the_app(pretend, system, co
         pretend(system, running)
         entry = bridge_entry(None)
         assert (entry, is_ours(entry)) == ({"command": command, "args": ["bridge"]}, True)
-        assert launch_command_and_environment("linux")[0] == [app, "--background"]
+        assert paths.windowed_command() == [app]
 
 
 def test_the_mac_login_item_names_the_bundles_one_executable(pretend, home):
