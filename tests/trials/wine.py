@@ -226,10 +226,12 @@ class Trial:
         asyncio.run(self.ask(self.upgrade, old_entry, question))
         eventually(lambda: self.app() not in (None, old_app))
         assert product.VERSION in self.command("--version")
-        assert "keyring" in self.command("key", "status")
         assert question in self.command("history")
         asyncio.run(self.ask(command=old_entry))
         assert self.upstream.seen(CREATE)[-1].headers["authorization"] == f"Bearer {KEY}"
+        self.command("connect", "cursor")  # an entry with a space in its command needs repair
+        asyncio.run(self.ask())
+        assert "keyring" in self.command("key", "status")
         passed(f"it upgrades {old_version} with a bridge running, and keeps key and history")
 
     def connect_claude_desktop(self):
