@@ -37,7 +37,7 @@ def hand_over(variables: Mapping[str, str], start: Callable[[list[str]], None]) 
 
 
 def take_variables(name: str) -> bool:
-    """Replace this process's variables. Return False if they are no longer on offer."""
+    """Add the variables to this process's. Return False if they are no longer on offer."""
     from multiprocessing.shared_memory import SharedMemory
 
     try:
@@ -47,6 +47,9 @@ def take_variables(name: str) -> bool:
             memory.buf[:] = bytes(len(memory.buf))
     except OSError:
         return False
-    os.environ.clear()
+    # The starter's other variables are the person's own, as at login. But its key or address must
+    # not be paired with the client's.
+    for variable in [each for each in os.environ if each.upper().startswith("PERPLEXITY_")]:
+        del os.environ[variable]
     os.environ.update(variables)
     return True
