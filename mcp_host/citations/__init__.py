@@ -1,0 +1,1 @@
+"""Compares the claims of an answer with the sources that they cite."""
