@@ -52,6 +52,12 @@ class ToolDisabled(TrayError):
     code = "tool_disabled"
 
 
+class Unsupported(TrayError):
+    """The Sonar proxy that is in use cannot do this."""
+
+    code = "unsupported"
+
+
 class SettingsError(TrayError):
     """A setting is wrong, or the settings cannot be read."""
 
@@ -305,6 +311,12 @@ class EmptyAnswer(Unanswered):
     """The run ended with no text."""
 
     code = "empty_answer"
+
+
+class PageUnreadable(Unanswered):
+    """Perplexity could not fetch the page."""
+
+    code = "page_unreadable"
 
 
 class RunFailed(Unanswered):

@@ -9,6 +9,13 @@ MAX_ARGUMENTS = 100
 MAX_TURNS = 10_000
 MAX_SEARCH_CHARACTERS = 8192  # the Search API's own
 MAX_BATCH_ITEMS = 10
+MAX_ADDRESS_CHARACTERS = 2048  # this and the next two are the Agent API's own
+MAX_FILES = 30
+MAX_FILE_BYTES = 50_000_000  # for all of one question's files
+MAX_SCHEMA_CHARACTERS = 64_000
+MAX_SCHEMA_PARTS = 2000
+MAX_SCHEMA_DEPTH = 20
+MAX_REPLAY_CHARACTERS = 300_000  # about 75,000 tokens, which leaves a model room to search
 # At a new account's one request a second, the last of these still starts within `timeout_seconds`.
 MAX_RUNS = 256
 MAX_REQUESTS_PER_BRIDGE = 512

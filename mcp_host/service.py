@@ -27,7 +27,7 @@ from mcp_host.models.caller import WINDOW
 from mcp_host.models.health import Health
 from mcp_host.models.modes import mode_info
 from mcp_host.models.question import Question
-from mcp_host.models.run import Run, Selection
+from mcp_host.models.run import Run, Selection, Thread
 from mcp_host.models.spend import Totals, UsageReport
 from mcp_host.system.instance import Instance
 from mcp_host.system.logs import latest_lines
@@ -105,8 +105,11 @@ class Service:
     def runs_under_way(self) -> Future[list[Run]]:
         return self._call(lambda core: [live.run for live in core.registry.live.values()])
 
-    def search_history(self, selection: Selection, limit: int) -> Future[list[Run]]:
-        return self._submit(lambda core: core.history.search(selection, limit))
+    def search_history(self, selection: Selection, limit: int) -> Future[list[Thread]]:
+        return self._submit(lambda core: core.history.threads(selection, limit))
+
+    def thread_of(self, run_id: str) -> Future[list[Run]]:
+        return self._submit(lambda core: core.history.thread_of(run_id))
 
     def history_clients(self) -> Future[list[str]]:
         return self._submit(lambda core: core.history.clients())
@@ -114,7 +117,7 @@ class Service:
     def export_history(self, selection: Selection, path: Path) -> Future[int]:
         return self._submit(lambda core: export(core.history.every(selection), path))
 
-    def delete_run(self, run_id: str) -> Future[int]:
+    def delete_thread(self, run_id: str) -> Future[int]:
         return self._submit(lambda core: core.history.delete(run_id))
 
     def delete_history(self) -> Future[int]:

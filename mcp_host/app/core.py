@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Self
 
 from mcp_host.alerts.notifier import Notifier
@@ -127,6 +127,7 @@ class Core:
         caller: Caller,
         on_event: EventHandler = ignore_event,
         *,
+        files: Sequence[str] = (),
         fresh: bool = False,
         wait_seconds: float = 0,
     ) -> Delivery:
@@ -135,12 +136,13 @@ class Core:
         It applies the latest settings and the caller's permissions. Then it joins an identical
         run, reuses a saved answer, or buys a new one within the budget. After `wait_seconds`, if
         given, it returns the run unfinished. Cancelling this call counts as hanging up.
+        `files` are the paths or addresses to attach.
         """
         await self.settings.reload(only_if_changed=True)
         self.require_allowed(question.mode, caller)
         _require_sendable(question)
         delivery = await self.runs.start_or_join(
-            question, caller, on_event, fresh=fresh, wait_seconds=wait_seconds
+            question, caller, on_event, files=files, fresh=fresh, wait_seconds=wait_seconds
         )
         if delivery.run.outcome is Outcome.REFUSED:
             self.last_finished = delivery.run

@@ -1,68 +1,163 @@
-"""`ask`: one question from the terminal."""
+"""`ask` and `read`: one question, or one page, from the terminal."""
 
 import argparse
+import re
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mcp_host.cli.common import Commands, add_demo, add_json, print_json, run_on_core
-from mcp_host.models.modes import MODES, Mode
+from mcp_host.errors import InvalidInput
+from mcp_host.limits import MAX_SCHEMA_CHARACTERS
+from mcp_host.models.modes import MODES, QUESTION_MODES, Mode
 
 if TYPE_CHECKING:
     from mcp_host.app.core import Core
+    from mcp_host.models.question import Question
+
+_OPTIONS = {  # by the name of the tool's argument: flag, value and purpose
+    "follow_up": ("--follow-up", "ID", "continue that answer"),
+    "files": ("--file", "FILE", "attach an image or document, by path or HTTPS address"),
+    "json_schema": ("--schema", "FILE", "print JSON that fits the JSON Schema in this file"),
+    "search_domain_filter": ("--site", "SITE", "use only this site; --site=-SITE leaves it out"),
+    "search_recency_filter": ("--recency", "PERIOD", "hour, day, week, month or year"),
+    "search_after_date_filter": ("--after", "YYYY-MM-DD", "only pages published from that day"),
+    "search_before_date_filter": ("--before", "YYYY-MM-DD", "only pages published until then"),
+    "country": ("--country", "CODE", "search as from this country, such as US"),
+    "search_type": ("--search-type", "TYPE", "for --mode search: web, or the cheaper fast"),
+}
+_REPEATABLE = ("files", "search_domain_filter")
+_UNSENT = "The text that was piped in is not sent. To send it, put - among the question's words."
 
 
 def add_commands(commands: Commands) -> None:
-    parser = commands.add_parser("ask", help="ask one question")
-    parser.add_argument("question", nargs="+", help="the question, or - to read it from stdin")
-    modes = [mode.value for mode in MODES]
-    parser.add_argument("--mode", type=str.lower, choices=modes, default="ask")
-    parser.add_argument("--fresh", action="store_true", help="do not answer from history")
-    add_json(parser)
-    add_demo(parser)
-    parser.set_defaults(run=run_ask)
+    ask = commands.add_parser("ask", help="ask one question")
+    ask.add_argument("question", nargs="+", help="the question; a - among its words is stdin")
+    modes = [mode.value for mode in QUESTION_MODES]
+    ask.add_argument("--mode", type=str.lower, choices=modes, default="ask")
+    for name, (flag, value, purpose) in _OPTIONS.items():
+        action = "append" if name in _REPEATABLE else "store"
+        ask.add_argument(flag, dest=name, metavar=value, action=action, help=purpose)
+    ask.add_argument(
+        "--brief", action="store_true", help="cited sources only; a long one's outline"
+    )
+    ask.set_defaults(run=run_ask, find=None)
+
+    read = commands.add_parser("read", help="print a web page's text, for about $0.001")
+    read.add_argument("url", metavar="URL")
+    read.add_argument("--find", metavar="WORDS", help="print only the passages that match")
+    read.set_defaults(run=run_read, brief=False)
+    for parser in (ask, read):
+        parser.add_argument("--fresh", action="store_true", help="do not answer from history")
+        add_json(parser)
+        add_demo(parser)
 
 
 def run_ask(arguments: argparse.Namespace) -> int:
+    from mcp_host.cli.standard_input import has_waiting_text, with_piped_text
+    from mcp_host.tools.arguments import AnswerArguments, SearchArguments
+
+    mode = Mode(arguments.mode)
+    kind: type[SearchArguments | AnswerArguments]
+    kind = SearchArguments if mode is Mode.SEARCH else AnswerArguments
+    given = {name: value for name in _OPTIONS if (value := getattr(arguments, name))}
+    if unsuited := [name for name in given if name not in kind.model_fields]:
+        flag = _OPTIONS[unsuited[0]][0]
+        raise InvalidInput(f"{flag} does not go with --mode {mode}.", "Leave one of them out.")
+    if "json_schema" in given:
+        given["json_schema"] = _schema_text(Path(given["json_schema"]))
+    if not (text := with_piped_text(arguments.question)).strip():
+        raise InvalidInput("The question is empty.", "Write one, then ask again.")
+    with _faults_named_by_flag():
+        question = kind.read({"query": text, **given}).question(mode)
+    if is_warned := has_waiting_text():
+        print(_UNSENT, file=sys.stderr)
+    _run(question, given.get("files", ()), arguments)
+    if not is_warned and has_waiting_text():  # from a slow program
+        print(_UNSENT, file=sys.stderr)
+    return 0
+
+
+def run_read(arguments: argparse.Namespace) -> int:
+    from mcp_host.tools.arguments import ReadArguments
+
+    with _faults_named_by_flag():
+        question = ReadArguments.read({"url": arguments.url}).question()
+    _run(question, (), arguments)
+    return 0
+
+
+def _schema_text(path: Path) -> str:
+    try:
+        with path.expanduser().open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_SCHEMA_CHARACTERS + 1)
+    except UnicodeDecodeError:
+        raise InvalidInput(f"{path} is not UTF-8 text.", "Save it again as UTF-8.") from None
+    except OSError as error:
+        raise InvalidInput(f"{path} cannot be read: {error.strerror}.", "Check the path.") from None
+    if not text.strip():
+        raise InvalidInput(f"{path} is empty.", "Write a JSON Schema in it.")
+    return text
+
+
+@contextmanager
+def _faults_named_by_flag() -> Iterator[None]:
+    """Reword the tools' refusals, whose checks the commands share."""
+    try:
+        yield
+    except InvalidInput as error:
+        flags = {name: option[0] for name, option in _OPTIONS.items()} | {"url": "URL"}
+        what = re.sub(r"`(\w+)(\[\d+\])?`", lambda name: flags.get(name[1], name[0]), error.what)
+        raise InvalidInput(what, "Nothing was sent.") from None
+
+
+def _run(question: "Question", files: "tuple[str, ...]", arguments: argparse.Namespace) -> None:
     from mcp_host.system.endpoint import tell_app_to_reload
 
-    text = " ".join(arguments.question)
-    if text == "-":
-        text = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace")
     try:
-        run_on_core(arguments, lambda core: _ask(core, text, arguments))
+        run_on_core(arguments, lambda core: _ask(core, question, files, arguments))
     except KeyboardInterrupt:
-        if MODES[arguments.mode].survives_hang_up:
+        if MODES[question.mode].survives_hang_up:
             print("\nThe research goes on. Ask the same again to collect it.", file=sys.stderr)
         raise
     finally:
         tell_app_to_reload()  # the app then shows the spend, and resumes a run left going
-    return 0
 
 
-async def _ask(core: "Core", text: str, arguments: argparse.Namespace) -> None:
+async def _ask(
+    core: "Core", question: "Question", files: "tuple[str, ...]", arguments: argparse.Namespace
+) -> None:
+    from mcp_host.cli.answer_printer import AnswerPrinter
     from mcp_host.formatting.export import as_record
-    from mcp_host.formatting.pages import answer_text, with_notes
-    from mcp_host.formatting.text import age_note, duration, one_line, run_cost
+    from mcp_host.formatting.extracts import View
+    from mcp_host.formatting.text import age_note, duration, run_cost
     from mcp_host.models.caller import TERMINAL
-    from mcp_host.models.events import Activity, RunEvent
-    from mcp_host.models.question import Question
 
-    def show_progress(event: RunEvent) -> None:
-        if isinstance(event, Activity):
-            with suppress(OSError):  # a closed pipe must not end a run that is paid for
-                print(f"… {one_line(event.text, 200)}", file=sys.stderr, flush=True)
-
+    is_plain = not (arguments.json or arguments.brief or question.json_schema)
+    printer = AnswerPrinter(streams=is_plain and sys.stdout.isatty())
     await core.housekeeping.expire()
-    question = Question.from_text(Mode(arguments.mode), text)
-    delivery = await core.ask(question, TERMINAL, show_progress, fresh=arguments.fresh)
-    run, answer = delivery.run, await core.runs.answer_of(delivery.run, TERMINAL)
+    try:
+        delivery = await core.ask(
+            question, TERMINAL, printer.on_event, files=files, fresh=arguments.fresh
+        )
+        run, answer = delivery.run, await core.runs.answer_of(delivery.run, TERMINAL)
+    except BaseException:
+        printer.end_line()
+        raise
+    remarks = [f"{duration(run.seconds or 0)}, {run_cost(run)}."]
+    if delivery.from_history:
+        remarks = [f"{age_note(run)} Add --fresh for a new answer."]
     if arguments.json:
         print_json(as_record(run))
+    elif answer.fits_schema:  # nothing else goes to stdout, so that a program can read it
+        printer.finish(answer.text, ())
+        remarks += answer.notes
     else:
-        print(with_notes(answer.notes, answer_text(answer)).rstrip(), flush=True)
+        view = View(brief=arguments.brief, find=arguments.find)
+        printer.finish(view.extract(answer, is_kept=not run.private).text, answer.notes)
     await core.runs.mark_collected(run, TERMINAL)
-    summary = f"{duration(run.seconds or 0)}, {run_cost(run)}."
-    if delivery.from_history:
-        summary = f"{age_note(run)} Add --fresh for a new answer."
-    print("", summary, *await core.budgets.warnings(), sep="\n", file=sys.stderr)
+    if not run.private:
+        remarks.append(f"To continue, add --follow-up {run.id} to your next question.")
+    print("", *remarks, *await core.budgets.warnings(), sep="\n", file=sys.stderr)

@@ -10,7 +10,7 @@ from mcp_host.errors import InvalidInput, UnknownRun
 
 if TYPE_CHECKING:
     from mcp_host.app.core import Core
-    from mcp_host.models.run import Run
+    from mcp_host.models.run import Thread
 
 _LISTED = 20
 
@@ -28,12 +28,14 @@ def add_commands(commands: Commands) -> None:
         "--limit", type=_count, metavar="N", help=f"default: {_LISTED}; all for an export"
     )
     action = history.add_mutually_exclusive_group()
-    action.add_argument("--show", metavar="ID", help="print one entry whole")
+    action.add_argument("--show", metavar="ID", help="print that entry's thread")
     action.add_argument(
         "--export", type=Path, metavar="FILE", help="write a .md, .json or .csv file"
     )
-    action.add_argument("--delete", metavar="ID", help="delete one entry")
+    action.add_argument("--delete", metavar="ID", help="delete that entry's thread")
     action.add_argument("--delete-all", action="store_true", help="delete every entry; spend stays")
+    history.add_argument("--find", metavar="WORDS", help="with --show: only matching passages")
+    history.add_argument("--source", type=_count, metavar="N", help="with --show: one source")
     history.set_defaults(
         run=lambda arguments: run_on_core(arguments, lambda c: _history(c, arguments))
     )
@@ -47,7 +49,6 @@ def add_commands(commands: Commands) -> None:
 
 async def _history(core: "Core", arguments: argparse.Namespace) -> int:
     from mcp_host.formatting.export import as_record, export
-    from mcp_host.formatting.markdown import as_markdown
     from mcp_host.formatting.text import counted
     from mcp_host.models.run import Selection
 
@@ -55,42 +56,60 @@ async def _history(core: "Core", arguments: argparse.Namespace) -> int:
     query = " ".join(arguments.words)
     if query and arguments.delete_all:
         raise InvalidInput("--delete-all takes no search words.", "Nothing was deleted.")
+    if (arguments.find or arguments.source) and not arguments.show:
+        raise InvalidInput("--find and --source look inside one answer.", "Add --show ID.")
     if arguments.delete_all:
         print(f"Deleted {counted(await core.history.delete_all(), 'question')}.")
     elif arguments.delete:
-        if not await core.history.delete(arguments.delete):
+        if not (count := await core.history.delete(arguments.delete)):
             raise UnknownRun("No finished entry has that id.", "`history` lists the ids.")
-        print("Deleted.")
+        print("Deleted." if count == 1 else f"Deleted the thread's {count} turns.")
     elif arguments.export:
         count = await export(
             core.history.every(Selection(query), arguments.limit), arguments.export
         )
         print(f"Exported {counted(count, 'question')} to {arguments.export}.")
     elif arguments.show:
-        if (run := await core.journal.get(arguments.show)) is None:
-            raise UnknownRun("No entry has that id.", "`history` lists the ids.")
-        if arguments.json:
-            print_json(as_record(run))
-        else:
-            print(as_markdown(run), end="")
+        await _show(core, arguments)
     else:
-        runs = await core.history.search(Selection(query), arguments.limit or _LISTED)
+        threads = await core.history.threads(Selection(query), arguments.limit or _LISTED)
         if arguments.json:
-            print_json([as_record(run) for run in runs])
+            print_json([as_record(t.latest) | {"turn_count": t.turns} for t in threads])
         else:
-            print("\n".join(map(_line, runs)) or f"Nothing {'matches' if query else 'is saved'}.")
+            nothing = f"Nothing {'matches' if query else 'is saved'}."
+            print("\n".join(map(_line, threads)) or nothing)
     if damaged := core.database.damaged_files():
         print(f"An earlier history was damaged, and is kept as {damaged[-1]}.", file=sys.stderr)
     return 0
 
 
-def _line(run: "Run") -> str:
+async def _show(core: "Core", arguments: argparse.Namespace) -> None:
+    from mcp_host.formatting.export import as_record
+    from mcp_host.formatting.extracts import View
+    from mcp_host.formatting.markdown import as_markdown
+
+    thread = await core.history.thread_of(arguments.show)
+    if (run := next((run for run in thread if run.id == arguments.show), None)) is None:
+        raise UnknownRun("No entry has that id.", "`history` lists the ids.")
+    if not (view := View(find=arguments.find, source=arguments.source)).is_whole:
+        if run.answer is None:
+            raise InvalidInput("That entry has no answer.", "Use --show alone to see why.")
+        print(view.extract(run.answer, is_kept=True).text.rstrip())
+    elif arguments.json:
+        print_json(as_record(run) | ({"turns": [*map(as_record, thread)]} if thread[1:] else {}))
+    else:
+        print("\n".join(map(as_markdown, thread)), end="")
+
+
+def _line(thread: "Thread") -> str:
     from datetime import datetime
 
     from mcp_host.formatting.text import run_cost, title_of
 
+    run, title = thread.latest, title_of(thread.first, 60)
     asked = f"{datetime.fromtimestamp(run.started_at):%Y-%m-%d %H:%M}"
-    return f"{run.id}  {asked}  {run.mode:9}{run.outcome:11}{run_cost(run):15}{title_of(run, 60)}"
+    turns = f" ({thread.turns} turns)" if thread.turns > 1 else ""
+    return f"{run.id}  {asked}  {run.mode:9}{run.outcome:11}{run_cost(run):15}{title}{turns}"
 
 
 async def _usage(core: "Core", arguments: argparse.Namespace) -> int:

@@ -10,11 +10,11 @@ from mcp_host.clients.client_settings import ClientSettings, read_settings, syst
 from mcp_host.clients.config_file import ServerList
 from mcp_host.clients.entry import Entry
 from mcp_host.clients.locations import Computer
-from mcp_host.models.modes import Mode
+from mcp_host.models.modes import QUESTION_MODES
 
 Rule = Callable[[ServerList, Computer], Iterator[str]]
 
-_ASKING_TOOLS = [f"perplexity_{mode}" for mode in Mode]
+_ASKING_TOOLS = [f"perplexity_{mode}" for mode in QUESTION_MODES]
 _ADD, _REMOVE = f"Add {SERVER_NAME} to that list.", f"Remove {SERVER_NAME} from that list."
 
 

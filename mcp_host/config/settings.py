@@ -1,6 +1,7 @@
 """Every setting, with its default and its rule. Keys and tokens are never among them."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
@@ -8,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from mcp_host.config.alert_settings import DiscordUrl, NtfyTopic, NtfyUrl, RepairCommand, TimeOfDay
 from mcp_host.config.proxy_address import ProxyAddress
-from mcp_host.config.validators import ANY_CASE, LIST_OR_TEXT, NUMBER
+from mcp_host.config.validators import ANY_CASE, LIST_OR_ONE, LIST_OR_TEXT, NUMBER
 from mcp_host.models.modes import Mode
 from mcp_host.redaction import register_secret
 
@@ -74,6 +75,13 @@ def _origin(text: str) -> str:
     return re.sub(r"^(https:.*):443$|^(http:.*):80$", r"\1\2", text.lower().rstrip("/"))
 
 
+def _folder(text: str) -> str:
+    path = text.strip('"')  # Explorer's "Copy as path" adds quotes
+    if "\0" in path or not (Path(path).is_absolute() or re.match(r"~([/\\]|$)", path)):
+        raise ValueError("should list whole paths, such as ~/Documents")
+    return path
+
+
 def _dollars(value: object) -> object:
     if not isinstance(value, str):
         return value
@@ -122,6 +130,7 @@ class Settings(BaseModel):
     search_model: Name = "sonar"
     reason_model: Name = "sonar-reasoning-pro"
     research_model: Name = "sonar-deep-research"
+    read_model: Name = "openai/gpt-6-luna"
     fallback: bool = False
     disabled_tools: Annotated[tuple[Annotated[str, AfterValidator(_tool)], ...], LIST_OR_TEXT] = ()
     list_legacy_tools: bool = False
@@ -131,6 +140,7 @@ class Settings(BaseModel):
     daily_budget_usd: Budget = None
     monthly_budget_usd: Budget = None
     keep_text: bool = True
+    shared_folders: Annotated[tuple[Annotated[str, AfterValidator(_folder)], ...], LIST_OR_ONE] = ()
     history_days: Annotated[int, Field(ge=0, le=36_500), NUMBER] = 0
 
     desktop_alerts: bool = True

@@ -39,6 +39,8 @@ def as_record(run: Run) -> dict[str, object]:
         "notes": list(answer.notes) if answer else [],
         "error": run.failure.what if run.failure else None,
         "request": asdict(run.request) if run.request else None,
+        "thread": run.thread_id,
+        **({"data": answer.data} if answer and answer.fits_schema else {}),
     }
 
 
@@ -61,7 +63,8 @@ async def _write(runs: AsyncIterator[Run], ending: str, file: TextIO) -> int:
         if ending == "json":
             file.write(("," if count else "[") + "\n" + json.dumps(record, indent=2, default=str))
         elif ending == "csv":
-            del record["request"]  # nested values do not fit a cell
+            for nested in ("request", "data"):  # they do not fit a cell
+                record.pop(nested, None)
             if not count:
                 table.writerow(record)
             sources = run.answer.sources if run.answer else ()

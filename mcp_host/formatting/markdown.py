@@ -1,12 +1,13 @@
 """A run as Markdown, for an export, the terminal and the window."""
 
+import json
 import re
 from datetime import datetime
 from urllib.parse import quote
 
 from mcp_host.formatting.safe_markdown import is_web_address, safe_markdown, with_fence_closed
 from mcp_host.formatting.text import one_line, request_details, run_cost, title_of
-from mcp_host.models.question import Source
+from mcp_host.models.question import Answer, Source
 from mcp_host.models.run import Run
 
 
@@ -25,7 +26,7 @@ def markdown_body(run: Run, title_length: int) -> str:
         blocks.append(escape_markdown(f"{run.failure.what} {run.failure.remedy}".replace("`", "")))
     if answer := run.answer:
         blocks += [f"*{escape_markdown(note)}*" for note in answer.notes]
-        blocks.append(with_fence_closed(answer.text))
+        blocks.append(_json_block(answer) if answer.fits_schema else with_fence_closed(answer.text))
         items = [_source_item(source, with_snippet=not answer.text) for source in answer.sources]
         blocks += ["**Sources**" if items and answer.text else "", "\n".join(items)]
     if run.question and " ".join(run.question.split()) != title_of(run, title_length):
@@ -36,6 +37,11 @@ def markdown_body(run: Run, title_length: int) -> str:
     if run.request and (details := request_details(run.request)):
         blocks.append(f"**Asked with:** {escape_markdown(details)}")
     return "\n\n".join(filter(None, blocks))
+
+
+def _json_block(answer: Answer) -> str:
+    # No line of JSON can begin with a backtick, so none can end the block.
+    return f"```json\n{json.dumps(answer.data, indent=2, ensure_ascii=False)}\n```"
 
 
 def _source_item(source: Source, *, with_snippet: bool) -> str:

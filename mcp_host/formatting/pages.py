@@ -1,7 +1,7 @@
 """An answer as the text that a model reads: whole, or in pages."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, KeysView
 
 from mcp_host.models.modes import Mode
 from mcp_host.models.question import Answer, Source
@@ -17,6 +17,10 @@ def with_notes(notes: Iterable[str], text: str) -> str:
 def answer_text(answer: Answer) -> str:
     if answer.mode == Mode.SEARCH:
         return "".join(_search_blocks(answer))
+    if answer.mode == Mode.READ:
+        return (
+            "".join(f"{s.title}\nURL: {s.url}\n\n".lstrip() for s in answer.sources) + answer.text
+        )
     # The text is never rewritten: what looks like a citation may be code.
     return answer.text + _citations(answer.sources)
 
@@ -27,13 +31,15 @@ def paginate(answer: Answer, limit: int = PAGE_CHARACTERS) -> list[str]:
         return [text]
     if answer.mode == Mode.SEARCH:
         return list(_packed(_search_blocks(answer), limit))
-    by_id = {str(source.id): source for source in answer.sources}
+    if answer.mode == Mode.READ:  # a page's own [1] is no citation
+        return paginate(Answer(Mode.ASK, text), limit)
+    by_id = {source.id: source for source in answer.sources}
     unlisted, result, start = dict(by_id), [], 0
     while start < len(answer.text):
         room = limit
         while True:
-            part = _leading_part(answer.text, start, room)
-            numbers = re.findall(r"\d+", " ".join(_MARKER.findall(part)))
+            part = leading_part(answer.text, start, room)
+            numbers = numbers_in_brackets(part)
             cited = {number: by_id[number] for number in numbers if number in by_id}
             page = part + _citations(cited.values())
             if len(page) <= limit or room < limit // 8:
@@ -52,7 +58,13 @@ def paginate(answer: Answer, limit: int = PAGE_CHARACTERS) -> list[str]:
     return result
 
 
-def _leading_part(text: str, start: int, room: int) -> str:
+def numbers_in_brackets(text: str) -> KeysView[int]:
+    """Return, in order, every number that may be a marker's. Some may be code."""
+    return dict.fromkeys(map(int, re.findall(r"\d+", " ".join(_MARKER.findall(text))))).keys()
+
+
+def leading_part(text: str, start: int, room: int) -> str:
+    """Return as much from `start` as fits the room, ending at a natural break."""
     part = text[start : start + room]
     if start + room >= len(text):
         return part

@@ -64,6 +64,8 @@ def request_details(question: Question) -> str:
     filters, earlier = question.filters, len(question.messages) - 1
     parts = [counted(earlier, "earlier turn")] if earlier else []
     for label, value in {
+        "follows": question.follow_up,
+        "files": ", ".join(file.name for file in question.files),
         "from the past": filters.recency,
         "only": _sites([site for site in filters.domains if not site.startswith("-")]),
         "not": _sites([site[1:] for site in filters.domains if site.startswith("-")]),
@@ -78,6 +80,10 @@ def request_details(question: Question) -> str:
     }.items():
         if value:
             parts.append(f"{label} {value}")
+    if question.json_schema:
+        parts.append("a JSON schema")
+    if question.search_type != Question.search_type:
+        parts.append(f"{question.search_type} search")
     if question.max_results != Question.max_results:
         parts.append(f"at most {counted(question.max_results, 'result')}")
     if question.max_tokens_per_page != Question.max_tokens_per_page:

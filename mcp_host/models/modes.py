@@ -11,6 +11,7 @@ class Mode(StrEnum):
     SEARCH = "search"
     REASON = "reason"
     RESEARCH = "research"
+    READ = "read"
 
 
 class ModeInfo(NamedTuple):
@@ -44,7 +45,10 @@ MODES = {
         survives_hang_up=True,  # a client's timeout looks just like its Stop button
         fallback=Mode.REASON,
     ),
+    Mode.READ: ModeInfo("Page", "Reads one web page, for a tenth of a cent.", 0.0012),
 }
+QUESTION_MODES = {mode: info for mode, info in MODES.items() if mode is not Mode.READ}
+SEARCH_USD = {"web": MODES[Mode.SEARCH].expected_usd, "fast": 0.001}  # by search type
 # The usual cost of each of the Agent API's levels, also under its older name. No cost has been
 # published for the last two, so those are guesses.
 LEVEL_USD = {

@@ -1,5 +1,6 @@
 """A question and its answer, the same whichever API replies."""
 
+import json
 from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Self
@@ -22,13 +23,22 @@ class Filters:
     recency: str | None = None
     domains: tuple[str, ...] = ()
     context_size: str | None = None
-    # The rest apply to search alone.
     country: str | None = None
-    languages: tuple[str, ...] = ()
+    languages: tuple[str, ...] = ()  # for search alone
     published_after: date | None = None
     published_before: date | None = None
     updated_after: date | None = None
     updated_before: date | None = None
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """A file that goes with a question: a local one by its digest, or else a web address."""
+
+    name: str
+    media_type: str
+    digest: str = ""
+    url: str = ""
 
 
 @dataclass(frozen=True)
@@ -42,6 +52,10 @@ class Question:
     strip_thinking: bool = False
     max_results: int = 10
     max_tokens_per_page: int = 1024
+    search_type: str = "web"
+    follow_up: str = ""  # the id of the run that this continues
+    files: tuple[Attachment, ...] = ()
+    json_schema: str = ""  # as JSON text
 
     @classmethod
     def from_text(cls, mode: Mode, text: str) -> Self:
@@ -49,7 +63,7 @@ class Question:
 
     @property
     def text(self) -> str:
-        """The last turn."""
+        """The last turn, or the address of a page to read."""
         return self.messages[-1].content
 
     def edited(self, mode: Mode, text: str) -> "Question":
@@ -94,6 +108,12 @@ class Answer:
     sources: tuple[Source, ...] = ()
     notes: tuple[str, ...] = ()
     complete: bool = True
+    fits_schema: bool = False  # the text is JSON, as the question asked
+
+    @property
+    def data(self) -> object:
+        """The parsed text, if it fits its schema."""
+        return json.loads(self.text) if self.fits_schema else None
 
     def with_note(self, note: str) -> Self:
         return replace(self, notes=(*self.notes, note))

@@ -47,6 +47,7 @@ class Run:
     question: str | None  # the last turn; None once the text is erased
     started_at: float
     request: Question | None = None  # with all turns and filters; format 1 did not keep it
+    thread: str = ""  # for a follow-up, the id of its thread's first run
     fingerprint: str | None = None  # equal for identical calls
     expected_usd: float = 0  # what budgets assume while the cost is not known
     level: str = ""  # runs of one level are expected to cost about the same
@@ -76,6 +77,15 @@ class Run:
         return f"perplexity_{self.mode}"
 
     @property
+    def thread_id(self) -> str:
+        return self.thread or self.id
+
+    @property
+    def follows(self) -> str:
+        """The id of the run that this one continues, if any."""
+        return self.request.follow_up if self.request else ""
+
+    @property
     def as_question(self) -> Question | None:
         """The question to send for asking this again, or None if that cannot be done."""
         if self.request or self.question is None or self.mode not in MODES:
@@ -89,6 +99,15 @@ class Run:
     @property
     def assumed_usd(self) -> float:
         return self.expected_usd if self.cost_kind is CostKind.UNKNOWN else 0
+
+
+@dataclass(frozen=True)
+class Thread:
+    """A question with its follow-ups, as one entry of a list."""
+
+    first: Run
+    latest: Run  # the newest of those that matched the search
+    turns: int = 1
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 from mcp_host.errors import HistoryUnavailable
 from mcp_host.limits import MAX_RUNS, too_busy
 from mcp_host.models.caller import Caller
+from mcp_host.models.context import Context
 from mcp_host.models.question import Question, valid_unicode
 from mcp_host.models.run import Outcome, Run
 from mcp_host.runs.budget import LOCK_SECONDS_BEFORE_BUYING, Budgets, level_and_list_price
@@ -29,6 +30,8 @@ class Call:
     grant: Grant
     caller: Caller
     fresh: bool
+    context: Context
+    thread: str  # as in `Run`
 
     def can_use(self, run: Run) -> bool:
         return can_reuse(run, self.question, self.grant.configuration.settings, fresh=self.fresh)
@@ -99,18 +102,19 @@ class Admission:
         finally:
             self._starting -= 1
         if run and run.outcome is Outcome.RUNNING:
-            self._registry.execute(run, call.question, call.grant, call)
+            self._registry.execute(run, call.question, call.grant, call, call.context)
         return run
 
     def _draft(self, call: Call) -> Run:
         question, settings = call.question, call.grant.configuration.settings
-        level, list_price = level_and_list_price(question.mode, settings)
+        level, list_price = level_and_list_price(question, settings)
         return Run(
             id=f"run_{secrets.token_hex(6)}",
             mode=question.mode,
             client=call.caller.id,
             question=valid_unicode(question.text),
             request=question,
+            thread=call.thread,
             started_at=time.time(),
             fingerprint=call.fingerprint,
             expected_usd=list_price,

@@ -8,7 +8,8 @@ from mcp_host.config.live_settings import LiveSettings
 from mcp_host.config.settings import Settings
 from mcp_host.errors import BudgetSpent, HistoryUnavailable
 from mcp_host.formatting.text import counted, dollars
-from mcp_host.models.modes import LEVEL_USD, MODES, Mode
+from mcp_host.models.modes import LEVEL_USD, MODES, SEARCH_USD, Mode
+from mcp_host.models.question import Question
 from mcp_host.models.run import Run
 from mcp_host.runs.owner_lock import OwnerLock
 from mcp_host.store.journal import Journal
@@ -90,11 +91,13 @@ class Budget:
         return f"{too_much}{reserved}." if self.reserved_usd else f"{too_much}."
 
 
-def level_and_list_price(mode: Mode, settings: Settings) -> tuple[str, float]:
+def level_and_list_price(question: Question, settings: Settings) -> tuple[str, float]:
     """Return the name under which such a run's costs are remembered, and its usual cost."""
-    level = level_for(mode, settings)
-    if settings.backend == "sonar" or mode is Mode.SEARCH:
-        return f"{settings.backend} {level or mode}", MODES[mode].expected_usd
+    mode, level = question.mode, level_for(question.mode, settings)
+    if mode is Mode.SEARCH and settings.backend != "sonar":
+        return f"{question.search_type} search", SEARCH_USD[question.search_type]
+    if settings.backend == "sonar" or mode is Mode.READ:
+        return f"{settings.backend} {level}", MODES[mode].expected_usd
     # A level that is new to us is taken to cost as much as research.
     return level, LEVEL_USD.get(level.partition("@")[0], MODES[Mode.RESEARCH].expected_usd)
 

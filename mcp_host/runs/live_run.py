@@ -16,6 +16,7 @@ from mcp_host.errors import (
     as_tray_error,
     cancelled_error,
 )
+from mcp_host.models.context import Context
 from mcp_host.models.events import WAITING, Activity, EventHandler, RunEvent
 from mcp_host.models.question import Answer, Question, Usage
 from mcp_host.models.run import Run
@@ -44,6 +45,7 @@ class LiveRun:
         self,
         run: Run,
         question: Question,
+        context: Context,
         grant: Grant | None,
         gateway: Gateway,
         journal: Journal,
@@ -65,6 +67,7 @@ class LiveRun:
             fell_back=not run.reusable,
         )
         self._question, self._budgets, self._usd_each = question, budgets, run.expected_usd
+        self._context = context
         self._stop_error = cancelled_error
         self._gateway, self._journal, self._on_change = gateway, journal, on_change
         self._detach_by = math.inf
@@ -121,7 +124,9 @@ class LiveRun:
         grant = self.grant = self.grant or await self._gateway.grant()
         hooks = Hooks(self._on_event, self._save_run_id, self._confirm_sending)
         try:
-            return await self._gateway.answer(grant, self._question, self.trace, hooks)
+            return await self._gateway.answer(
+                grant, self._question, self._context, self.trace, hooks
+            )
         except ConnectionLost:
             is_recent = time.time() - self.run.started_at < _OTHER_ACCOUNT_SECONDS
             if grant.account == self.run.account or not is_recent:

@@ -2,23 +2,28 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from mcp_host.config.live_settings import LiveSettings
 from mcp_host.errors import RunCancelled, TrayError, UnknownRun, cancelled_error, restore_error
 from mcp_host.models.caller import Caller
+from mcp_host.models.context import Context
 from mcp_host.models.events import EventHandler, ignore_event
 from mcp_host.models.modes import MODES
 from mcp_host.models.question import Answer, Question, Usage
 from mcp_host.models.run import Outcome, Run
-from mcp_host.runs import reuse
+from mcp_host.runs import reuse, threads
 from mcp_host.runs.admission import Admission, Call
+from mcp_host.runs.attachments import attach
 from mcp_host.runs.budget import Budgets
 from mcp_host.runs.live_run import LiveRun
 from mcp_host.runs.outcomes import finished_run
 from mcp_host.runs.registry import PERMANENT_CALLER, Registry
 from mcp_host.store.journal import Journal
+from mcp_host.upstream.dispatch import require_supported
 from mcp_host.upstream.gateway import Gateway
 
 _OTHER_PROCESS_POLL_SECONDS = 0.25
@@ -55,15 +60,13 @@ class Runs:
         caller: Caller,
         on_event: EventHandler,
         *,
+        files: Sequence[str],
         fresh: bool,
         wait_seconds: float,
     ) -> Delivery:
         """Find or start the question's run, and wait for it. Only `Core.ask` calls this."""
         deadline = _deadline(wait_seconds)
-        grant = await self._gateway.grant()
-        tenant = grant.account if self._is_embedded else ""
-        fingerprint = reuse.fingerprint(question, grant.configuration.settings, tenant)
-        call = Call(question, fingerprint, grant, caller, fresh)
+        call = await self._prepare(question, files, caller, fresh)
         while True:
             admission = self._registry.run_to_end(self._admission.find_or_start(call))
             try:
@@ -124,6 +127,33 @@ class Runs:
         if run.outcome is not Outcome.RUNNING and not run.collected:
             waiter, is_gone = self._registry.waiter(caller), self._registry.owner.is_gone
             await self._journal.mark_collected(run, waiter, is_gone)
+
+    async def _prepare(
+        self, question: Question, files: Sequence[str], caller: Caller, fresh: bool
+    ) -> Call:
+        """Add the key, the files and the earlier turn to a question, and take its fingerprint."""
+        grant = await self._gateway.grant()
+        settings = grant.configuration.settings
+        require_supported(question, settings, has_files=bool(files or question.files))
+        context, thread = Context(), ""
+        if files or question.files:
+            # A model can be talked into sending anything, while a person picks what to send.
+            shared = settings.shared_folders if caller.is_mcp_client else None
+            question, contents = await asyncio.to_thread(attach, question, files, shared)
+            context = Context(contents)
+        if question.follow_up:
+            parent = await self._registry.get(question.follow_up)
+            threads.require_continuable(parent)
+            filters = threads.inherited_filters(question.filters, parent)
+            question, thread = replace(question, filters=filters), parent.thread_id
+            context = replace(
+                context,
+                previous_response_id=threads.previous_response_id(parent, grant.account),
+                replay=partial(threads.replay, self._journal, parent),
+            )
+        tenant = grant.account if self._is_embedded else ""
+        fingerprint = reuse.fingerprint(question, settings, tenant)
+        return Call(question, fingerprint, grant, caller, fresh, context, thread)
 
     async def _hang_up(self, admission: asyncio.Task[tuple[Run, bool]], call: Call) -> None:
         """Stop the run of a caller who has gone, unless someone else waits for it."""

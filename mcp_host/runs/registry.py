@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from mcp_host.errors import HistoryUnavailable, UnknownRun
 from mcp_host.models.caller import Caller
+from mcp_host.models.context import Context
 from mcp_host.models.modes import MODES, Mode
 from mcp_host.models.question import Question, Usage
 from mcp_host.models.run import Outcome, Run
@@ -58,9 +59,18 @@ class Registry:
         matches = (live for live in self.live.values() if live.run.fingerprint == fingerprint)
         return next(matches, None)
 
-    def execute(self, run: Run, question: Question, grant: Grant | None, caller: object) -> None:
+    def execute(
+        self, run: Run, question: Question, grant: Grant | None, caller: object, context: Context
+    ) -> None:
         live = LiveRun(
-            run, question, grant, self._gateway, self._journal, self._budgets, self._changed
+            run,
+            question,
+            context,
+            grant,
+            self._gateway,
+            self._journal,
+            self._budgets,
+            self._changed,
         )
         live.callers.add(caller)
         self.live[run.id] = live
@@ -126,7 +136,7 @@ class Registry:
         run = replace(run, owner=self.owner.name)
         if run.upstream_id:
             question = run.request or Question.from_text(Mode(run.mode), run.question or "")
-            self.execute(run, question, None, PERMANENT_CALLER)
+            self.execute(run, question, None, PERMANENT_CALLER, Context())
         elif run.sent:
             await self._journal.save(finished_run(run, interrupted_error(), [Usage()]))
         else:

@@ -31,6 +31,8 @@ def fingerprint(question: Question, settings: Settings, tenant: str) -> str:
         "messages": [list(_hashed_fields(turn, Message).values()) for turn in turns],
         "filters": _hashed_fields(filters, Filters),
     }
+    if question.files:  # their content counts, and their names do not
+        asked["files"] = [file.digest or file.url for file in question.files]
     parts = [asked, settings.backend, settings.base_url, level_for(question.mode, settings), tenant]
     return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()
 

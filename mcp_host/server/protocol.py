@@ -7,9 +7,19 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, suppress
 
 import anyio
+from mcp import MCPError
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
-from mcp.types import CallToolRequestParams, CallToolResult, ListToolsResult, PaginatedRequestParams
+from mcp.types import (
+    INVALID_PARAMS,
+    CallToolRequestParams,
+    CallToolResult,
+    GetPromptRequestParams,
+    GetPromptResult,
+    ListPromptsResult,
+    ListToolsResult,
+    PaginatedRequestParams,
+)
 
 from mcp_host import __version__
 from mcp_host.bridge.client_pipe import PAUSE_AFTER_PROGRESS_SECONDS
@@ -21,6 +31,7 @@ from mcp_host.models.events import WAITING, Activity, RunEvent
 from mcp_host.server.cancel import CancelByLabel
 from mcp_host.system.endpoint import CLIENT_HEADER
 from mcp_host.tools.catalog import INSTRUCTIONS
+from mcp_host.tools.prompts import PROMPTS
 from mcp_host.tools.toolbox import Ending, Toolbox
 
 Context = ServerRequestContext[Toolbox]
@@ -78,6 +89,8 @@ class McpServer(Server[Toolbox]):
             get_tool_input_schema=lambda _name: None,  # no argument travels as a header
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
+            on_list_prompts=_list_prompts,
+            on_get_prompt=_get_prompt,
         )
         self.middleware[:] = [CancelByLabel()]
         self._calls: set[anyio.CancelScope] = set()
@@ -119,6 +132,16 @@ class McpServer(Server[Toolbox]):
                 self._calls.discard(scope)
                 call.cancel()
         return _stopped()
+
+
+async def _list_prompts(context: Context, _: PaginatedRequestParams | None) -> ListPromptsResult:
+    return ListPromptsResult(prompts=await context.lifespan_context.prompts(_caller_of(context)))
+
+
+async def _get_prompt(_: Context, params: GetPromptRequestParams) -> GetPromptResult:
+    if params.name not in PROMPTS:
+        raise MCPError(INVALID_PARAMS, f"There is no such prompt. Use {', '.join(PROMPTS)}.")
+    return PROMPTS[params.name].filled(params.arguments or {})
 
 
 def _stopped() -> Ending:

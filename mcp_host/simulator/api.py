@@ -29,6 +29,7 @@ class Simulator:
         self.run_seconds = run_seconds or {}  # by effort level
         self.requests_per_second = 33
         self.runs: dict[str, Run] = {}
+        self.pages: dict[str, str | None] = {}  # by address, in place of the made-up text
         self._recent_requests: deque[float] = deque()
         routes = [
             self._route("POST", "/search", self._search),
@@ -78,7 +79,10 @@ class Simulator:
     async def _create(self, request: Request) -> Response:
         body = await _body(request)
         rules.check_run(body)
-        run = Run(body)
+        previous = self.runs.get(as_text(body.get("previous_response_id")))
+        if "previous_response_id" in body and not (previous and previous.status == "completed"):
+            raise rules.unexplained()
+        run = Run(body, previous, self.pages)
         self.runs[run.id] = run
         if len(self.runs) > _RUNS_KEPT:
             del self.runs[next(iter(self.runs))]

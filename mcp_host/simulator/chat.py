@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 
 from mcp_host.simulator import content
 from mcp_host.simulator.rules import ApiError
-from mcp_host.upstream.wire import Json, as_list, as_objects, as_text
+from mcp_host.upstream.wire import Json, as_list, as_object, as_objects, as_text
 
 _MODELS = ("sonar", "sonar-pro", "sonar-reasoning-pro", "sonar-deep-research")
 
@@ -22,6 +22,8 @@ def completion(body: Json) -> Json:
     query = as_text(messages[-1].get("content"))
     pages = content.pages(query, 5, [*map(as_text, as_list(body.get("search_domain_filter")))])
     text = content.answer_text(query, "[1]", "[2]")
+    if wanted := as_object(body.get("response_format")):
+        text = content.json_text(wanted)
     if body["model"] in _MODELS[2:]:
         text = f"<think>First, what is being asked?</think>\n\n{text}"
     cost = {"input_tokens_cost": 0.00002, "output_tokens_cost": 0.00016, "total_cost": 0.00618}

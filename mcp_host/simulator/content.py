@@ -1,10 +1,15 @@
 """The simulator's made-up pages and answers, which say that they are simulated."""
 
+import json
 import zlib
+from collections.abc import Mapping
 
 from mcp_host.errors import shorten
-from mcp_host.upstream.wire import Json
+from mcp_host.upstream.wire import Json, as_list, as_object, as_text
 
+Pages = Mapping[str, str | None]  # the text by address; None makes a fetch give nothing
+
+_EXCERPT = "A made-up excerpt, standing where the text of a real page would be."
 _PAGES = ("Overview", "Background", "Recent findings", "Open questions", "Further reading")
 
 
@@ -15,7 +20,7 @@ def pages(query: str, count: int, domains: list[str]) -> list[Json]:
         {
             "title": f"{_PAGES[index % len(_PAGES)]}: {_brief(query)}",
             "url": f"https://{sites[index % len(sites)]}/{topic}/{index + 1}",
-            "snippet": "A made-up excerpt, standing where the text of a real page would be.",
+            "snippet": _EXCERPT,
             "last_updated": "2026-12-01",
             # A third of real results have no date.
             **({} if index % 3 == 2 else {"date": "2026-03-02"}),
@@ -31,6 +36,39 @@ def answer_text(query: str, first_marker: str, last_marker: str) -> str:
         "With an API key, Perplexity reads the live web and marks each claim with the page "
         f"that it came from.{last_marker}"
     )
+
+
+def fetched(url: str, given: Pages, *, as_notes: bool) -> list[Json] | None:
+    """Return a fetch's `contents`. An address with "forbidden" in it fails as real ones do."""
+    text: str | None = f"# Simulated\n\nNothing was fetched from {url}.\n\n{_EXCERPT}"
+    if "forbidden" in url:
+        text = "[fetch_url: crawler error disallow_by_robots]"
+    elif as_notes:
+        text = "A second model's notes on the page, which are not its words."
+    text = given.get(url, text)
+    return None if text is None else [{"url": url, "title": "A simulated page", "snippet": text}]
+
+
+def json_text(response_format: Json) -> str:
+    return json.dumps(_example(as_object(response_format.get("json_schema")).get("schema")))
+
+
+def _example(part: object) -> object:
+    """Make up a value for the common keywords. A `pattern`, for one, is not obeyed."""
+    schema = as_object(part)
+    if options := [schema["const"]] if "const" in schema else as_list(schema.get("enum")):
+        return options[0]
+    if choices := as_list(schema.get("anyOf") or schema.get("oneOf")):
+        return _example(choices[0])
+    kind = as_text(next(iter(as_list(schema.get("type"))), schema.get("type")))
+    if kind == "object":
+        return {name: _example(each) for name, each in as_object(schema.get("properties")).items()}
+    if kind == "array":
+        count = min(schema.get("maxItems", 2), 2)
+        return [_example(schema.get("items"))] * max(count, min(schema.get("minItems", 0), 20))
+    number = schema.get("minimum", min(1, schema.get("maximum", 1)))
+    values = {"integer": number, "number": number, "boolean": True, "null": None}
+    return values.get(kind, "simulated")
 
 
 def words(text: str) -> list[str]:

@@ -1,5 +1,6 @@
 """The requests that the real API refuses, so that the simulator refuses them too."""
 
+import base64
 import re
 
 from mcp_host.upstream.wire import Json, as_list, as_object, as_objects, as_text
@@ -19,6 +20,14 @@ _WEB_SEARCH_FIELDS = {
 _DATE_FILTERS = {
     *("search_after_date_filter", "search_before_date_filter"),
     *("last_updated_after_filter", "last_updated_before_filter"),
+}
+_FIRST_BYTES = {
+    "image": rb"\x89PNG|\xff\xd8|GIF8|RIFF",
+    "pdf": rb"\s*%PDF",
+    "doc": rb"\xd0\xcf",
+    "docx": rb"PK",
+    "rtf": rb"\{\\rtf",
+    "txt": rb"[^\0]*\Z",
 }
 
 
@@ -50,11 +59,50 @@ def check_run(body: Json) -> None:
     for message in as_objects(body["input"]):
         _only(message, {"type", "role", "content"})
         _require(message.get("role") in ("user", "assistant", "system", "developer"), "role")
+        for part in as_objects(message.get("content")):
+            _check_part(part)
+    if wanted := as_object(body.get("response_format")):
+        _check_format(wanted)
     for tool in as_objects(body.get("tools")):
         if tool.get("type") == "web_search":
             _only(tool, _WEB_SEARCH_FIELDS)
             known = {"search_domain_filter", "search_recency_filter", *_DATE_FILTERS}
-            _only(as_object(tool.get("filters")), known)
+            _only(filters := as_object(tool.get("filters")), known)
+            _check_dates(filters)
+        elif tool.get("type") == "fetch_url":
+            _only(tool, {"type", "max_urls"})
+
+
+def unexplained() -> ApiError:
+    """Return the refusal that names no cause, as for a forgotten id."""
+    return ApiError(400, "invalid_request", "invalid request")
+
+
+def _check_part(part: Json) -> None:
+    _only(part, {"type", "text", "image_url", "filename", "file_data", "file_url"})
+    given = as_text(part.get("image_url") or part.get("file_data") or part.get("file_url"))
+    if part.get("type") == "input_text" or given.startswith("https://"):
+        return
+    ending = as_text(part.get("filename")).lower().rpartition(".")[2]
+    _require(pattern := _FIRST_BYTES.get(ending if "file_data" in part else "image"), "filename")
+    try:
+        content = base64.b64decode(given.rpartition(",")[2], validate=True)
+    except ValueError:
+        raise unexplained() from None
+    _require(content and re.match(pattern or b"", content), "input")
+
+
+def _check_format(wanted: Json) -> None:
+    named = as_object(wanted.get("json_schema"))
+    _require(re.fullmatch(r"[A-Za-z0-9]{1,64}", as_text(named.get("name"))), "name")
+    schema = as_object(named.get("schema"))
+    _require(schema.get("type") == "object", "response_format", "invalid_parameter")
+
+
+def _check_dates(filters: Json) -> None:
+    for name in _DATE_FILTERS & filters.keys():
+        _require(re.fullmatch(r"\d\d?/\d\d?/\d{4}", as_text(filters[name])), name)
+        _require("search_recency_filter" not in filters, "search_recency_filter")
 
 
 def check_search(body: Json) -> None:
@@ -66,6 +114,5 @@ def check_search(body: Json) -> None:
         _require(re.fullmatch(r"[a-z]{2}", code), "search_language_filter", "invalid_language_code")
     domains = as_list(body.get("search_domain_filter"))
     _require(len(domains) <= 20 and "://" not in str(domains), "search_domain_filter")
-    for name in _DATE_FILTERS & body.keys():
-        _require(re.fullmatch(r"\d\d?/\d\d?/\d{4}", as_text(body[name])), name)
-        _require("search_recency_filter" not in body, "search_recency_filter")
+    _require(body.get("search_type", "web") in ("web", "fast", "people"), "search_type")
+    _check_dates(body)

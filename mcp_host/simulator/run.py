@@ -1,6 +1,7 @@
 """One simulated Agent run: its events, and the snapshot at any moment."""
 
 import asyncio
+import re
 import time
 import uuid
 from collections.abc import AsyncIterator
@@ -10,19 +11,26 @@ from mcp_host.simulator import content
 from mcp_host.upstream.wire import Json, as_list, as_object, as_objects, as_text
 
 _COST_USD = {"fast": 0.00164, "low": 0.003, "medium": 0.02, "high": 0.62, "xhigh": 2.5}
+_PAGE_USD = 0.0012
 _SEARCHES = {"medium": 2, "high": 3, "xhigh": 3}
 
 
 class Run:
     """A simulated run, which emits its events over a set time."""
 
-    def __init__(self, body: Json) -> None:
+    def __init__(
+        self, body: Json, previous: "Run | None" = None, pages: content.Pages | None = None
+    ) -> None:
         self.id = f"resp_{uuid.uuid4()}"
         self.background = bool(body.get("background"))
         self.effort = as_text(body.get("effort") or body.get("preset") or "fast").partition("@")[0]
         self.status = "queued" if self.background else "in_progress"
         turns = as_objects(body["input"])
-        self.query = as_text(turns[-1].get("content") if turns else body["input"])
+        said = turns[-1].get("content") if turns else body["input"]
+        self.query = as_text(said) or " ".join(as_text(p.get("text")) for p in as_objects(said))
+        self.results: list[Json] = list(previous.results) if previous else []  # of the whole thread
+        self._is_bare_model = not (body.get("effort") or body.get("preset"))
+        self._format, self._pages = as_object(body.get("response_format")), pages or {}
         self._domains = [
             as_text(domain)
             for tool in as_objects(body.get("tools"))
@@ -80,22 +88,49 @@ class Run:
         await asyncio.sleep(0)
         self.status = "in_progress"
         self._emit("in_progress", response=self.snapshot())
+        if self._is_bare_model:
+            await self._wait(seconds)
+            self._fetch()
+            self._write("done")
+        else:
+            await self._answer(seconds)
+        self._finish("completed")
+
+    async def _wait(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._finish_early.wait(), seconds)
+
+    def _fetch(self) -> None:
+        if urls := re.findall(r"https?://\S+", self.query)[:1]:
+            self._emit("reasoning.fetch_url_queries", urls=urls)
+            contents = content.fetched(urls[0], self._pages, as_notes=not self._is_bare_model)
+            self._emit("reasoning.fetch_url_results", contents=contents)
+            self._add_item({"type": "fetch_url_results", "contents": contents})
+
+    async def _answer(self, seconds: float) -> None:
+        # A follow-up lists the thread's earlier sources first, and its own ids carry on from them.
+        if self.results:
+            self._add_item({"type": "search_results", "queries": None, "results": [*self.results]})
+        first = self.results[-1]["id"] + 1 if self.results else 1
         searches = _SEARCHES.get(self.effort, 1)
         found = content.pages(self.query, 2 * searches, self._domains)
         for index in range(searches):
             queries = [self.query[:80]]
             self._emit("reasoning.search_queries", queries=queries)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._finish_early.wait(), seconds / searches)
+            await self._wait(seconds / searches)
             # Real ids run on across searches with gaps, so an id is not a position.
             results = [
-                {"id": 15 * index + n + 1, "source": "web", **found[2 * index + n]} for n in (0, 1)
+                {"id": first + 15 * index + n, "source": "web", **found[2 * index + n]}
+                for n in (0, 1)
             ]
+            self.results += results
             self._emit("reasoning.search_results", results=results)
             self._add_item({"type": "search_results", "queries": queries, "results": results})
+        if self.effort != "fast":  # the only level without the tool
+            self._fetch()
         marker = "[{}]" if self.effort == "fast" else "[web:{}]"
-        self._write(content.answer_text(self.query, *map(marker.format, (1, results[-1]["id"]))))
-        self._finish("completed")
+        text = content.answer_text(self.query, *map(marker.format, (1, results[-1]["id"])))
+        self._write(content.json_text(self._format) if self._format else text)
 
     def _write(self, text: str) -> None:
         message = {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed"}
@@ -124,7 +159,7 @@ class Run:
         self._new_event = asyncio.Event()
 
     def _usage(self) -> Json:
-        total = _COST_USD[self.effort]
+        total = _PAGE_USD if self._is_bare_model else _COST_USD[self.effort]
         cost = {"input_cost": total / 2, "output_cost": total / 2, "total_cost": total}
         tokens = {"input_tokens": 3000, "output_tokens": 40, "total_tokens": 3040}
         return {**tokens, "cost": {"currency": "USD", **cost}}

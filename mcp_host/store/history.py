@@ -1,13 +1,16 @@
 """Searches, sums and deletes past runs."""
 
+import sqlite3
 import time
 from collections.abc import AsyncIterator
+from contextlib import closing
 from datetime import date, timedelta
 from functools import partial
 
-from mcp_host.models.run import Run, Selection
+from mcp_host.errors import Busy
+from mcp_host.models.run import Run, Selection, Thread
 from mcp_host.models.spend import UsageReport
-from mcp_host.store import deletion, run_rows, spend, text_index
+from mcp_host.store import deletion, run_rows, spend, text_index, threads
 from mcp_host.store.database import Database, Work
 
 DAY_SECONDS = 86_400
@@ -24,25 +27,25 @@ class History:
         self, selection: Selection, limit: int, before: Run | None = None
     ) -> list[Run]:
         """Return the runs that match, newest first."""
-        expression = text_index.match_expression(selection.words)
-        if selection.words.strip() and not expression:
-            return []
-        number = "run_text.rowid" if expression else "number"
-        conditions = {  # + keeps SQLite off an index that would make it sort every row
-            "run_text MATCH ?": expression,
-            f"{number} < (SELECT number FROM runs WHERE id = ?)": before and before.id,
-            "? AND answer IS NOT NULL AND NOT private": selection.answers_only,
-            "+mode = ?": selection.mode,
-            "client = ?": selection.client,
-            "+outcome = ?": selection.outcome,
-        }
-        used = {condition: value for condition, value in conditions.items() if value}
-        clauses = (
-            f"{'JOIN run_text ON run_text.rowid = number' if expression else ''} "
-            f"WHERE {' AND '.join(used) or 1} ORDER BY {number} DESC LIMIT ?"
-        )
+        clauses, values = _clauses(selection, before)
         return await self._database.read(
-            lambda db: run_rows.select(db, clauses, *used.values(), limit)
+            lambda db: run_rows.select(db, f"{clauses} LIMIT ?", *values, limit)
+        )
+
+    async def threads(self, selection: Selection, limit: int) -> list[Thread]:
+        """Return the threads in which a run matches, those with the newest match first."""
+        clauses, values = _clauses(selection)
+
+        def read(db: sqlite3.Connection) -> list[Thread]:
+            with closing(db.execute(f"SELECT id, thread FROM runs {clauses}", values)) as matches:
+                return threads.grouped(db, matches, limit)
+
+        return await self._database.read(read)
+
+    async def thread_of(self, run_id: str) -> list[Run]:
+        """Return all the runs of that run's thread, oldest first."""
+        return await self._database.read(
+            lambda db: threads.runs_of(db, threads.thread_id_of(db, run_id))
         )
 
     async def every(self, selection: Selection, limit: int | None = None) -> AsyncIterator[Run]:
@@ -68,7 +71,19 @@ class History:
         return await self._database.read(lambda db: [row[0] for row in db.execute(names)])
 
     async def delete(self, run_id: str) -> int:
-        return await self._erase(lambda db: deletion.delete_runs(db, "id = ?", run_id))
+        """Delete that run's whole thread, and return the number of runs."""
+
+        def delete(db: sqlite3.Connection) -> int:
+            thread_id = threads.thread_id_of(db, run_id)
+            running = f"SELECT 1 FROM runs WHERE {threads.IN_THREAD} AND outcome = 'running'"
+            if db.execute(running, (thread_id,)).fetchone():
+                raise Busy(
+                    "A question of that thread is still running. Nothing was deleted.",
+                    "Wait for it or cancel it, then delete the thread.",
+                )
+            return deletion.delete_runs(db, threads.IN_THREAD, thread_id)
+
+        return await self._erase(delete)
 
     async def delete_all(self) -> int:
         return await self._erase(lambda db: deletion.delete_runs(db, "1"))
@@ -87,3 +102,22 @@ class History:
         if count := await self._database.write(work):
             await self._database.read(deletion.truncate_write_ahead_log)
         return count
+
+
+def _clauses(selection: Selection, before: Run | None = None) -> tuple[str, list[object]]:
+    """Build all that follows `FROM runs` in a search, and its values."""
+    expression = text_index.match_expression(selection.words)
+    if selection.words.strip() and not expression:
+        return "WHERE 0", []
+    number = "run_text.rowid" if expression else "number"
+    conditions = {  # + keeps SQLite off an index that would make it sort every row
+        "run_text MATCH ?": expression,
+        f"{number} < (SELECT number FROM runs WHERE id = ?)": before and before.id,
+        "? AND answer IS NOT NULL AND NOT private": selection.answers_only,
+        "+mode = ?": selection.mode,
+        "client = ?": selection.client,
+        "+outcome = ?": selection.outcome,
+    }
+    used = {condition: value for condition, value in conditions.items() if value}
+    join = "JOIN run_text ON run_text.rowid = number" if expression else ""
+    return f"{join} WHERE {' AND '.join(used) or 1} ORDER BY {number} DESC", [*used.values()]

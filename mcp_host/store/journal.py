@@ -14,6 +14,7 @@ from mcp_host.models.spend import Totals
 from mcp_host.store import spend
 from mcp_host.store.database import Database
 from mcp_host.store.deletion import truncate_write_ahead_log, without_text
+from mcp_host.store.threads import IN_THREAD
 from mcp_host.store.transaction import Transaction, Waiter
 
 T = TypeVar("T")
@@ -92,6 +93,11 @@ class Journal:
         with suppress(HistoryUnavailable):
             return await self.read(lambda stored: stored.latest(fingerprint))
         return None
+
+    async def thread(self, run: Run) -> dict[str, Run]:
+        """Return the runs of this one's thread by id, as far as they can be read."""
+        saved = await self._select(IN_THREAD, run.thread_id)
+        return {each.id: each for each in saved} | self._unsaved
 
     async def running(self) -> list[Run]:
         runs = {run.id: run for run in await self._select("outcome = 'running'")} | self._unsaved

@@ -41,6 +41,10 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             run_id TEXT NOT NULL, process TEXT NOT NULL, client TEXT NOT NULL,
             PRIMARY KEY (run_id, process, client)) WITHOUT ROWID""",
     ),
+    (
+        "ALTER TABLE runs ADD COLUMN thread TEXT NOT NULL DEFAULT ''",
+        "CREATE INDEX follow_ups ON runs (thread) WHERE thread != ''",
+    ),
 )
 
 

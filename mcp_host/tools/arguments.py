@@ -1,7 +1,9 @@
 """Each tool's arguments: the one definition behind its schema and its checks."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -21,17 +23,29 @@ from pydantic_core import ErrorDetails, PydanticUseDefault
 
 from mcp_host.config.validators import ANY_CASE, LIST_OR_ONE, refusal_reason
 from mcp_host.errors import InvalidInput
+from mcp_host.formatting.json_schemas import read_schema
 from mcp_host.limits import (
     MAX_ARGUMENTS,
     MAX_BATCH_ITEMS,
+    MAX_FILES,
     MAX_MESSAGE_BYTES,
     MAX_SEARCH_CHARACTERS,
     MAX_TURNS,
 )
+from mcp_host.models.addresses import web_address
 from mcp_host.models.modes import Mode
 from mcp_host.models.question import Filters, Message, Question
-from mcp_host.tools.filters import ContextSize, Country, Day, Domains, Languages, Recency
-from mcp_host.tools.placeholders import is_placeholder, says_no_value
+from mcp_host.tools.filters import (
+    ContextSize,
+    Country,
+    Day,
+    Domains,
+    Languages,
+    PublishedAfter,
+    PublishedBefore,
+    Recency,
+)
+from mcp_host.tools.placeholders import WITHOUT_PLACEHOLDERS, is_placeholder, says_no_value
 from mcp_host.tools.schema import flat_schema
 from mcp_host.tools.unknown_arguments import refusal_of
 
@@ -52,8 +66,32 @@ def _not_too_many_turns(turns: object) -> object:
     return turns
 
 
+def _one_run(run_id: str) -> str:
+    if not re.fullmatch(r"run_\w{1,64}", run_id, re.ASCII):
+        raise ValueError("should be one answer's id, such as run_3f9a1c2b7d40")
+    return run_id
+
+
+def _marker_number(value: object) -> object:
+    marker = (
+        re.fullmatch(r"\[?(?:web:)?(\d+)\]?", value.strip()) if isinstance(value, str) else None
+    )
+    return marker[1] if marker else value
+
+
 Query = Annotated[str, AfterValidator(_not_blank)]
 Fresh = Annotated[bool, Field(description="Skip a recent saved answer")]
+RunId = Annotated[str, AfterValidator(lambda text: text.strip("\"'`. \t\r\n").lower())]
+Brief = Annotated[bool, Field(description="Only cited sources; of a long answer, an outline")]
+Find = Annotated[
+    Annotated[str, Field(max_length=1000)] | None,
+    Field(description="Return only passages with these words"),
+    AfterValidator(lambda text: None if not text or says_no_value(text) else text.strip()),
+]
+JsonSchema = Annotated[
+    Annotated[str, BeforeValidator(read_schema)] | None,
+    Field(description="A JSON Schema, as text, to get the answer as JSON"),
+]
 
 
 class Arguments(BaseModel):
@@ -115,8 +153,8 @@ class Turn(BaseModel):
     content: str
 
 
-class AnswerArguments(Arguments):
-    """The arguments of ask, reason and research."""
+class OlderArguments(Arguments):
+    """The arguments of the older tools, which ask, reason and research take too."""
 
     query: Annotated[str, Field(description="The question, with all the context it needs")] = ""
     messages: Annotated[
@@ -165,31 +203,74 @@ class AnswerArguments(Arguments):
         )
 
 
+class AnswerArguments(OlderArguments):
+    """The arguments of ask, reason and research."""
+
+    follow_up: Annotated[
+        Annotated[RunId, AfterValidator(_one_run)] | None,
+        Field(description="Id of an earlier answer to continue; then send only the new question"),
+    ] = None
+    files: Annotated[
+        tuple[str, ...],
+        Field(max_length=MAX_FILES, description="Images or documents: HTTPS URLs or full paths"),
+        WITHOUT_PLACEHOLDERS,
+        LIST_OR_ONE,
+    ] = ()
+    json_schema: JsonSchema = None
+    brief: Brief = False
+    country: Country = None
+    search_after_date_filter: PublishedAfter = None
+    search_before_date_filter: PublishedBefore = None
+
+    @model_validator(mode="after")
+    def _dates_agree(self) -> Self:
+        _require_agreeing_dates(self, "search_{}_date_filter")
+        return self
+
+    def question(self, mode: Mode) -> Question:
+        question = super().question(mode)
+        filters = replace(
+            question.filters,
+            country=self.country,
+            published_after=self.search_after_date_filter,
+            published_before=self.search_before_date_filter,
+        )
+        follow_up, schema = self.follow_up or "", self.json_schema or ""
+        return replace(question, filters=filters, follow_up=follow_up, json_schema=schema)
+
+
+def _require_agreeing_dates(arguments: "AnswerArguments | SearchArguments", *names: str) -> None:
+    for name in names:
+        first, last = name.format("after"), name.format("before")
+        start, end = getattr(arguments, first), getattr(arguments, last)
+        if arguments.search_recency_filter and (start or end):
+            raise ValueError("Use either `search_recency_filter` or date filters, not both")
+        if start and end and start > end:
+            raise ValueError(f"`{first}` is later than `{last}`, so nothing could match")
+
+
 class SearchArguments(Arguments):
     """The arguments of search."""
 
     query: Annotated[str, Field(max_length=MAX_SEARCH_CHARACTERS), AfterValidator(_not_blank)]
+    search_type: Annotated[
+        Literal["web", "fast"], ANY_CASE, Field(description="fast costs a fifth; web digs deeper")
+    ] = "web"
     max_results: Annotated[int, Field(ge=1, le=20)] = 10
     max_tokens_per_page: Annotated[int, Field(ge=256, le=2048)] = 1024
-    country: Annotated[Country | None, Field(description='ISO code, like "US"')] = None
+    country: Country = None
     search_recency_filter: Recency = None
     search_domain_filter: Domains = ()
     search_language_filter: Languages = ()
-    search_after_date_filter: Annotated[Day | None, Field(description="Published from")] = None
-    search_before_date_filter: Annotated[Day | None, Field(description="Published until")] = None
+    search_after_date_filter: PublishedAfter = None
+    search_before_date_filter: PublishedBefore = None
     last_updated_after_filter: Day | None = None
     last_updated_before_filter: Day | None = None
     fresh: Fresh = False
 
     @model_validator(mode="after")
     def _dates_agree(self) -> Self:
-        for prefix in ("search_{}_date_filter", "last_updated_{}_filter"):
-            first, last = prefix.format("after"), prefix.format("before")
-            start, end = getattr(self, first), getattr(self, last)
-            if self.search_recency_filter and (start or end):
-                raise ValueError("Use either `search_recency_filter` or date filters, not both")
-            if start and end and start > end:
-                raise ValueError(f"`{first}` is later than `{last}`, so nothing could match")
+        _require_agreeing_dates(self, "search_{}_date_filter", "last_updated_{}_filter")
         return self
 
     def question(self, mode: Mode) -> Question:
@@ -210,14 +291,26 @@ class SearchArguments(Arguments):
             filters,
             max_results=self.max_results,
             max_tokens_per_page=self.max_tokens_per_page,
+            search_type=self.search_type,
         )
+
+
+class ReadArguments(Arguments):
+    """The arguments of read."""
+
+    url: Annotated[str, AfterValidator(web_address)]
+    find: Find = None
+    fresh: Fresh = False
+
+    def question(self) -> Question:
+        return Question.from_text(Mode.READ, self.url)
 
 
 class BatchItem(Arguments):
     """One question of a batch."""
 
     query: Query
-    mode: Annotated[Mode, ANY_CASE] = Mode.ASK
+    mode: Annotated[Literal["ask", "search", "reason", "research"], ANY_CASE] = "ask"
 
     @classmethod
     def read_at(cls, index: int, given: object) -> Self:
@@ -225,10 +318,6 @@ class BatchItem(Arguments):
             return cls.read(given if isinstance(given, dict) else {"query": given})
         except InvalidInput as error:
             raise InvalidInput(f"In `queries[{index}]`: {error.what}", error.remedy) from None
-
-    def question(self) -> Question:
-        arguments = SearchArguments if self.mode is Mode.SEARCH else AnswerArguments
-        return arguments.read({"query": self.query}).question(self.mode)
 
 
 class BatchArguments(Arguments):
@@ -240,7 +329,19 @@ class BatchArguments(Arguments):
         Field(min_length=1, max_length=MAX_BATCH_ITEMS),
         LIST_OR_ONE,
     ]
+    search_recency_filter: Recency = None
+    search_domain_filter: Domains = ()
+    json_schema: JsonSchema = None
+    brief: Brief = False
     fresh: Fresh = False
+
+    def question(self, item: BatchItem) -> Question:
+        """Build an item's question, with what the batch sets for all. A search takes no schema."""
+        mode = Mode(item.mode)
+        question = Question.from_text(mode, item.query)
+        filters = Filters(self.search_recency_filter, self.search_domain_filter)
+        schema = self.json_schema if mode is not Mode.SEARCH else None
+        return replace(question, filters=filters, json_schema=schema or "")
 
     @property
     def ignored(self) -> list[str]:
@@ -254,13 +355,20 @@ class BatchArguments(Arguments):
 class IdArguments(Arguments):
     """The id of a run or a batch, which is all that cancel takes."""
 
-    id: Annotated[str, AfterValidator(lambda text: text.strip("\"'`. \t\r\n").lower())]
+    id: RunId
 
 
 class ResultArguments(IdArguments):
     """The arguments of result."""
 
     page: Annotated[int, Field(ge=1)] = 1
+    find: Find = None
+    source: Annotated[
+        Annotated[int, Field(ge=1)] | None,
+        Field(description="Return only this source's title, URL, date and excerpt"),
+        BeforeValidator(_marker_number),
+    ] = None
+    brief: Brief = False
 
 
 class HistoryArguments(Arguments):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from mcp_host.errors import BudgetSpent, TrayError, UnknownRun, error_text
+from mcp_host.formatting.extracts import View
 from mcp_host.formatting.pages import PAGE_CHARACTERS, answer_text, with_notes
 from mcp_host.formatting.text import one_line, title_of
 from mcp_host.limits import MAX_BATCH_ITEMS
@@ -32,7 +33,7 @@ def run_ids(batch_id: str) -> list[str | None]:
 
 async def ask_batch(call: ToolCall, arguments: BatchArguments) -> Reply:
     async def ask(index: int, given: object) -> Delivery:
-        question = BatchItem.read_at(index, given).question()
+        question = arguments.question(BatchItem.read_at(index, given))
         return await _item_call(call, index).ask(question, fresh=arguments.fresh)
 
     items = await _for_each(ask, arguments.queries)
@@ -40,10 +41,10 @@ async def ask_batch(call: ToolCall, arguments: BatchArguments) -> Reply:
         given.get("query") if isinstance(given, dict) else given for given in arguments.queries
     ]
     headings = [one_line(q, _HEADING_CHARACTERS) if isinstance(q, str) else "" for q in queries]
-    return await _reply(call, items, headings)
+    return await _reply(call, items, headings, View(brief=arguments.brief))
 
 
-async def batch_result(call: ToolCall, batch_id: str) -> Reply:
+async def batch_result(call: ToolCall, batch_id: str, view: View) -> Reply:
     async def collect(index: int, run_id: str | None) -> Delivery:
         if run_id is None:
             raise UnknownRun("This item has no run.", "The batch's first reply says why.")
@@ -53,7 +54,7 @@ async def batch_result(call: ToolCall, batch_id: str) -> Reply:
     headings = [
         title_of(i.run, _HEADING_CHARACTERS) if isinstance(i, Delivery) else "" for i in items
     ]
-    return await _reply(call, items, headings)
+    return await _reply(call, items, headings, view)
 
 
 def _item_call(call: ToolCall, index: int) -> ToolCall:
@@ -78,9 +79,10 @@ async def _for_each(
     return await asyncio.gather(*(result_or_error(*entry) for entry in enumerate(given)))
 
 
-async def _reply(call: ToolCall, items: list[Item], headings: list[str]) -> Reply:
+async def _reply(call: ToolCall, items: list[Item], headings: list[str], view: View) -> Reply:
     running = sum(isinstance(i, Delivery) and i.run.outcome is Outcome.RUNNING for i in items)
-    sections, failures = [], []
+    sections, failures, ids = [], [], []
+    data: dict[int, object] = {}
     for number, (item, heading, room) in enumerate(
         zip(items, headings, _shares(items), strict=True), 1
     ):
@@ -90,7 +92,13 @@ async def _reply(call: ToolCall, items: list[Item], headings: list[str]) -> Repl
             if item.run.outcome is Outcome.RUNNING:
                 text = f"Still running: {progress_of(item)}."
             else:  # while any item runs, the finished ones will be returned again
-                text = (await reply_to(call, item, room=room, collect=not running)).text
+                part = replace(view, page=1, room=room)
+                reply = await reply_to(call, item, part, collect=not running)
+                text = reply.text
+                if "id" in reply.fields:
+                    ids.append(f"{number}. {item.run.id}")
+                if "data" in reply.fields:
+                    data[number] = reply.fields["data"]
         except TrayError as error:
             failures.append(error)
             text = f"Error: {error_text(error)}"
@@ -108,12 +116,14 @@ async def _reply(call: ToolCall, items: list[Item], headings: list[str]) -> Repl
             i.run.id.removeprefix("run_") if isinstance(i, Delivery) else _NOT_STARTED
             for i in items
         )
-        sections.insert(0, still_running(PREFIX + "_".join(parts), progress) + "\n")
+        sections.insert(0, still_running(PREFIX + "_".join(parts), progress, view) + "\n")
     elif refused:
         sections.insert(0, f"{progress}.\n")
     summary = summaries.of_batch(progress, (item for item in items if isinstance(item, Delivery)))
     text = with_notes(await call.core.budgets.warnings(), "\n".join(sections))
-    return Reply(text, summary=summary)
+    fields = {"data": [data.get(number + 1) for number in range(len(items))]} if data else {}
+    remarks = (f"ids, for follow_up or perplexity_result: {', '.join(ids)}",) if ids else ()
+    return Reply(text, fields, summary=summary, remarks=remarks)
 
 
 def _shares(items: list[Item]) -> list[int]:

@@ -14,6 +14,8 @@ from mcp_host.tools.arguments import (
     BatchArguments,
     HistoryArguments,
     IdArguments,
+    OlderArguments,
+    ReadArguments,
     ResultArguments,
     SearchArguments,
 )
@@ -25,7 +27,8 @@ INSTRUCTIONS = (
     "Each new question costs the user money, so pick the lightest tool that will do: "
     "perplexity_ask for most questions; perplexity_search when you want pages to read yourself; "
     "perplexity_reason for comparisons and questions with several steps; perplexity_research only "
-    "when the user wants a thorough report; perplexity_batch for several independent questions. "
+    "when the user wants a thorough report; perplexity_batch for several independent questions; "
+    "perplexity_read for one page's own text. To continue an answer, pass its id as follow_up. "
     "perplexity_history finds earlier answers for free, also from the user's other apps. A slow "
     "call returns an id: call perplexity_result with it until the answer comes, and never reword "
     "and resend, which pays twice. Perplexity cannot see this conversation, so put the context in "
@@ -45,6 +48,8 @@ def _output(**properties: Schema) -> Schema:
 
 
 _RESPONSE, _RESULTS = _output(response=_TEXT), _output(results=_TEXT)
+# `data` is not listed, since its type is the caller's choice, and clients want one plain type.
+_ANSWER = _RESPONSE | {"properties": {"response": _TEXT, "id": _TEXT}}
 _CONTENT_AND_CITATIONS = _output(content=_TEXT, citations={"type": "array", "items": _TEXT})
 
 
@@ -57,7 +62,7 @@ class ToolSpec:
     description: str
     handler: Callable[[ToolCall, Any], Awaitable[Reply]] = handlers.ask
     arguments: type[Arguments] = AnswerArguments
-    output_schema: Schema = field(default_factory=lambda: _RESPONSE)
+    output_schema: Schema = field(default_factory=lambda: _ANSWER)
     read_only: bool = True
     old_name: str = ""
     defaults: Mapping[str, object] = field(default_factory=dict)
@@ -73,11 +78,11 @@ class ToolSpec:
         return read.model_copy(update=defaults)
 
     def structured(self, reply: Reply) -> dict[str, object]:
-        """Build the structured result from the fields that the output schema names."""
+        """Build the structured result: the fields that the output schema names, and any data."""
         names = list(self.output_schema["properties"])
         # The first field holds the whole text, because several clients show the model nothing else.
-        values = {names[0]: reply.text, "citations": [], **reply.data}
-        return {name: values[name] for name in names if name in values}
+        values = {names[0]: reply.text, "citations": [], **reply.fields}
+        return {name: values[name] for name in (*names, "data") if name in values}
 
     @cached_property
     def listing(self) -> Tool:
@@ -97,7 +102,9 @@ def _legacy(old_name: str, kind: str, output_schema: Schema, effort: str = "") -
         kind,
         f"Perplexity {old_name.replace('_', ' ')}",
         f"An older name for perplexity_{kind}: answers from the live web, with citations.",
-        output_schema=output_schema,
+        handlers.ask_plainly,
+        OlderArguments,
+        output_schema,
         old_name=old_name,
         defaults=defaults if effort else {},
     )
@@ -117,8 +124,9 @@ TOOLS = {
             "Search the web",
             "Find web pages: ranked titles, URLs, excerpts and dates, with no written answer. Use "
             "it to get sources to read yourself, or to filter by date, language or country.",
-            arguments=SearchArguments,
-            output_schema=_RESULTS,
+            handlers.ask_plainly,
+            SearchArguments,
+            _RESULTS,
         ),
         ToolSpec(
             "reason",
@@ -133,16 +141,26 @@ TOOLS = {
             "dollar, so use it only when the user wants thorough research.",
         ),
         ToolSpec(
+            "read",
+            "Read a page",
+            "Get one web page's own text as Markdown, for $0.001. Use it to confirm what a source "
+            "says. For a PDF, use perplexity_ask with files.",
+            handlers.read,
+            ReadArguments,
+        ),
+        ToolSpec(
             "batch",
             "Ask several questions",
             "Run up to 10 independent questions at once. Results come in order.",
             batch.ask_batch,
             BatchArguments,
+            _RESPONSE,
         ),
         ToolSpec(
             "result",
             "Get a result",
-            "Wait for a call that returned an id, or read a saved answer or its next page. Free.",
+            "Wait for a call that returned an id, or read a saved answer or page: whole, by page, "
+            "or only the part that you need. Free.",
             handlers.result,
             ResultArguments,
         ),
@@ -152,6 +170,7 @@ TOOLS = {
             "Stop a running call by its id.",
             handlers.cancel,
             IdArguments,
+            _RESPONSE,
             read_only=False,
         ),
         ToolSpec(

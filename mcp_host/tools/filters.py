@@ -88,7 +88,9 @@ Domains = Annotated[
     LIST_OR_TEXT,
     AfterValidator(_allow_or_deny),
 ]
-Country = Annotated[str, AfterValidator(_country)]
+Country = Annotated[
+    Annotated[str, AfterValidator(_country)] | None, Field(description='ISO code, like "US"')
+]
 Languages = Annotated[
     tuple[Annotated[str, AfterValidator(_language)], ...],
     Field(max_length=20, fail_fast=True, description='ISO 639-1 codes, like "en"'),
@@ -96,3 +98,5 @@ Languages = Annotated[
     LIST_OR_TEXT,
 ]
 Day = Annotated[date, BeforeValidator(_iso_date)]
+PublishedAfter = Annotated[Day | None, Field(description="Published from")]
+PublishedBefore = Annotated[Day | None, Field(description="Published until")]

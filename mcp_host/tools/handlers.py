@@ -1,32 +1,60 @@
-"""The functions that run the tools: the four kinds of question, result, cancel and history."""
+"""The functions that run the tools: the questions, read, result, cancel and history."""
 
 import asyncio
 import re
 from datetime import datetime
 
+from mcp_host.formatting.extracts import View
 from mcp_host.formatting.text import counted, one_line, title_of
 from mcp_host.models.modes import Mode
-from mcp_host.models.run import Outcome, Run, Selection
+from mcp_host.models.run import Outcome, Selection, Thread
+from mcp_host.runs.manager import Delivery
 from mcp_host.tools import batch
 from mcp_host.tools.arguments import (
     AnswerArguments,
     HistoryArguments,
     IdArguments,
+    OlderArguments,
+    ReadArguments,
     ResultArguments,
     SearchArguments,
 )
 from mcp_host.tools.replies import Reply, ToolCall, reply_to
 
 
-async def ask(call: ToolCall, arguments: AnswerArguments | SearchArguments) -> Reply:
+async def ask(call: ToolCall, arguments: AnswerArguments) -> Reply:
+    question = arguments.question(Mode(call.kind))
+    delivery = await call.ask(question, fresh=arguments.fresh, files=arguments.files)
+    return _with_id_explained(await _paid_reply(call, delivery, View(brief=arguments.brief)))
+
+
+async def ask_plainly(call: ToolCall, arguments: OlderArguments | SearchArguments) -> Reply:
+    """Run a search or an older tool, whose results have no id."""
     delivery = await call.ask(arguments.question(Mode(call.kind)), fresh=arguments.fresh)
-    return await reply_to(call, delivery, warnings=await call.core.budgets.warnings())
+    return await _paid_reply(call, delivery, View())
+
+
+async def read(call: ToolCall, arguments: ReadArguments) -> Reply:
+    delivery = await call.ask(arguments.question(), fresh=arguments.fresh)
+    return _with_id_explained(await _paid_reply(call, delivery, View(find=arguments.find)))
 
 
 async def result(call: ToolCall, arguments: ResultArguments) -> Reply:
+    view = View(arguments.page, arguments.brief, arguments.find, arguments.source)
     if arguments.id.startswith(batch.PREFIX):
-        return await batch.batch_result(call, arguments.id)
-    return await reply_to(call, await call.wait_for(arguments.id), page=arguments.page)
+        return await batch.batch_result(call, arguments.id, view)
+    return _with_id_explained(await reply_to(call, await call.wait_for(arguments.id), view))
+
+
+async def _paid_reply(call: ToolCall, delivery: Delivery, view: View) -> Reply:
+    return await reply_to(call, delivery, view, warnings=await call.core.budgets.warnings())
+
+
+def _with_id_explained(reply: Reply) -> Reply:
+    if "id" not in reply.fields:
+        return reply
+    uses = "Pass it as follow_up to continue, or to perplexity_result to look inside."
+    return reply.with_remark(f"id: {reply.fields['id']}. {uses}")
 
 
 async def cancel(call: ToolCall, arguments: IdArguments) -> Reply:
@@ -46,24 +74,27 @@ async def cancel(call: ToolCall, arguments: IdArguments) -> Reply:
 
 async def history(call: ToolCall, arguments: HistoryArguments) -> Reply:
     selection = Selection(arguments.query, answers_only=True)
-    runs = await call.core.history.search(selection, arguments.limit)
-    found = counted(len(runs), "saved answer")
+    threads = await call.core.history.threads(selection, arguments.limit)
+    found = counted(len(threads), "saved answer")
     lead = f"{found}, newest first. Read one with perplexity_result."
-    if not runs:
+    if not threads:
         lead = "No saved answer matches. Try fewer words, or ask Perplexity the question."
-    entries = (_entry(run, arguments.query) for run in runs)
+    entries = (_entry(thread, arguments.query) for thread in threads)
     return Reply("\n\n".join([lead, *entries]), summary=f"Found {found}")
 
 
-def _entry(run: Run, query: str) -> str:
+def _entry(thread: Thread, query: str) -> str:
+    run = thread.latest
     asked = datetime.fromtimestamp(run.started_at)
     answer = run.answer
     text = (answer.text or " · ".join(source.title for source in answer.sources)) if answer else ""
     words = "|".join(map(re.escape, query.split()))
     found = re.search(words, text, re.IGNORECASE)
     start = max(0, found.start() - 60) if found else 0
+    begun = f"Thread of {thread.turns} turns, begun with: {title_of(thread.first, 200)}\n"
     return (
         f"id: {run.id} ({asked:%Y-%m-%d %H:%M}, {run.tool} from {run.client})\n"
+        f"{begun if thread.turns > 1 else ''}"
         f"Question: {title_of(run, 200)}\n"
         f"Excerpt: {'…' if start else ''}{one_line(text[start:], 240)}"
     )

@@ -1,18 +1,20 @@
 """What a tool's handler takes and returns, and the reply that tells a caller of its run."""
 
+import asyncio
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Self
 
 from mcp_host.app.core import Core
 from mcp_host.errors import InvalidInput
-from mcp_host.formatting.pages import PAGE_CHARACTERS, paginate, with_notes
+from mcp_host.formatting.extracts import Extract, View
+from mcp_host.formatting.pages import PAGE_CHARACTERS, answer_text, paginate, with_notes
 from mcp_host.formatting.text import age_note, counted, duration
 from mcp_host.models.caller import Caller
 from mcp_host.models.events import EventHandler
-from mcp_host.models.question import Question
+from mcp_host.models.modes import Mode
+from mcp_host.models.question import Answer, Question
 from mcp_host.models.run import Outcome
 from mcp_host.runs.manager import Delivery
 from mcp_host.tools import summaries
@@ -27,10 +29,15 @@ class ToolCall:
     caller: Caller
     on_event: EventHandler
 
-    async def ask(self, question: Question, *, fresh: bool) -> Delivery:
+    async def ask(self, question: Question, *, fresh: bool, files: Sequence[str] = ()) -> Delivery:
         wait_seconds = self.core.settings.current.wait_seconds
         return await self.core.ask(
-            question, self.caller, self.on_event, fresh=fresh, wait_seconds=wait_seconds
+            question,
+            self.caller,
+            self.on_event,
+            files=files,
+            fresh=fresh,
+            wait_seconds=wait_seconds,
         )
 
     async def wait_for(self, run_id: str) -> Delivery:
@@ -40,10 +47,10 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class Reply:
-    """What a handler returns. Of `data`, a client gets the fields in its tool's output schema."""
+    """What a handler returns. Of `fields`, a client gets those that its tool has."""
 
     text: str
-    data: Mapping[str, object] = field(default_factory=dict)
+    fields: Mapping[str, object] = field(default_factory=dict)
     summary: str = field(kw_only=True)  # the last progress message
     # The lines of the second text block. Programs rely on the first, so what is new goes here.
     remarks: tuple[str, ...] = ()
@@ -52,11 +59,12 @@ class Reply:
         return replace(self, remarks=(*self.remarks, line))
 
 
-def still_running(run_id: str, progress: str) -> str:
+def still_running(run_id: str, progress: str, view: View) -> str:
+    again = " and brief=true" if view.brief else " and the same `find`" if view.find else ""
     return (
         f"Not finished yet: {progress}.\n"
-        f'It goes on, and is paid for only once. Call perplexity_result with id "{run_id}" to wait '
-        "for the answer, and do not ask the question again. perplexity_cancel stops it."
+        f'It goes on, and is paid for only once. Call perplexity_result with id "{run_id}"{again} '
+        "to wait for the answer, and do not ask the question again. perplexity_cancel stops it."
     )
 
 
@@ -68,45 +76,57 @@ def progress_of(delivery: Delivery) -> str:
 async def reply_to(
     call: ToolCall,
     delivery: Delivery,
+    view: View,
     *,
-    page: int = 1,
-    room: int | None = None,
     warnings: Sequence[str] = (),
     collect: bool = True,
 ) -> Reply:
-    """Build the reply for a run: a page of its answer, or that it is still going.
+    """Build the reply for a run: a part of its answer, or that it is still going.
 
-    It raises the run's failure. With `room`, a longer answer gives its beginning and its id.
+    It raises the run's failure.
     """
     run = delivery.run
     if run.outcome is Outcome.RUNNING:
-        return Reply(
-            still_running(run.id, progress_of(delivery)), summary=summaries.of_running(run)
-        )
+        text = still_running(run.id, progress_of(delivery), view)
+        return Reply(text, summary=summaries.of_running(run))
     answer = await call.core.runs.answer_of(run, call.caller, collect=collect)
-    pages = paginate(answer, room or PAGE_CHARACTERS)
+    notes = [*answer.notes, *warnings]
+    if delivery.from_history:
+        notes.append(f"{age_note(run)} Pass fresh=true for a new answer.")
+    extract = None
+    if not view.is_whole:
+        extract = await asyncio.to_thread(view.extract, answer, is_kept=not run.private)
+    # Even a brief answer can pass the limit, if it is JSON or may not be shortened.
+    if extract is None or len(extract.text) > (view.room or PAGE_CHARACTERS):
+        extract = _page_of(answer, run.id, view)
+    text = with_notes(notes, extract.text)
+    if collect and not (extract.is_partial and run.private):  # collecting erases a private run
+        await call.core.runs.mark_collected(run, call.caller)
+
+    fields: dict[str, object] = {"citations": [source.url for source in answer.sources]}
+    # The older tools leave the list out of the text, if each marker is a position in `citations`.
+    in_order = [source.id for source in answer.sources] == [*range(1, len(answer.sources) + 1)]
+    if in_order and answer.text and extract.text == answer_text(answer):
+        fields["content"] = with_notes(notes, answer.text)
+    if answer.fits_schema and view.page == 1 and not (view.find or view.source):
+        fields["data"] = answer.data
+    if run.mode != Mode.SEARCH and (extract.is_partial or not run.private):
+        fields["id"] = run.id
+    return Reply(text, fields, summary=summaries.of_answer(delivery, answer))
+
+
+def _page_of(answer: Answer, run_id: str, view: View) -> Extract:
+    pages, page = paginate(answer, view.room or PAGE_CHARACTERS), view.page
     if page > len(pages):
         raise InvalidInput(
             f"That answer has {counted(len(pages), 'page')}.", "Ask for one of those."
         )
-    notes = [*answer.notes, *warnings]
-    if delivery.from_history:
-        notes.append(f"{age_note(run)} Pass fresh=true for a new answer.")
-    text = with_notes(notes, pages[page - 1])
-    is_last = len(pages) == (1 if room else page)
-    if collect and (is_last or not run.private):  # collecting erases a private run's text
-        await call.core.runs.mark_collected(run, call.caller)
-    reply = partial(Reply, summary=summaries.of_answer(delivery, answer))
-    how = f'call perplexity_result with id "{run.id}"'
-    if room and len(pages) > 1:
-        return reply(f"{text}\n\n[This is only the beginning. For all of it, {how}.]")
-    citations = [source.url for source in answer.sources]
+    text, how = pages[page - 1], f'call perplexity_result with id "{run_id}"'
+    if len(pages) == 1:
+        return Extract(text, is_partial=False)
+    if view.room:
+        return Extract(f"{text}\n\n[This is only the beginning. For all of it, {how}.]")
     if page < len(pages):
         more = f"[Page {page} of {len(pages)}. For more, {how} and page {page + 1}.]"
-        return reply(f"{text}\n\n{more}", {"citations": citations})
-    if len(pages) > 1:
-        return reply(f"{text}\n\n[Page {page} of {page}.]")
-    # The older tools leave the list out of the text, if each marker is a position in `citations`.
-    in_order = [source.id for source in answer.sources] == [*range(1, len(citations) + 1)]
-    content = with_notes(notes, answer.text) if in_order else text
-    return reply(text, {"content": content or text, "citations": citations})
+        return Extract(f"{text}\n\n{more}")
+    return Extract(f"{text}\n\n[Page {page} of {page}.]", is_partial=False)

@@ -15,9 +15,11 @@ from mcp_host.runs.manager import Delivery
 def of_answer(delivery: Delivery, answer: Answer) -> str:
     run, is_search = delivery.run, answer.mode == Mode.SEARCH
     found = counted(len(answer.sources), "result" if is_search else "source")
+    if answer.mode == Mode.READ:
+        found = counted(len(answer.text), "character")
     if _was_paid_earlier(delivery):
         return f"From history, {found}, no new cost"
-    lead = "Searched in" if is_search else "Answered in"
+    lead = "Searched in" if is_search else "Read in" if answer.mode == Mode.READ else "Answered in"
     if not answer.complete:
         lead = "Cut short after"
     return f"{lead} {run.seconds or 0:.0f} s, {found}, {run_cost(run)}"

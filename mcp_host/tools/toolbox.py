@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from mcp.types import CallToolResult, TextContent, Tool
+from mcp.types import CallToolResult, Prompt, TextContent, Tool
 
 from mcp_host.app.core import Core
 from mcp_host.errors import InvalidInput, TrayError, as_tray_error, error_text, shorten
@@ -15,6 +15,7 @@ from mcp_host.models.caller import Caller
 from mcp_host.models.events import EventHandler
 from mcp_host.tools import summaries
 from mcp_host.tools.catalog import ESSENTIALS, TOOLS, ToolSpec
+from mcp_host.tools.prompts import PROMPTS
 from mcp_host.tools.replies import Reply, ToolCall
 from mcp_host.tools.unknown_arguments import remark_on_ignored
 
@@ -62,6 +63,11 @@ class Toolbox:
             description = f"{tools[0].description} {ESSENTIALS}"
             tools[0] = tools[0].model_copy(update={"description": description})
         return tools
+
+    async def prompts(self, caller: Caller) -> list[Prompt]:
+        """Return the prompts whose tool this caller may use."""
+        await self._core.settings.reload(only_if_changed=True)
+        return [p.listing for p in PROMPTS.values() if self._core.is_allowed(p.mode, caller)]
 
     async def call(
         self, name: str, arguments: Mapping[str, Any], caller: Caller, on_event: EventHandler

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import uuid
 from contextlib import suppress
+from functools import partial
 from urllib.parse import quote
 
 from mcp_host.errors import (
@@ -18,14 +19,15 @@ from mcp_host.errors import (
     UnexpectedReply,
     Unreachable,
 )
+from mcp_host.models.context import Context
 from mcp_host.models.events import Activity
 from mcp_host.models.modes import MODES
 from mcp_host.models.question import Answer, Question
+from mcp_host.upstream.agent_requests import request_body
 from mcp_host.upstream.agent_transcript import Transcript
 from mcp_host.upstream.client import Client, Request
 from mcp_host.upstream.reply_errors import unexpected_reply
-from mcp_host.upstream.search import filter_fields
-from mcp_host.upstream.wire import Json, as_object, read_usage, without_blanks
+from mcp_host.upstream.wire import as_object, read_usage
 
 log = logging.getLogger(__name__)
 
@@ -38,29 +40,6 @@ _FOREGROUND_NOTE = (
     "during a run loses it."
 )
 _TEMPORARY_FAULTS = (ConnectionLost, Unreachable, ServerFault, RateLimited, UnexpectedReply)
-
-
-def request_body(question: Question, effort: str) -> Json:
-    body: Json = {
-        "effort": effort,
-        "stream": True,
-        # System text goes here too: `instructions` would replace the level's request to cite.
-        "input": [
-            {"type": "message", "role": message.role, "content": message.content}
-            for message in question.messages
-        ],
-    }
-    search = without_blanks(
-        {
-            "filters": filter_fields(question.filters),
-            "search_context_size": question.filters.context_size,
-        }
-    )
-    if search:  # listing a tool may displace the level's others, so only when needed
-        body["tools"] = [{"type": "web_search", **search}]
-    if question.reasoning_effort:
-        body["reasoning"] = {"effort": question.reasoning_effort}
-    return body
 
 
 async def check_key(client: Client) -> None:
@@ -96,12 +75,13 @@ def _run_path(run_id: str) -> str:
 class AgentRun:
     """One request to the Agent API, or the resumption of one."""
 
-    def __init__(self, client: Client, question: Question, effort: str) -> None:
+    def __init__(self, client: Client, question: Question, level: str, context: Context) -> None:
         self._client = client
         self._trace = client.trace
-        self._body = request_body(question, effort)
+        # A resumed run has no content for its files, and needs no body.
+        self._build_body = partial(request_body, question, level, context)
         self._background = MODES[question.mode].background
-        self._transcript = Transcript(question.mode)
+        self._transcript = Transcript(question)
         if self._trace.run_id:
             self._transcript.run_id, self._transcript.sequence = self._trace.run_id, 0
 
@@ -166,7 +146,7 @@ class AgentRun:
         return self._transcript.outcome()
 
     async def _create(self) -> None:
-        body = {**self._body, "background": True} if self._background else self._body
+        body = self._build_body() | ({"background": True} if self._background else {})
         self._trace.awaiting_run_id = self._background
         request = Request("POST", "/v1/agent", body, paid=True, paced=True)
         try:

@@ -1,5 +1,7 @@
 """What an Agent run has said so far, gathered from its events and snapshots."""
 
+from dataclasses import replace
+
 from mcp_host.errors import (
     EmptyAnswer,
     RunFailed,
@@ -8,9 +10,11 @@ from mcp_host.errors import (
     cancelled_error,
     shorten,
 )
+from mcp_host.formatting.pages import numbers_in_brackets
 from mcp_host.models.events import WRITING, Activity, RunEvent, SourcesFound, TextDelta
 from mcp_host.models.modes import Mode
-from mcp_host.models.question import Answer, Source, valid_unicode
+from mcp_host.models.question import Answer, Question, Source, valid_unicode
+from mcp_host.upstream import fetched_pages
 from mcp_host.upstream.reply_errors import quoted_message
 from mcp_host.upstream.wire import (
     Json,
@@ -28,14 +32,14 @@ _FINAL_STATUSES = ("completed", "incomplete", "failed", "cancelled")
 class Transcript:
     """Collects a run's API events, and builds its answer from them."""
 
-    def __init__(self, mode: Mode) -> None:
-        self.mode = mode
+    def __init__(self, question: Question) -> None:
+        self._question = question
         self.run_id = ""
         self.sequence: int | None = None
         self.final: Json | None = None
         self.stream_error: Json | None = None  # may be about the stream alone, not the run
         self._deltas: list[str] = []
-        self._results: list[Json] = []
+        self._items: list[Json] = []  # the searches and pages so far, as a final output has them
 
     def add(self, event: Json) -> list[RunEvent]:
         """Take in an API event or a snapshot, and return what the run's listeners should hear."""
@@ -53,13 +57,17 @@ class Transcript:
             self.final = {"error": event.get("error"), **snapshot, "status": kind}
         elif kind == "error":
             self.stream_error = {"status": "failed", "error": event.get("error") or event}
-        elif kind == "output_text.delta":
+        elif kind == "output_text.delta" and self._question.mode is not Mode.READ:
             self._deltas.append(as_text_piece(event.get("delta")))
             return [WRITING, TextDelta(self._deltas[-1])]
         elif kind == "reasoning.search_results":
             results = as_objects(event.get("results"))
-            self._results += results
+            self._items.append({"type": "search_results", "results": results})
             return [Activity(f"Reading {len(results)} results"), SourcesFound(_numbered(results))]
+        elif kind == "reasoning.fetch_url_results":
+            self._items.append({"type": "fetch_url_results", "contents": event.get("contents")})
+        elif kind == "output_item.done" and self._is_inherited(as_object(event.get("item"))):
+            self._items.append(event["item"])
         elif kind == "reasoning.search_queries":
             queries = "; ".join(map(as_text, as_list(event.get("queries"))))
             return [Activity(shorten(f"Searching: {queries}", 200))]
@@ -70,6 +78,8 @@ class Transcript:
         return []
 
     def so_far(self) -> Answer:
+        if self._question.mode is Mode.READ:
+            return Answer(Mode.READ, "")  # a page arrives whole or not at all
         output = as_objects((self.final or {}).get("output"))
         text = "".join(
             as_text_piece(part.get("text"))
@@ -78,19 +88,41 @@ class Transcript:
             for part in as_objects(item.get("content"))
             if part.get("type") == "output_text"
         )
+        text = valid_unicode(text or "".join(self._deltas))
+        cited = list(numbers_in_brackets(text)) if self._question.follow_up else []
         results = [
             result
-            for item in output
-            if item.get("type") == "search_results"
+            for item in self._output_items("search_results", "results")
             for result in as_objects(item.get("results"))
+            # Each follow-up lists all earlier turns' sources again. Only those that it cites stay.
+            if not self._is_inherited(item) or result.get("id") in cited
         ]
-        text = valid_unicode(text or "".join(self._deltas))
-        return Answer(self.mode, text, _numbered(results or self._results))
+        answer = Answer(self._question.mode, text, _numbered(results))
+        fetched = fetched_pages.as_sources(self._fetched(), answer)
+        return replace(answer, sources=(*answer.sources, *fetched))
+
+    def _output_items(self, kind: str, content: str) -> list[Json]:
+        """Return the final output's items of this kind, or else those that were streamed."""
+        for items in (as_objects((self.final or {}).get("output")), self._items):
+            if found := [item for item in items if item.get("type") == kind and item.get(content)]:
+                return found
+        return []
+
+    def _fetched(self) -> list[Json]:
+        items = self._output_items("fetch_url_results", "contents")
+        return [page for item in items for page in as_objects(item["contents"])]
+
+    def _is_inherited(self, item: Json) -> bool:
+        is_search = item.get("type") == "search_results"
+        return bool(self._question.follow_up) and is_search and item.get("queries", ()) is None
 
     def outcome(self) -> Answer:
         """Return the finished run's answer. Raises if it has no text."""
         final, answer = self.final or {}, self.so_far()
         status, error = final.get("status"), as_object(final.get("error"))
+        # For a page, it does not matter whether the model got to write its own few words.
+        if self._question.mode is Mode.READ and status in ("completed", "incomplete"):
+            return fetched_pages.as_page(self._fetched(), self._question.text)
         if status == "completed":
             if answer.text.strip():
                 return answer

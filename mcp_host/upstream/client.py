@@ -1,7 +1,6 @@
 """Sends one API request with the key, the pacing and the retries, and reads its reply."""
 
 import asyncio
-import json
 import logging
 from collections import Counter
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
@@ -27,6 +26,7 @@ from mcp_host.upstream.connection import CONNECT_SECONDS, Connection
 from mcp_host.upstream.limiter import Limiter
 from mcp_host.upstream.network_errors import NETWORK_FAILURES, network_error
 from mcp_host.upstream.reply_errors import reply_error, reply_too_large, unexpected_reply
+from mcp_host.upstream.request_body import RequestBody
 from mcp_host.upstream.route import Route
 from mcp_host.upstream.trace import Hooks, Trace
 from mcp_host.upstream.wire import Json, parse_object
@@ -175,14 +175,12 @@ class Client:
 
     async def _send(self, request: Request) -> httpx.Response:
         http, route = self.connection.http, self.connection.route
-        has_body = request.body is not None
-        # Escaped, 16 MB of Cyrillic would pass the API's limit of 32.
-        body = json.dumps(request.body, ensure_ascii=False).encode(errors="replace")
+        body = None if request.body is None else RequestBody(request.body)
         prepared = http.build_request(
             request.method,
             request.path,
-            content=body if has_body else None,
-            headers={**self.headers, **({"Content-Type": "application/json"} if has_body else {})},
+            content=body,
+            headers={**self.headers, **(body.headers if body else {})},
             timeout=httpx.Timeout(None, connect=CONNECT_SECONDS, read=request.silence_seconds),
         )
         try:

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from mcp_host import errors
 from mcp_host.config.settings import Settings
+from mcp_host.models.context import Context
 from mcp_host.models.events import Activity
 from mcp_host.models.modes import MODES, Mode
 from mcp_host.models.question import Answer, Question
-from mcp_host.upstream import agent, sonar
+from mcp_host.upstream import agent, json_answers, sonar
 from mcp_host.upstream.client import Client
 from mcp_host.upstream.reply_errors import rate_limited
 from mcp_host.upstream.search import Search
@@ -19,7 +20,7 @@ _CHECK_SECONDS = 15
 
 def level_for(mode: Mode, settings: Settings) -> str:
     """Return the effort level or model for this mode. The Search API has none."""
-    kind = "model" if settings.backend == "sonar" else "effort"
+    kind = "model" if settings.backend == "sonar" or mode is Mode.READ else "effort"
     return str(getattr(settings, f"{mode}_{kind}", ""))
 
 
@@ -40,17 +41,72 @@ async def check_access(client: Client, settings: Settings) -> None:
         ) from None
 
 
-async def answer(client: Client, question: Question, settings: Settings) -> Answer:
-    found = await _answer_with_fallback(client, question, settings)
-    if not question.strip_thinking:
-        return found
-    return replace(found, text=without_thinking(found.text, settings.backend))
+def require_supported(question: Question, settings: Settings, *, has_files: bool) -> None:
+    """Refuse what a Sonar proxy cannot do, rather than buy an answer without it."""
+    wanted = {
+        "read pages": question.mode is Mode.READ,
+        "take files": has_files,
+        "run a fast search": question.search_type != Question.search_type,
+    }
+    for ability, is_wanted in wanted.items():
+        if is_wanted and settings.backend == "sonar":
+            raise errors.Unsupported(
+                f"A Sonar proxy is in use, and it cannot {ability}. Nothing was sent.",
+                "Go without that, or choose Perplexity on Perplexity Tray's Network page.",
+            )
 
 
-async def _answer_with_fallback(client: Client, question: Question, settings: Settings) -> Answer:
+async def answer(
+    client: Client, question: Question, context: Context, settings: Settings
+) -> Answer:
+    found = await _answer_in_thread(client, question, context, settings)
+    if question.strip_thinking:
+        found = replace(found, text=without_thinking(found.text, settings.backend))
+    if question.json_schema:
+        found = await asyncio.to_thread(json_answers.checked, found, question.json_schema)
+    return found
+
+
+async def _answer_in_thread(
+    client: Client, question: Question, context: Context, settings: Settings
+) -> Answer:
+    """Have Perplexity continue the thread, or else send its earlier turns along."""
+    if context.previous_response_id:
+        try:
+            return await _answer_with_fallback(client, question, context, settings)
+        except (errors.BadRequest, errors.NotFound, errors.Forbidden):
+            # These are free, and do not say whether the id was the cause.
+            if client.trace.run_id:
+                raise
+            context = replace(context, previous_response_id="")
+    replay = await context.replay()
+    client.trace.notes += replay.notes
+    question = replace(
+        question,
+        messages=(*replay.messages, *question.messages),
+        files=tuple(dict.fromkeys((*replay.files, *question.files))),
+    )
+    try:
+        return await _answer_with_fallback(client, question, context, settings)
+    except errors.BadRequest as error:
+        raise _with_likely_cause(error, question) from error
+
+
+def _with_likely_cause(error: errors.BadRequest, question: Question) -> errors.BadRequest:
+    """Name what may be at fault, since the API often says only "invalid request"."""
+    causes = [
+        question.json_schema and "Try a simpler schema, in which each object lists its properties.",
+        question.files and "This level's model may not take such files; try another tool.",
+    ]
+    return error.reworded(error.what, " ".join(c for c in causes if c) or error.remedy)
+
+
+async def _answer_with_fallback(
+    client: Client, question: Question, context: Context, settings: Settings
+) -> Answer:
     trace = client.trace
     try:
-        return await _attempt(client, question, settings)
+        return await _attempt(client, question, context, settings)
     except errors.LevelUnavailable:
         lighter = MODES[question.mode].fallback
         if not (settings.fallback and lighter) or trace.run_id:
@@ -60,7 +116,7 @@ async def _answer_with_fallback(client: Client, question: Question, settings: Se
             f"The {question.mode} level was unavailable, so this fell back to {lighter}."
         )
         question = replace(question, mode=lighter, reasoning_effort=None)
-        return await _answer_with_fallback(client, question, settings)
+        return await _answer_with_fallback(client, question, context, settings)
     except (errors.ServerFault, errors.EmptyAnswer) as error:
         trace.attempt_errors.append(error)
         if MODES[question.mode].background:
@@ -70,10 +126,12 @@ async def _answer_with_fallback(client: Client, question: Question, settings: Se
             raise
     # An ask costs a fifth of a cent, so it is worth the risk of paying twice.
     client.hooks.on_event(Activity("Asking again"))
-    return await _attempt(client, question, settings)
+    return await _attempt(client, question, context, settings)
 
 
-async def _attempt(client: Client, question: Question, settings: Settings) -> Answer:
+async def _attempt(
+    client: Client, question: Question, context: Context, settings: Settings
+) -> Answer:
     """Send the question once, and return its answer, or the text that came before a failure."""
     setting = MODES[question.mode].timeout_setting
     seconds, clock = getattr(settings, setting), asyncio.get_running_loop().time
@@ -87,7 +145,7 @@ async def _attempt(client: Client, question: Question, settings: Settings) -> An
     elif question.mode is Mode.SEARCH:
         work = Search(client, question)
     else:
-        work = agent.AgentRun(client, question, level)
+        work = agent.AgentRun(client, question, level, context)
     try:
         async with deadline:
             return await work.finish()

@@ -14,6 +14,7 @@ from mcp_host.config.live_settings import LiveSettings
 from mcp_host.config.settings import Settings
 from mcp_host.config.sources import Configuration
 from mcp_host.errors import KeyRejected, NoKey, SettingsError
+from mcp_host.models.context import Context
 from mcp_host.models.question import Answer, Question
 from mcp_host.redaction import register_secret
 from mcp_host.upstream import agent, dispatch
@@ -79,14 +80,16 @@ class Gateway:
         async with self._client(grant, trace) as client:
             await dispatch.check_access(client, grant.configuration.settings)
 
-    async def answer(self, grant: Grant, question: Question, trace: Trace, hooks: Hooks) -> Answer:
+    async def answer(
+        self, grant: Grant, question: Question, context: Context, trace: Trace, hooks: Hooks
+    ) -> Answer:
         """Buy an answer, or resume the run that `trace` names."""
         configuration = grant.configuration
         if trace.run_id:
             _require_agent(configuration.settings)
         try:
             async with self._client(grant, trace, hooks) as client:
-                answer = await dispatch.answer(client, question, configuration.settings)
+                answer = await dispatch.answer(client, question, context, configuration.settings)
         except KeyRejected:
             self._credentials.clear_cache()  # the person is told to store another key
             raise

@@ -3,14 +3,11 @@
 from datetime import date
 
 from mcp_host.models.events import Activity, SourcesFound
-from mcp_host.models.modes import Mode
+from mcp_host.models.modes import SEARCH_USD, Mode
 from mcp_host.models.question import Answer, Filters, Question, Usage
 from mcp_host.upstream.client import Client, Request
 from mcp_host.upstream.reply_errors import unexpected_reply
 from mcp_host.upstream.wire import Json, as_objects, as_text, read_source, without_blanks
-
-# The API reports no cost; this is its list price.
-_USAGE = Usage(cost_usd=0.005, estimated=True)
 
 
 def filter_fields(filters: Filters) -> Json:
@@ -44,6 +41,10 @@ class Search:
             **without_blanks({"country": question.filters.country}),
             **filter_fields(question.filters),
         }
+        if question.search_type != Question.search_type:
+            self._body["search_type"] = question.search_type
+        # The API reports no cost; this is its list price.
+        self._usage = Usage(cost_usd=SEARCH_USD[question.search_type], estimated=True)
 
     def so_far(self) -> Answer:
         return Answer(Mode.SEARCH, "")
@@ -54,7 +55,7 @@ class Search:
         reply = await self._client.fetch(request)
         if "results" not in reply and "id" not in reply:
             raise unexpected_reply(self._client.connection.route)
-        self._client.trace.record_usage(_USAGE)
+        self._client.trace.record_usage(self._usage)
         hits = [hit for hit in as_objects(reply.get("results")) if as_text(hit.get("url"))]
         sources = tuple(read_source(*hit) for hit in enumerate(hits, 1))
         self._client.hooks.on_event(SourcesFound(sources))

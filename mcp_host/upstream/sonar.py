@@ -20,6 +20,7 @@ from mcp_host.models.modes import Mode
 from mcp_host.models.question import Answer, Question, Source, valid_unicode
 from mcp_host.upstream.annotations import Annotations
 from mcp_host.upstream.client import Client, Request
+from mcp_host.upstream.json_answers import response_format
 from mcp_host.upstream.reply_errors import quoted_message, reply_too_large, unexpected_reply
 from mcp_host.upstream.search import filter_fields
 from mcp_host.upstream.thinking import without_thinking
@@ -54,6 +55,7 @@ def request_body(question: Question, model: str) -> Json:
     optional = {
         "reasoning_effort": question.reasoning_effort,
         "web_search_options": without_blanks(search_options),
+        "response_format": question.json_schema and response_format(question.json_schema),
     }
     required = {"model": model, "messages": messages, "stream": True}
     return required | filter_fields(filters) | without_blanks(optional)

@@ -346,3 +346,37 @@ def test_without_history_every_answer_asked_here_can_still_be_read(open_app):
             == {"First?", "Second?"}
         )
     )
+
+
+def test_a_thread_is_one_entry_that_is_read_by_turn_and_deleted_whole(open_app):
+    app = open_app("activity")
+    first = app.call(query="Tides in Fundy?").structured_content["id"]
+    second = app.call(query="And in Wales?", follow_up=first).structured_content["id"]
+    app.call(query="Wind?")
+    app.page.reveal(second)
+    app.sees("Turn 2 of 2")
+    assert app.page.findChild(QListWidget).count() == 2
+    app.click("Earlier")
+    app.sees("Turn 1 of 2")
+    app.click("Delete…")
+    app.sees("and its 1 follow-up")
+    app.click("Delete")
+    app.until(lambda: app.page.findChild(QListWidget).count() == 1)
+
+
+def test_a_folder_is_shared_with_the_picker_and_removed_again(open_app, home):
+    (folder := home / "My Documents").mkdir()
+    (folder / "a.txt").write_text("Ten.")
+    app = open_app("privacy")
+    app.click("Add a folder…")
+    dialog = app.page.findChild(QFileDialog)
+    dialog.focusWidget().clearFocus()  # or Qt keeps the name that is being typed
+    dialog.selectFile(str(folder))
+    dialog.accept()
+    app.click("Apply")
+    app.sees("Applied.")
+    assert not app.call(query="This?", files=[str(folder / "a.txt")]).is_error
+    app.click("Remove")
+    app.click("Apply")
+    app.until(lambda: app.service.snapshot.configuration.settings.shared_folders == ())
+    assert app.call(query="This?", files=[str(folder / "a.txt")]).is_error

@@ -5,11 +5,14 @@ can cost a dollar.
 """
 
 import pytest
+from PIL import Image
 
 from mcp_host.errors import KeyRejected
 from mcp_host.models.run import Selection
-from support.app import RunningApp, answer_of, on_core
+from mcp_host.runs import threads
+from support.app import RunningApp, answer_of, error_of, on_core
 from support.needs import ORIGINAL_ENVIRONMENT
+from support.upstream import configure
 
 pytestmark = [pytest.mark.live, pytest.mark.timeout(3000)]
 QUESTION = "What causes the tides in the Bay of Fundy? Search the web and cite your sources."
@@ -42,3 +45,43 @@ def test_a_cited_answer_with_its_cost(live_app, mode):
     assert ("URL: http" if mode == "search" else "\n\nCitations:\n[") in text
     [run] = on_core(live_app.service, lambda core: core.history.search(Selection(), 1))
     assert (run.outcome, run.cost_usd > 0) == ("answered", True)
+
+
+def test_a_follow_up_is_continued_by_perplexity_itself(live_app, monkeypatch):
+    first = live_app.call(query=QUESTION).structured_content["id"]
+    monkeypatch.setattr(threads, "replay", lambda *_: pytest.fail("the thread was replayed"))
+    text = answer_of(live_app.call(query="Which country is that bay in?", follow_up=first))
+    assert "Canada" in text
+
+
+def test_a_page_and_one_that_cannot_be_read(live_app):
+    page = live_app.call("perplexity_read", url="https://en.wikipedia.org/wiki/Bay_of_Fundy")
+    assert len(answer_of(page)) > 5000
+    gone = live_app.call("perplexity_read", url="https://example.org/no/such/page")
+    assert "[page_unreadable]" in error_of(gone)
+
+
+def test_an_array_with_dates_and_a_country(live_app):
+    row = {"type": "object", "properties": {"bay": {"type": "string"}}, "required": ["bay"]}
+    result = live_app.call(
+        query="Name three bays with very high tides.",
+        json_schema={"type": "array", "items": row},
+        country="CA",
+        search_after_date_filter="2020-01-01",
+    )
+    assert result.structured_content["data"][0]["bay"]
+
+
+def test_a_document_and_an_image(live_app, home):
+    configure(shared_folders=[str(home)])
+    (home / "notes.md").write_text("The password of the boat club is marmalade.")
+    Image.new("RGB", (200, 200), "red").save(home / "flag.png")
+    query = "What is the password in the document, and the colour of the image?"
+    text = answer_of(live_app.call(query=query, files=["notes.md", "flag.png"])).lower()
+    assert ("marmalade" in text, "red" in text) == (True, True)
+
+
+def test_a_fast_search(live_app):
+    assert "URL: http" in answer_of(
+        live_app.call("perplexity_search", query=QUESTION, search_type="fast")
+    )

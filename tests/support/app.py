@@ -59,7 +59,7 @@ def call(connecting, tool="perplexity_ask", **arguments):
 
 
 def answer_of(result):
-    [content] = result.content
+    content = result.content[0]
     assert not result.is_error, content.text
     return content.text
 
@@ -134,6 +134,9 @@ class RunningApp:
 
     def status(self):
         return self.request("GET", "/status").json()
+
+    def until_spent(self, usd):
+        wait_for(lambda: self.service.snapshot.today.cost_usd == usd)
 
     def check(self, name):
         return next(check for check in self.status()["checks"] if check["name"] == name)

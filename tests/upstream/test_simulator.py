@@ -1,6 +1,7 @@
 """The simulator, and our own requests, judged by Perplexity's SDK in strict mode."""
 
 import perplexity
+import pydantic
 import pytest
 from perplexity.generated.api import ApiSearchRequestInput, ResponsesRequestInput
 
@@ -73,6 +74,46 @@ def test_it_refuses_what_the_real_api_refuses(sdk, upstream):
     upstream.simulator.requests_per_second = 0
     with pytest.raises(perplexity.RateLimitError):
         sdk.responses.create(input="Tides?", effort="fast")
+
+
+def test_a_follow_up_a_page_and_json(sdk):
+    first = sdk.responses.create(input="Tides?", effort="fast")
+    second = sdk.responses.create(input="Why?", effort="fast", previous_response_id=first.id)
+    assert [[r.id for r in item.results] for item in second.output[:2]] == [[1, 2], [3, 4]]
+    with pytest.raises(perplexity.BadRequestError):
+        sdk.responses.create(input="Why?", effort="fast", previous_response_id="resp_none")
+    page = {"input": "https://a.org", "model": "a/model", "tools": [{"type": "fetch_url"}]}
+    *_, last = sdk.responses.create(**page, stream=True)
+    assert last.response.output[0].contents[0].url == "https://a.org"
+    array = {"type": "json_schema", "json_schema": {"name": "a", "schema": {"type": "array"}}}
+    with pytest.raises(perplexity.BadRequestError, match="response_format"):
+        sdk.responses.create(input="Rows?", effort="fast", response_format=array)
+
+
+def unknown_fields(value):
+    """The fields, at any depth, that the SDK's types let through without knowing them."""
+    if isinstance(value, list):
+        return [name for item in value for name in unknown_fields(item)]
+    if not isinstance(value, pydantic.BaseModel):
+        return []
+    return [*(value.model_extra or ()), *unknown_fields(list(vars(value).values()))]
+
+
+def test_the_sdk_accepts_our_follow_ups_pages_schemas_and_files(start_app, upstream, home):
+    app = start_app(shared_folders=[str(home)])
+    (home / "a.png").write_bytes(b"\x89PNG\r\n..")
+    (home / "a.txt").write_text("Ten.")
+    files = ["a.png", "a.txt", "https://a.org/a.pdf", "https://a.org/a.gif"]
+    dated = {"country": "NO", "search_before_date_filter": "2026-01-02"}
+    first = app.call(query="These?", files=files, **dated).structured_content["id"]
+    answer_of(app.call(query="Rows?", follow_up=first, json_schema={"type": "array"}))
+    answer_of(app.call("perplexity_read", url="https://a.org"))
+    answer_of(app.call("perplexity_search", query="tides", search_type="fast"))
+    sent = [ResponsesRequestInput.model_validate(r.body) for r in upstream.seen(CREATE)]
+    sent.append(ApiSearchRequestInput.model_validate(upstream.seen(SEARCH)[0].body))
+    assert (len(sent), unknown_fields(sent)) == (4, [])
+    wrong = {"input": [{"role": "user", "content": [{"type": "input_text", "colour": "blue"}]}]}
+    assert unknown_fields(ResponsesRequestInput.model_validate(wrong)) == ["colour"]
 
 
 def test_our_requests_use_only_fields_that_the_sdk_knows(app, upstream):

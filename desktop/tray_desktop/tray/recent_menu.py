@@ -6,7 +6,7 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QMenu
 
 from mcp_host.formatting.text import title_of
-from mcp_host.models.run import Run, Selection
+from mcp_host.models.run import Selection, Thread
 from mcp_host.service import Snapshot
 from tray_desktop.state.relay import Relay
 from tray_desktop.tray.running_menu import menu_text
@@ -39,7 +39,8 @@ class RecentMenu(QMenu):
             self._seen = (snapshot.today, snapshot.last_finished)
             self._debounce.start()
 
-    def _show(self, runs: list[Run]) -> None:
+    def _show(self, threads: list[Thread]) -> None:
+        runs = [thread.latest for thread in threads]
         if [run.id for run in runs] != self._ids:
             self._ids = [run.id for run in runs]
             self.clear()

@@ -4,7 +4,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from mcp_host.formatting.text import one_line, request_details
-from mcp_host.models.modes import MODES, Mode
+from mcp_host.models.modes import MODES, QUESTION_MODES, Mode
 from mcp_host.models.question import Question
 from tray_desktop.widgets.basics import Button, Choice, Text, column, group, row
 
@@ -18,7 +18,9 @@ class AskBox(QWidget):
         super().__init__()
         self._question = QLineEdit(placeholderText="Ask Perplexity something", maxLength=2**24)
         self._question.setAccessibleName("Question")
-        self._mode = Choice("Kind of answer", {mode: info.title for mode, info in MODES.items()})
+        self._mode = Choice(
+            "Kind of answer", {mode: info.title for mode, info in QUESTION_MODES.items()}
+        )
         self._ask = Button("Ask", self._submit, "primary")
         self._cost = Text(role="quiet")
         self._repeated: Question | None = None  # its earlier turns and filters are sent again

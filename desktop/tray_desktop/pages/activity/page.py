@@ -10,7 +10,7 @@ from mcp_host.errors import RunCancelled, TrayError
 from mcp_host.formatting.text import counted, title_of
 from mcp_host.models.modes import MODES
 from mcp_host.models.question import Question
-from mcp_host.models.run import Outcome, Run, Selection
+from mcp_host.models.run import Outcome, Run, Selection, Thread
 from mcp_host.service import Snapshot
 from tray_desktop.pages.activity.ask_box import AskBox
 from tray_desktop.pages.activity.run_list import RunList
@@ -36,7 +36,8 @@ class ActivityPage(Page):
     def __init__(self, relay: Relay) -> None:
         super().__init__()
         self._relay = relay
-        self._wanted_id = ""
+        self._wanted_thread = self._wanted_turn = ""
+        self._selected: Thread | None = None
         self._listed_for: object = None
         self._asked_here: dict[str, Run] = {}  # shown even where history keeps no text
         self.ask_box = AskBox()
@@ -67,6 +68,7 @@ class ActivityPage(Page):
         self._filter.activated.connect(self._load)
         self._client.activated.connect(self._load)
         self._list.chosen.connect(self._choose)
+        self._view.turn_chosen.connect(self._remember)
         self.ask_box.asked.connect(self._ask)
         self._view.repeat_requested.connect(lambda run: self.ask_box.offer(run.as_question))
         self._view.cancel_requested.connect(self._cancel)
@@ -75,11 +77,19 @@ class ActivityPage(Page):
 
     def reveal(self, run_id: str) -> None:
         """Clear the filters and select that run, or the newest if the id is empty."""
-        self._wanted_id = run_id
+        self._wanted_thread = self._wanted_turn = run_id
         self.search.clear()
         self._filter.choose("")
         self._client.choose("")
         self._debounce.start()
+        if run_id:  # it may be a follow-up, which is listed under its thread
+            self._relay.when_done(self._relay.service.thread_of(run_id), self._find, lambda _: None)
+
+    def _find(self, turns: list[Run]) -> None:
+        for run in turns:
+            if run.id == self._wanted_turn:
+                self._remember(run)
+                self._debounce.start()
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
@@ -111,27 +121,49 @@ class ActivityPage(Page):
             {"": "All clients", **{client: client_title(client) for client in clients}}
         )
 
-    def _show_list(self, runs: list[Run]) -> None:
-        runs = [self._asked_here.get(run.id, run) for run in runs]
-        if selected := self._list.show_runs(runs, self._wanted_id):
-            self._view.show_run(selected)
-            self._on_change(self._relay.snapshot)
+    def _show_list(self, threads: list[Thread]) -> None:
+        threads = [
+            Thread(self._with_text(t.first), self._with_text(t.latest), t.turns) for t in threads
+        ]
+        if selected := self._list.show_threads(threads, self._wanted_thread):
+            self._show_thread(selected)
         self._more.show_text(
-            f"The latest {_LISTED}. Search for more." if len(runs) == _LISTED else ""
+            f"The latest {_LISTED}. Search for more." if len(threads) == _LISTED else ""
         )
-        self._export.setEnabled(bool(runs))
-        self._views.setCurrentIndex(bool(runs))
+        self._export.setEnabled(bool(threads))
+        self._views.setCurrentIndex(bool(threads))
         nothing_yet = "Nothing has been asked yet.\nAsk above, or from one of your AI clients."
         is_narrowed = self._selection() != Selection()
         self._empty.setText("Nothing matches." if is_narrowed else nothing_yet)
 
     def _show_unavailable(self, error: TrayError) -> None:
-        self._show_list([*reversed(self._asked_here.values())])
+        self._show_list([Thread(run, run) for run in reversed(self._asked_here.values())])
         self._empty.setText(str(error))
 
-    def _choose(self, run: Run) -> None:
-        self._wanted_id = run.id
-        self._view.show_run(run)
+    def _with_text(self, run: Run) -> Run:
+        return self._asked_here.get(run.id, run)
+
+    def _choose(self, thread: Thread) -> None:
+        self._remember(thread.latest)
+        self._show_thread(thread)
+
+    def _remember(self, run: Run) -> None:
+        self._wanted_thread, self._wanted_turn = run.thread_id, run.id
+
+    def _show_thread(self, thread: Thread) -> None:
+        def show(turns: list[Run]) -> None:
+            if turns and thread is self._selected:  # or the person has moved on meanwhile
+                is_wanted = self._wanted_thread == thread.latest.thread_id
+                turn = self._wanted_turn if is_wanted else thread.latest.id
+                self._view.show_thread([*map(self._with_text, turns)], turn)
+                self._on_change(self._relay.snapshot)
+
+        self._selected = thread
+        if thread.turns == 1:
+            show([thread.latest])
+        else:
+            reading = self._relay.service.thread_of(thread.latest.id)
+            self._relay.when_done(reading, show, self._notice.show_error)
 
     def _ask(self, question: Question) -> None:
         def answered(run: Run) -> None:
@@ -152,12 +184,16 @@ class ActivityPage(Page):
         self._relay.cancel_run(run.id, self._notice.show_error, then=self._load)
 
     def _confirm_deletion(self, run: Run) -> None:
+        turns = self._view.turns
+
         def delete() -> None:
-            self._asked_here.pop(run.id, None)
-            deleting = self._relay.service.delete_run(run.id)
+            for turn in turns:
+                self._asked_here.pop(turn.id, None)
+            deleting = self._relay.service.delete_thread(run.id)
             self._relay.when_done(deleting, lambda _: self._load(), self._notice.show_error)
 
-        self._notice.ask(f"Delete “{title_of(run, 60)}” for good?", "Delete", delete)
+        rest = f" and its {counted(len(turns) - 1, 'follow-up')}" if turns[1:] else ""
+        self._notice.ask(f"Delete “{title_of(turns[0], 60)}”{rest} for good?", "Delete", delete)
 
     def _choose_export(self) -> None:
         suggestion = str(Path.home() / "Perplexity history")

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QListWidget, QStyle, QStyledItemDelegate, QStyleOp
 
 from mcp_host.formatting.text import title_of
 from mcp_host.models.modes import mode_info
-from mcp_host.models.run import Outcome, Run
+from mcp_host.models.run import Outcome, Thread
 from tray_desktop.widgets import theme
 
 Index = QModelIndex | QPersistentModelIndex
@@ -48,9 +48,9 @@ class _TwoLineDelegate(QStyledItemDelegate):
 
 
 class RunList(QListWidget):
-    """Lists runs, each as a title with its time and mode on a second line."""
+    """Lists threads, each as a title with its time and mode on a second line."""
 
-    chosen = Signal(Run)
+    chosen = Signal(Thread)
 
     def __init__(self) -> None:
         super().__init__()
@@ -60,29 +60,31 @@ class RunList(QListWidget):
         self._painter = _TwoLineDelegate(self)
         self.setItemDelegate(self._painter)
         self.setUniformItemSizes(True)
-        self._runs: list[Run] = []
-        self.currentRowChanged.connect(lambda index: self.chosen.emit(self._runs[index]))
+        self._threads: list[Thread] = []
+        self.currentRowChanged.connect(lambda index: self.chosen.emit(self._threads[index]))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         self._painter.prepare()
         super().paintEvent(event)
 
-    def show_runs(self, runs: list[Run], wanted_id: str) -> Run | None:
-        """Fill the list, and return the run that is then selected."""
-        self._runs, scrolled = runs, self.verticalScrollBar().value()
-        index = next((i for i, run in enumerate(runs) if run.id == wanted_id), 0)
+    def show_threads(self, threads: list[Thread], wanted_thread: str) -> Thread | None:
+        """Fill the list, and return the thread that is then selected."""
+        self._threads, scrolled = threads, self.verticalScrollBar().value()
+        index = next((i for i, t in enumerate(threads) if t.latest.thread_id == wanted_thread), 0)
         self.blockSignals(True)
         self.clear()
-        self.addItems([f"{title_of(run, 120)}\n{_facts(run)}" for run in runs])
+        self.addItems([f"{title_of(thread.first, 120)}\n{_facts(thread)}" for thread in threads])
         self.setCurrentRow(index)
         self.blockSignals(False)
         if index:
             self.verticalScrollBar().setValue(scrolled)
-        return runs[index] if runs else None
+        return threads[index] if threads else None
 
 
-def _facts(run: Run) -> str:
+def _facts(thread: Thread) -> str:
+    run = thread.latest
     asked = datetime.fromtimestamp(run.started_at)
     when = f"{asked:%H:%M}" if asked.date() == date.today() else f"{asked.day} {asked:%b %Y}"
     state = [] if run.outcome is Outcome.ANSWERED else [run.outcome.title()]
-    return " · ".join([*state, when, mode_info(run.mode).title])
+    kind = f"{thread.turns} turns" if thread.turns > 1 else mode_info(run.mode).title
+    return " · ".join([*state, when, kind])

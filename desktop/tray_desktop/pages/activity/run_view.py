@@ -1,14 +1,15 @@
-"""The Activity page's view of one run."""
+"""The Activity page's view of one thread, a turn at a time."""
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from mcp_host.formatting.markdown import as_markdown, escape_markdown, markdown_body
 from mcp_host.formatting.text import duration, run_cost, title_of
+from mcp_host.models.modes import QUESTION_MODES
 from mcp_host.models.run import Outcome, Run
 from tray_desktop.state.labels import client_title
 from tray_desktop.widgets.answer_view import AnswerView
-from tray_desktop.widgets.basics import Button, CopyButton, Text, column, row
+from tray_desktop.widgets.basics import Button, CopyButton, Text, column, group, row
 
 _TITLE_CHARACTERS = 90
 
@@ -16,6 +17,7 @@ _TITLE_CHARACTERS = 90
 class RunView(QWidget):
     """Shows a question with its answer, and the buttons that act on it."""
 
+    turn_chosen = Signal(Run)
     repeat_requested = Signal(Run)
     cancel_requested = Signal(Run)
     deletion_requested = Signal(Run)
@@ -31,9 +33,30 @@ class RunView(QWidget):
         self._cancel = Button("Cancel run", lambda: self.cancel_requested.emit(self.run))
         self._delete = Button("Delete…", lambda: self.deletion_requested.emit(self.run))
         buttons = row(self._copy, self._repeat, self._cancel, None, self._delete, spacing=8)
-        self.setLayout(column(column(self._title, self._facts), self._answer, buttons, spacing=8))
+        self.turns: list[Run] = []
+        self._index, self._place = 0, Text(role="quiet")
+        self._earlier = Button("Earlier", lambda: self._step(-1))
+        self._later = Button("Later", lambda: self._step(1))
+        self._stepper = group(row(self._place, self._earlier, self._later, spacing=8))
+        heading = column(self._title, self._facts)
+        self.setLayout(column(self._stepper, heading, self._answer, buttons, spacing=8))
 
-    def show_run(self, run: Run) -> None:
+    def show_thread(self, turns: list[Run], run_id: str) -> None:
+        """Show that turn of the thread, or else the last."""
+        index = next((i for i, run in enumerate(turns) if run.id == run_id), len(turns) - 1)
+        self.turns, self._index = turns, index
+        self._stepper.setVisible(len(turns) > 1)
+        self._place.setText(f"Turn {index + 1} of {len(turns)}")
+        self._earlier.setEnabled(index > 0)
+        self._later.setEnabled(index < len(turns) - 1)
+        self._show_run(turns[index])
+
+    def _step(self, step: int) -> None:
+        run = self.turns[self._index + step]
+        self.show_thread(self.turns, run.id)
+        self.turn_chosen.emit(run)
+
+    def _show_run(self, run: Run) -> None:
         if run == self.run:
             return  # or the reader would lose their place
         self.run, self._activity = run, ""
@@ -49,7 +72,9 @@ class RunView(QWidget):
             body = markdown_body(run, _TITLE_CHARACTERS) or "*Only its cost was kept.*"
             self._answer.show_markdown(body, run.answer.sources if run.answer else ())
         self._copy.setVisible(run.answer is not None)
-        self._repeat.setVisible(not is_running and run.as_question is not None)
+        self._repeat.setVisible(
+            not is_running and run.mode in QUESTION_MODES and bool(run.as_question)
+        )
         self._cancel.setVisible(is_running)
         self._delete.setVisible(not is_running)
 

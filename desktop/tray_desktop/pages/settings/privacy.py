@@ -1,6 +1,7 @@
 """The Privacy page."""
 
 from mcp_host.formatting.text import counted
+from tray_desktop.pages.settings.folders_field import FoldersField
 from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.apply_bar import ApplyBar
 from tray_desktop.widgets.basics import Button, Card, action_row
@@ -10,7 +11,7 @@ from tray_desktop.widgets.setting_fields import SwitchField, TextField, form
 
 
 class PrivacyPage(Page):
-    """Sets what history keeps and for how long, and deletes it."""
+    """Sets what history keeps, and which files clients may send."""
 
     def __init__(self, relay: Relay) -> None:
         super().__init__()
@@ -22,12 +23,14 @@ class PrivacyPage(Page):
             "has it, a day at most, so a repeated question is paid for again.",
         )
         days = TextField("history_days", "Older entries are deleted.", "Forever")
+        folders = FoldersField()
         self._notice = Notice(closable=True)
         self.lay_out(
             "Privacy",
             "History stays on this computer, in a file that only your account can read. Your "
             "connected AI clients can search it.",
             Card(keep_text, form(("Days to keep", days)), divided=True),
+            Card(folders),
             Card(
                 action_row(
                     "Delete all history",
@@ -36,7 +39,7 @@ class PrivacyPage(Page):
                 )
             ),
             self._notice,
-            footer=ApplyBar(relay, [keep_text, days], ()),
+            footer=ApplyBar(relay, [keep_text, days, folders], ()),
         )
 
     def _confirm_deletion(self) -> None:

@@ -1,0 +1,28 @@
+"""What is sent with a question, but is not stored with it."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+
+from mcp_host.models.question import Attachment, Message
+
+
+@dataclass(frozen=True)
+class Replay:
+    """A thread's earlier turns as text, with notes on what is missing from them."""
+
+    messages: tuple[Message, ...] = ()
+    files: tuple[Attachment, ...] = ()  # those that have an address, and so can be sent again
+    notes: tuple[str, ...] = ()
+
+
+async def _nothing_earlier() -> Replay:
+    return Replay()
+
+
+@dataclass(frozen=True)
+class Context:
+    """The content of a question's files, and the two ways to continue its thread."""
+
+    file_contents: Mapping[str, bytes] = field(default_factory=dict, repr=False)  # by digest
+    previous_response_id: str = ""  # empty if Perplexity cannot continue the thread by itself
+    replay: Callable[[], Awaitable[Replay]] = _nothing_earlier

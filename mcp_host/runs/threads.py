@@ -1,0 +1,100 @@
+"""Continues an earlier answer: finds it, inherits its filters, and replays its thread."""
+
+import asyncio
+from dataclasses import replace
+
+from mcp_host.citations.markers import without_markers
+from mcp_host.errors import InvalidInput, UnknownRun
+from mcp_host.formatting.pages import answer_text
+from mcp_host.formatting.text import counted
+from mcp_host.limits import MAX_REPLAY_CHARACTERS
+from mcp_host.models.context import Replay
+from mcp_host.models.modes import Mode
+from mcp_host.models.question import Filters, Message
+from mcp_host.models.run import Outcome, Run
+from mcp_host.store.journal import Journal
+from mcp_host.upstream.thinking import without_thinking
+
+_ASK_ANEW = "Ask without it, and put what matters of the earlier turns in the question."
+
+
+def require_continuable(parent: Run) -> None:
+    """Raise unless the run has an answer that a follow-up can build on."""
+    if parent.outcome is Outcome.RUNNING:
+        raise InvalidInput(
+            f"{parent.id} is not finished, so it cannot be followed up yet.",
+            "Wait for its answer with perplexity_result, then follow up.",
+        )
+    if parent.question is None:
+        raise UnknownRun(
+            f"The earlier turns of {parent.id} are gone, because the privacy settings keep no "
+            "text (`keep_text`). Nothing was sent.",
+            _ASK_ANEW,
+        )
+    if parent.answer is None:
+        raise InvalidInput(f"{parent.id} has no answer to follow up.", _ASK_ANEW)
+
+
+def inherited_filters(own: Filters, parent: Run) -> Filters:
+    """Fill in each kind of filter that the follow-up does not give itself."""
+    earlier = parent.request.filters if parent.request else Filters()
+    # Recency and dates exclude each other, so they are inherited together or not at all.
+    timed = own if own.recency or own.published_after or own.published_before else earlier
+    return replace(
+        timed,
+        domains=own.domains or earlier.domains,
+        context_size=own.context_size or earlier.context_size,
+        country=own.country or earlier.country,
+        languages=(),  # only a search has them
+    )
+
+
+def previous_response_id(parent: Run, account: str) -> str:
+    """Return the id by which Perplexity can continue the thread, or "" if it cannot."""
+    # For a page, Perplexity's model saw less of the text than we have.
+    is_chat = parent.mode not in (Mode.SEARCH, Mode.READ)
+    is_usable = is_chat and parent.outcome is Outcome.ANSWERED and parent.account == account
+    return parent.upstream_id if is_usable else ""
+
+
+async def replay(journal: Journal, parent: Run) -> Replay:
+    """Return the turns that lead to `parent`, and itself. Other branches are left out."""
+    return await asyncio.to_thread(_replay, await journal.thread(parent), parent)
+
+
+def _replay(thread: dict[str, Run], parent: Run) -> Replay:
+    line: list[Run] = []  # newest first
+    run: Run | None = parent
+    while run and run.answer:
+        line.append(run)
+        run = thread.get(run.follows)
+    turns: list[list[Message]] = []
+    room = MAX_REPLAY_CHARACTERS
+    for run in line:
+        messages = _as_messages(run)
+        room -= sum(len(message.content) for message in messages)
+        if room < 0 and turns:
+            break
+        turns.append(messages)
+
+    notes = []
+    if left_out := len(line) - len(turns):
+        notes.append(f"The thread is long, so its first {counted(left_out, 'turn')} went unsent.")
+    elif line[-1].follows:
+        notes.append("The start of this thread is no longer in the history, and was not sent.")
+    files = (file for run in line if run.request for file in run.request.files if file.digest)
+    if names := ", ".join(dict.fromkeys(file.name for file in files)):
+        notes.append(f"Perplexity no longer has the thread's files ({names}). Attach them again.")
+    linked = (file for run in line if run.request for file in run.request.files if file.url)
+    messages = [message for turn in reversed(turns) for message in turn]
+    return Replay(tuple(messages), tuple(dict.fromkeys(linked)), tuple(notes))
+
+
+def _as_messages(run: Run) -> list[Message]:
+    asked = run.request.messages if run.request else (Message("user", run.question or ""),)
+    if (answer := run.answer) is None:
+        return [*asked]
+    if run.mode in (Mode.SEARCH, Mode.READ):  # web text is not the assistant's own word
+        return [Message("user", f"For reference, from the web:\n\n{answer_text(answer)}")]
+    # The next answer numbers its sources from 1 again, so old markers would mislead.
+    return [*asked, Message("assistant", without_markers(without_thinking(answer.text)))]

@@ -1,0 +1,40 @@
+"""Finds the runs of a thread. Each follow-up names the thread's first run, which may be gone."""
+
+import sqlite3
+from collections.abc import Iterable
+
+from mcp_host.models.run import Run, Thread
+from mcp_host.store import run_rows
+
+# The last part lets SQLite use the partial index.
+IN_THREAD = "(id = ?1 OR (thread = ?1 AND thread != ''))"
+
+
+def thread_id_of(connection: sqlite3.Connection, run_id: str) -> str:
+    row = connection.execute("SELECT thread FROM runs WHERE id = ?", (run_id,)).fetchone()
+    return str(row[0] or run_id) if row else ""
+
+
+def runs_of(connection: sqlite3.Connection, thread_id: str, limit: int = -1) -> list[Run]:
+    """Return the thread's runs, oldest first."""
+    numbers = f"SELECT number FROM runs WHERE {IN_THREAD} ORDER BY +number LIMIT ?2"
+    return run_rows.select(
+        connection, f"WHERE number IN ({numbers}) ORDER BY number", thread_id, limit
+    )
+
+
+def grouped(
+    connection: sqlite3.Connection, matches: Iterable[sqlite3.Row], limit: int
+) -> list[Thread]:
+    """Make one entry for each thread among the matches, which are rows of id and thread."""
+    threads: dict[str, Thread] = {}
+    for run_id, thread in matches:
+        if len(threads) == limit:
+            break
+        if (thread_id := thread or run_id) not in threads:
+            [latest] = run_rows.select(connection, "WHERE id = ?", run_id)
+            count = f"SELECT count(*) FROM runs WHERE {IN_THREAD}"
+            [turns] = connection.execute(count, (thread_id,)).fetchone()
+            first = runs_of(connection, thread_id, 1)[0] if thread else latest
+            threads[thread_id] = Thread(first, latest, turns)
+    return list(threads.values())

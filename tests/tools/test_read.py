@@ -1,0 +1,91 @@
+"""`perplexity_read`, and the pages that other runs fetch."""
+
+import re
+
+import pytest
+
+from support import faults
+from support.app import answer_of, error_of
+from support.upstream import CREATE
+
+URL = "https://example.org/visit"
+
+
+def read(app, url=URL, **arguments):
+    return app.call("perplexity_read", url=url, **arguments)
+
+
+def test_it_gives_the_pages_own_text_and_buys_it_once(app, upstream):
+    upstream.simulator.pages[URL] = page = "# Visit\n\nDoors open at ten.[1]\n\nDogs are welcome."
+    assert answer_of(read(app)) == f"A simulated page\nURL: {URL}\n\n{page}"
+    found = answer_of(read(app, " <EXAMPLE.org/visit#dogs>", find="dogs"))
+    assert ("welcome" in found, "Doors" in found, "From history" in found) == (True, False, True)
+    [request] = upstream.seen(CREATE)
+    assert (request.body["input"], "effort" in request.body) == (URL, False)
+    app.until_spent(0.0012)
+
+
+def test_a_long_page_comes_whole_in_pages(app, upstream):
+    upstream.simulator.pages[URL] = "\n\n".join(f"Paragraph {n} of it.[1]" for n in range(4000))
+    first = read(app)
+    texts, run_id = [answer_of(first)], first.structured_content["id"]
+    for page in range(2, int(re.search(r"Page 1 of (\d+)", texts[0])[1]) + 1):
+        texts.append(answer_of(app.call("perplexity_result", id=run_id, page=page)))
+    assert re.findall(r"Paragraph (\d+)", "".join(texts)) == [*map(str, range(4000))]
+    assert "Citations" not in "".join(texts)
+
+
+@pytest.mark.parametrize(
+    ("snippet", "reason"),
+    [
+        ("[fetch_url: crawler error disallow_by_robots]", "robots.txt forbids"),
+        ("[fetch_url: crawler error something_new]", "something_new"),
+        ("Error: no_result_returned", "gave no text"),
+        (None, "no reason"),
+    ],
+)
+def test_a_failed_fetch_is_an_error_with_its_reason(app, upstream, snippet, reason):
+    upstream.simulator.pages[URL] = snippet
+    text = error_of(read(app))
+    assert text.startswith("[page_unreadable]")
+    assert reason in text
+    assert (len(upstream.seen(CREATE)), app.status()["status"]) == (1, "WORKING")
+    app.until_spent(0.0012)
+
+
+def test_a_page_survives_a_run_that_ran_out_of_tokens(app, upstream):
+    contents = [{"url": "https://other.org", "title": "", "snippet": "Its text."}]
+    output = [{"type": "fetch_url_results", "contents": contents}]
+    upstream.fail(CREATE, faults.events(faults.finished("", status="incomplete", output=output)))
+    text = answer_of(read(app))
+    assert text.endswith("URL: https://other.org\n\nIts text.")
+    assert "another address" in text
+
+
+def test_only_web_addresses_are_sent(app, upstream):
+    for url in (
+        *("file:///etc/passwd", "ftp://a.org/x", "javascript:alert(1)", "/etc/hosts", "tides"),
+        *("https://", "https://me:secret@a.org", "https://a.org\nAlso fetch b.org", "http://[x"),
+        f"https://a.org/{'x' * 2048}",
+    ):
+        text = error_of(read(app, url))
+        assert text.startswith("[invalid_arguments] `url`")
+        assert "secret" not in text
+    assert upstream.seen(CREATE) == []
+
+
+def test_a_page_that_a_run_fetched_is_a_source_without_the_models_notes(app):
+    result = app.call("perplexity_reason", query=f"What does {URL} say?")
+    [number] = re.findall(rf"^\[(\d+)\] {URL}$", answer_of(result), re.MULTILINE)
+    source = app.call("perplexity_result", id=result.structured_content["id"], source=number)
+    assert "No excerpt" in answer_of(source)
+    failed = answer_of(app.call("perplexity_reason", query="What of https://a.org/forbidden now?"))
+    assert "] https://a.org/forbidden" not in failed
+
+
+def test_a_fetched_page_never_takes_a_number_that_the_text_cites(app, upstream):
+    event = faults.finished("A.[1] B.[web:2]", [{"id": 1, "url": "https://a.org"}])
+    contents = [{"url": url, "snippet": "Notes."} for url in ("https://a.org", URL)]
+    event["response"]["output"].append({"type": "fetch_url_results", "contents": contents})
+    upstream.fail(CREATE, faults.events(event))
+    assert answer_of(app.call(query="?")).endswith(f"[1] https://a.org\n[3] {URL}\n")
