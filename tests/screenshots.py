@@ -10,11 +10,13 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
+from mcp_host.clients.catalog import CLIENTS
 from mcp_host.config.sources import SettingsSources
 from mcp_host.models.modes import Mode
 from mcp_host.models.question import Filters, Message, Question
@@ -22,6 +24,7 @@ from mcp_host.service import Service
 from mcp_host.system.instance import Instance
 from support import staging
 from support.app import on_core
+from support.clients import OFFICIAL_SERVER, given
 from support.throwaway import throwaway_home
 from support.upstream import KEY, FakePerplexity, configure
 from support.window import fill, press
@@ -113,6 +116,24 @@ def awkward(stage, upstream):
     for name, run in zip([*staging.AWKWARD, "failed"], runs, strict=True):
         stage.window.activity.reveal(run.id)
         stage.shoot(f"activity-{name}", "activity")
+    asked = runs[0]
+    follow_up = staging.answered(
+        999,
+        Mode.REASON,
+        "cursor",
+        "Which of those suits a small island best?",
+        staging.REPORT * 3,
+        5,
+    )
+    stage.store([replace(follow_up, thread=asked.id)])
+    stage.window.activity.reveal(follow_up.id)
+    stage.shoot("activity-thread", "activity", wait=1)
+    folders = [
+        "~/Documents/Research for the harbour board, 2026/Offers and reports/Tidal",
+        "~/Shared",
+    ]
+    stage.service.save_settings({"shared_folders": folders}).result()
+    stage.shoot("privacy-folders", "privacy")
     turns = (Message("user", "Tides?"), Message("assistant", "The Moon."), Message("user", "Wind?"))
     filters = Filters("week", tuple(f"marine-energy-{n}.example.org" for n in range(20)))
     stage.window.activity.ask_box.offer(Question(Mode.RESEARCH, turns, filters))
@@ -166,6 +187,25 @@ def broken(folder, home):
             stage.shoot(f"error-{page}", page)
 
 
+def other_servers(folder):
+    """The clients as they are for someone who comes from the official server."""
+    given(CLIENTS["claude-desktop"], {"perplexity": OFFICIAL_SERVER})
+    given(CLIENTS["kiro"], {"perplexity": {"url": "https://example.org/mcp"}})
+    given(CLIENTS["gemini"], b'{"mcp": {"allowed": ["docs"]}}')
+    with studio(folder) as stage:
+        stage.service.start().result()
+        stage.desktop.open_window("welcome")
+        stage.window.welcome.go_to(2)
+        stage.shoot("welcome-2-other-servers", wait=1.5)
+        press(stage.window.welcome, "Replace it with this app")
+        stage.shoot("welcome-2-replaced", wait=1.5)
+        stage.service.connect_client(CLIENTS["gemini"]).result()
+        stage.desktop.open_window("clients")
+        settle(1)
+        stage.window.page("clients").rows["cursor"].test.click()
+        stage.shoot("clients-tested-and-blocked", wait=5)
+
+
 def demo(folder):
     with studio(folder, demo=True) as stage:
         stage.service.start().result()
@@ -182,6 +222,7 @@ def photograph(folder, home):
     theme.follow_system(QApplication([]))
     with FakePerplexity() as upstream:
         first_run(folder, upstream)
+    other_servers(folder)
     demo(folder)
     broken(folder, home)
 

@@ -1,4 +1,4 @@
-"""Against the real API, for about five cents: `python run.py test --live`.
+"""Against the real API, for about seven cents: `python run.py test --live`.
 
 It takes its key from PERPLEXITY_API_KEY. With LIVE_RESEARCH=1 it also runs deep research, which
 can cost a dollar.

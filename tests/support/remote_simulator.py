@@ -17,6 +17,7 @@ from starlette.responses import JSONResponse
 
 from mcp_host.simulator.api import Simulator
 from mcp_host.system.listener import bind
+from mcp_host.upstream.wire import as_objects, as_text
 from support import faults
 from support.needs import ROOT
 from support.upstream import KEY, configure, read_body
@@ -73,8 +74,8 @@ class _App:
         return await self._simulator.app(scope, receive, send)
 
     def _fault_for(self, body):
-        question = body.get("query") or ("input" in body and body["input"][-1]["content"])
-        if not question:
+        turns = as_objects(body.get("input"))
+        if not (question := as_text(turns[-1]["content"] if turns else body.get("query"))):
             return None
         self._creates[question] += 1
         name, value = re.search(r"(?:(\w+)=(\w+))?$", question[-30:]).groups()

@@ -79,6 +79,14 @@ def test_running_research_is_joined_and_collected_without_a_second_purchase(
     assert (entry["question"], entry["cost_usd"]) == (RUNNING_RESEARCH["query"], 0.62)
 
 
+def test_an_old_answer_can_be_followed_up(sample, start_app, upstream):
+    old = next(entry for entry in sample["history"] if entry["question"] == "潮汐 tides?")
+    answer_of(start_app(port=0).call(query="Why?", follow_up=old["id"]))
+    replayed = upstream.seen(CREATE)[-1].body["input"]
+    assert [turn["content"] for turn in replayed[::2]] == ["潮汐 tides?", "Why?"]
+    assert json_of("history")[0]["thread"] == old["id"]
+
+
 def test_every_client_is_still_connected(sample, home):
     now = {
         client["id"].replace(str(home), "<home>"): {
