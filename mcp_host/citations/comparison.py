@@ -1,0 +1,174 @@
+"""Compares one claim with the excerpts that it cites, and words the result."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import chain
+from typing import TypeGuard
+
+from mcp_host.citations.claims import Statement
+from mcp_host.citations.evidence import Evidence
+from mcp_host.citations.excerpt import Excerpt
+from mcp_host.citations.figures import YEAR
+from mcp_host.citations.languages import Language, language_of
+from mcp_host.citations.parts import Amount, Part, Quotation, Word, parts_of
+from mcp_host.citations.reading import plain
+from mcp_host.citations.rivals import Rival, rivals_of
+from mcp_host.models.check import Claim, Verdict
+
+# A long page holds most words somewhere, so only those in a few sentences count.
+_SENTENCES = 4
+# The wording is missing when the share of parts outside those sentences passes the limit.
+# Each name among them adds to the share, because a paraphrase changes words but keeps names.
+_LIMIT = 0.43
+_NAME_WEIGHT = 0.075
+_FEWEST_PARTS = 3
+_MOST_NAMED = 4
+
+
+class Comparison:
+    """A claim beside the excerpts of its sources, of which there is at least one."""
+
+    def __init__(
+        self, statement: Statement, excerpts: dict[int, Excerpt], answer_language: Language
+    ) -> None:
+        self._statement = statement
+        self._answer_language = answer_language
+        self._text = plain(statement.compared)
+        self._parts = parts_of(self._text)
+        self._evidence = [Evidence(*source, self._parts) for source in excerpts.items()]
+        self._best = max(self._evidence, key=lambda each: each.score(each.best))
+        self._sentences = [held for each in self._evidence for held in each.by_place.values()]
+        held = set().union(*self._sentences)
+        self._absent = [part for part in self._parts if part not in held]
+
+    def verdict(self) -> Claim:
+        facts = [part for part in self._absent if self._is_fact(part)]
+        wording = self._missing_wording()
+        if self._parts and not facts and not wording:
+            return self._misplaced() or self._found()
+        if foreign := [each for each in self._evidence if self._is_foreign(each)]:
+            return self._across_languages(facts, foreign[0])
+        if facts:
+            return self._without(facts)
+        if len(self._parts) < _FEWEST_PARTS:
+            return self._claim(Verdict.UNCHECKED, "It has too few words to compare.")
+        if absent := [part for part in wording if part in self._absent]:
+            examples = _listed(absent[:_MOST_NAMED])
+            reason = f"Much of its wording is not in {self._where()}, such as {examples}."
+        else:
+            reason = f"Its words are in {self._where()}, but not together."
+        return self._claim(Verdict.NOT_FOUND, reason)
+
+    def _found(self) -> Claim:
+        details = [part for part in self._parts if not isinstance(part, Word)]
+        absent = [part for part in self._absent if not isinstance(part, Word) or part.is_name]
+        what = "Most of its wording is"
+        if details and not absent:
+            what = f"{_listed(details)}, and most of its wording, are"
+        but = f", but not {_listed(absent)}" if absent else ""
+        return self._claim(Verdict.FOUND, f"{what} in {self._where()}{but}.")
+
+    def _misplaced(self) -> Claim | None:
+        """Catch a figure that a source gives only for something else, as long pages often do."""
+        count = len(self._parts)
+        alike = [held for held in self._sentences if len(held) * 2 > count]
+        for part in self._parts if alike else ():
+            if not _is_quantity(part) or any(part in held for held in alike):
+                continue
+            rival = self._likeliest_rival(part)
+            if rival and rival.shared_parts >= max(count - 1, _FEWEST_PARTS):
+                reason = f"{_listed([part])} is only elsewhere in {self._where()}"
+                return self._sure(f"{reason}; here {_gives(rival)}.", rival.evidence)
+        return None
+
+    def _without(self, facts: list[Part]) -> Claim:
+        """Return the verdict on a claim whose figures, dates or quotations are missing."""
+        is_one = len({fact.written for fact in facts}) == 1
+        reason = f"{_listed(facts)} {'is' if is_one else 'are'} not in {self._where()}"
+        for fact in facts[:_MOST_NAMED]:
+            if rival := self._likeliest_rival(fact):
+                instead = "" if is_one else f" in place of {_listed([fact])}"
+                return self._sure(f"{reason}; {_gives(rival)}{instead}.", rival.evidence)
+        return self._sure(f"{reason}.", self._best)
+
+    def _across_languages(self, facts: list[Part], foreign: Evidence) -> Claim:
+        """Accuse only one figure that differs while the rest agree, since wording cannot match."""
+        values = [fact for fact in facts if not isinstance(fact, Quotation)]
+        if len(values) == 1 and self._differs_in_any_language(values[0]):
+            return self._without(values)
+        reason = (
+            f"Source [{foreign.source}] is in another language, so its wording is not compared."
+        )
+        return self._claim(Verdict.UNCHECKED, reason)
+
+    def _differs_in_any_language(self, part: Part) -> bool:
+        if not _is_quantity(part):
+            return False
+        # Either side may use a word for a scale that is not known here.
+        values = tuple(part.figure.values[0] * 10.0**power for power in range(-12, 13))
+        rescaled = replace(part.figure, values=values, kind="")
+        is_anchored = any(rival.shared_parts > 1 for rival in self._rivals(part))
+        return is_anchored and not any(e.excerpt.places_of_figure(rescaled) for e in self._evidence)
+
+    def _is_fact(self, part: Part) -> bool:
+        if isinstance(part, Amount) and part.figure.is_loose:
+            return bool(self._likeliest_rival(part))
+        return not isinstance(part, Word)
+
+    def _rivals(self, part: Part) -> list[Rival]:
+        found = (rivals_of(part, self._text, self._parts, each) for each in self._evidence)
+        return list(chain.from_iterable(found))
+
+    def _likeliest_rival(self, part: Part) -> Rival | None:
+        """Return a rival only from a sentence that says much the same as the claim."""
+        rivals = [
+            rival
+            for rival in self._rivals(part)
+            if rival.shared_words and rival.shared_parts * 2 >= len(self._parts) - 1
+        ]
+        return max(rivals, key=lambda r: (r.shared_parts, r.shared_words, -r.ratio), default=None)
+
+    def _missing_wording(self) -> list[Part]:
+        """Return the parts outside the sentences that hold the most, if they are too many."""
+        left = set(self._parts)
+        for _ in range(max(_SENTENCES + len(self._evidence) - 1, len(left) // 10)):
+            left -= max(self._sentences, key=lambda held: len(held & left), default=set())
+        names = sum(isinstance(part, Word) and part.is_name for part in left)
+        share = len(left) / (len(self._parts) + 1) + _NAME_WEIGHT * names
+        is_missing = share > _LIMIT or len(left) == len(self._parts)
+        return [part for part in self._parts if part in left] if is_missing else []
+
+    def _is_foreign(self, evidence: Evidence) -> bool:
+        common = {part for part in self._parts if isinstance(part, Word) and not part.is_name}
+        if len(common.intersection(chain(*evidence.by_place.values()))) > max(len(common) / 2, 1):
+            return False
+        own = language_of(self._text)
+        if not own.candidates and own.script in ("", self._answer_language.script):
+            own = self._answer_language
+        return own.differs_from(evidence.excerpt.language)
+
+    def _where(self) -> str:
+        return "the source's text" if len(self._evidence) == 1 else "the sources' text"
+
+    def _claim(self, verdict: Verdict, reason: str) -> Claim:
+        statement = self._statement
+        return Claim(statement.text, statement.sources, verdict, reason, self._best.passage)
+
+    def _sure(self, reason: str, shown: Evidence) -> Claim:
+        return replace(self._claim(Verdict.NOT_FOUND, reason), passage=shown.passage, is_sure=True)
+
+
+def _is_quantity(part: Part) -> TypeGuard[Amount]:
+    return isinstance(part, Amount) and not part.figure.is_loose and part.figure.kind != YEAR
+
+
+def _gives(rival: Rival) -> str:
+    return f"source [{rival.evidence.source}] gives “{rival.written}”"
+
+
+def _listed(parts: Iterable[Part]) -> str:
+    written = list(dict.fromkeys(part.written for part in parts))
+    shown = [f"“{each[:80]}{'…' * (len(each) > 80)}”" for each in written[:_MOST_NAMED]]
+    if len(written) > _MOST_NAMED:
+        shown.append(f"{len(written) - _MOST_NAMED} more")
+    return " and ".join(filter(None, (", ".join(shown[:-1]), shown[-1])))

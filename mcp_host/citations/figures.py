@@ -1,0 +1,243 @@
+"""Reads the figures in a text as values, however they are written."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from mcp_host.citations.units import (
+    CURRENCIES,
+    FRACTIONS,
+    HAN_DIGITS,
+    HAN_SCALES,
+    NUMBER_WORDS,
+    SCALES,
+    TENS,
+    UNITS,
+)
+
+COUNT, YEAR = "count", "year"
+
+
+def _any_of(names: Iterable[str]) -> str:
+    return "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+
+
+_END = r"(?![a-zà-ÿ\u0400-\u06ff])"
+_HAN_SCALE, _HAN_DIGIT = f"[{''.join(HAN_SCALES)}]", f"[{''.join(HAN_DIGITS)}]"
+_SMALL = rf"(?:(?:{TENS})[- ])?(?:{_any_of(NUMBER_WORDS)})\b"
+# Digits after a letter are part of a name, as in R290, unless the letters are a known prefix.
+_START = r"(?:(?<![a-z\d])(?<![\d.]\.)|(?<=usd|eur|gbp|rmb|inr)|(?<=fy|\dx)|(?<=\bv))"
+_IN_DIGITS = rf"""(?=[\d.]){_START}
+    (?:(?P<clock>[0-2]?\d:[0-5]\d)(?::\d\d)?(?!\d)
+    | (?P<mixed>(?:\d[\d,.]{{0,12}}+[ 多余]?{_HAN_SCALE}{{1,2}}){{1,4}}(?:\d{{3,4}}(?!\d))?)
+    | (?P<digits>\d{{1,3}}(?:[ '\u2019]\d{{3}}(?!\d)){{1,5}}(?:[.,]\d{{1,9}})?
+        | (?:(?<![\w.)%])\.)?\d{{1,30}}+(?:[.,]\d{{1,30}}+){{0,6}})(?:st|nd|rd|th)?)"""
+_IN_WORDS = rf"""\b(?=[adefhnostz])
+    (?:(?P<fraction>(?<!first\ )(?<!second\ )half
+        |(?:a|one|two|three|four)[- ](?:{_any_of(FRACTIONS)}))(?=\ of\b|[.,;]|$)
+    | (?P<spelled>{_SMALL}(?:\ hundred(?:\ and)?\ {_SMALL})?
+        | (?:half\ )?a(?=\ (?:[mb]illion|thousand|hundred))))"""
+_IN_HAN = rf"(?:百分之)?(?P<han>(?:{_HAN_DIGIT}|十)(?:{_HAN_DIGIT}|{_HAN_SCALE}){{0,15}})"
+_NUMBER = re.compile(f"{_IN_DIGITS}|{_IN_WORDS}|{_IN_HAN}", re.VERBOSE)
+_SIGNS = _any_of(name for name, (kind, _) in UNITS.items() if kind in CURRENCIES and len(name) < 4)
+_BEFORE = re.compile(rf"(?:(?<![a-z])(?=[a-z])|(?=[$€£¥₹%]))({_SIGNS}|%(?! ))\.? ?$")
+_AFTER = re.compile(
+    rf"(?P<scales>(?:[\s-]?(?:{_any_of(SCALES)}){_END}){{0,2}})"
+    rf"(?:[\s-]?(?!(?:[$€£¥₹]|usd|eur|gbp) ?\d)"  # such a sign belongs to the next figure
+    rf"(?P<unit>{_any_of(UNITS)}|成)(?:(?<![a-z])|{_END}))?"
+)
+_HEDGE = re.compile(
+    r"""(?:(?P<over>over|above|more\ than|at\ least|exceed\w*|upwards\ of|>|超过)
+    |(?P<under>under|below|less\ than|fewer\ than|nearly|almost|close\ to|<|近)
+    |about|around|roughly|approximately|approx\.|some|estimated|~|≈|约|約)\ ?(?:us)?$""",
+    re.VERBOSE,
+)
+_RANGE = re.compile(r" ?(?:[-\u2013—~/至到]|to|and|or|bis) ?")
+_HAN_PART = re.compile(r"[\d,.]+|[^ 多余]")
+_COUNTED = re.compile(r"[ -]?[^\W\d]")
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A figure, with each value that it may mean: 1.234 has two."""
+
+    start: int
+    end: int
+    values: tuple[float, ...]
+    # A source agrees if its value, divided by this one's, lies between these two.
+    least: float
+    most: float
+    kind: str  # a currency, "%", a kind of measure, COUNT, YEAR, or "" if nothing shows it
+    size: float = 1  # of its unit, in the base unit of its kind
+    scale: float = 1
+    is_loose: bool = False  # a small number in words, which may be a turn of phrase or a tally
+
+    def agrees_with(self, source: "Figure") -> bool:
+        """Tell whether this is the source's figure, or an honest rounding of it."""
+        kinds = {self.kind, source.kind}
+        if YEAR in kinds and self.kind != source.kind:
+            return kinds <= {YEAR, COUNT, ""} and not set(self.values).isdisjoint(source.values)
+        # What is counted may be a currency or a measure whose name is not known here.
+        if len(kinds - {"", COUNT}) > 1 or kinds == {"%", COUNT}:
+            return False
+        factor = source.size / self.size if len(kinds) == 1 else 1
+        return any(
+            value * self.least <= given * factor <= value * self.most
+            for value in self.values
+            for given in source.values
+        )
+
+
+def find_figures(folded: str) -> list[Figure]:
+    """Return the figures in lower-case text, in order."""
+    figures = list(_figures(folded))
+    for at in range(len(figures) - 1):
+        first, second = figures[at : at + 2]
+        if _RANGE.fullmatch(folded, first.end, second.start):
+            figures[at : at + 2] = _as_range(first, second)
+    return figures
+
+
+def _figures(text: str) -> Iterator[Figure]:
+    done = 0
+    for found in _NUMBER.finditer(text):
+        if found.start() >= done:
+            figure = _figure(text, found, done)
+            done = figure.end
+            yield figure
+
+
+def _figure(text: str, found: re.Match[str], earliest: int) -> Figure:
+    after = _AFTER.match(text, found.end())
+    assert after  # every part of it is optional
+    before = _BEFORE.search(text, max(found.start() - 5, earliest), found.start())
+    start, end = before.start() if before else found.start(), after.end()
+    unit = before[1] if before else after["unit"]
+    kind, size = UNITS.get(unit, ("", 1))
+    scale = 1.0
+    for name in after["scales"].replace("-", " ").split():
+        scale *= SCALES.get(name, 1)
+    values, error = _values(found, may_be_decimal=scale > 1 or kind == "%")
+    if unit == "成":
+        kind, scale = "%", 10
+    elif found["fraction"] or found[0].startswith("百分之"):
+        kind = "%"
+    elif not unit and scale == 1 and _is_year(found[0]):
+        kind = YEAR
+    elif not unit and scale == 1 and _COUNTED.match(text, end):
+        kind = COUNT
+    scales = {scale}
+    if not kind and after["scales"].strip() in ("m", "mm", "t", "k", "b"):
+        scales.add(1)  # "5 m" may be metres
+    if scale == 1 and kind not in ("%", YEAR) and _fills_cell(text, start, end):
+        scales |= {1e3, 1e6, 1e9}  # the column's heading may give a scale
+    if kind == YEAR:
+        least, most = 1.0, 1 + (9 / values[0] if text.startswith("0s", end - 1) else 0)
+    else:
+        least, most = _bounds(text, start, end, error)
+    is_small = kind in ("", COUNT) and values[0] * scale <= 20
+    return Figure(
+        start,
+        end,
+        tuple(value * each for value in values for each in sorted(scales)),
+        least - 1e-12,
+        most + 1e-12,
+        kind,
+        size,
+        scale,
+        is_loose=bool(found["fraction"] or (is_small and (found["spelled"] or found["han"]))),
+    )
+
+
+def _values(found: re.Match[str], *, may_be_decimal: bool) -> tuple[list[float], float]:
+    """Return what the number may mean, and the share of it that rounding may have changed."""
+    number = found[found.lastgroup or 0]
+    if found["digits"]:
+        return _digit_values(number, may_be_decimal), _rounding(number)
+    if found["clock"]:
+        hours, minutes = map(int, number.split(":"))
+        return [hour + minutes / 100 for hour in {hours, hours % 12 or 12}], 0
+    if found["mixed"] or found["han"]:
+        value = _han_value(number)
+        return [value], _rounding(f"{value:.0f}")
+    parts = re.split("[- ]", number)
+    if found["fraction"]:
+        return [100 * NUMBER_WORDS.get(parts[0], 1) / FRACTIONS[parts[-1]]], 0.1
+    value = {"a": 1, "half a": 0.5}.get(number, 0)
+    for part in parts:
+        value = value * 100 if part == "hundred" else value + NUMBER_WORDS.get(part, 0)
+    return [value], _rounding(f"{value:g}")
+
+
+def _digit_values(number: str, may_be_decimal: bool) -> list[float]:
+    *groups, last = re.split("[.,]", re.sub("[ '\u2019]", "", number))
+    whole, decimal = float("".join([*groups, last])), float(f"{''.join(groups)}.{last}")
+    if not groups:
+        return [whole]
+    if ("." in number and "," in number) or not any(map(int, groups[0])):
+        return [decimal]
+    if len(groups) > 1:
+        return [whole]
+    if len(last) != 3 or len(groups[0]) > 3:
+        return [decimal]
+    return [whole, decimal] if may_be_decimal or ("." in number and last != "000") else [whole]
+
+
+def _rounding(number: str) -> float:
+    digits = "".join(str(int(each)) for each in number if each.isdecimal())
+    if not int(digits):
+        return 0
+    written = 0.5 / int(digits)
+    if re.search(r"[.,]\d\d?$", number):
+        return written
+    # Final zeros may or may not be exact: 12,000 stands for 12,300, but 20 does not stand for 24.
+    return max(written, min(0.5 / int(digits.rstrip("0")), 0.05))
+
+
+def _han_value(number: str) -> float:
+    """Return the value of a number such as 三百二十亿 or 3億2000万."""
+    total = group = pending = 0.0
+    for part in _HAN_PART.findall(number):
+        if part not in HAN_SCALES:
+            digit = HAN_DIGITS.get(part)
+            pending = _digit_values(part, False)[-1] if digit is None else pending * 10 + digit
+        elif (scale := HAN_SCALES[part]) < 1e4:
+            group, pending = group + (pending or 1) * scale, 0
+        else:
+            lower = group + pending
+            total = (total + lower) * scale if total < scale else total + lower * scale
+            group = pending = 0
+    return total + group + pending
+
+
+def _is_year(number: str) -> bool:
+    return len(number) == 4 and number.isdecimal() and 1500 < int(number) < 2200
+
+
+def _fills_cell(text: str, start: int, end: int) -> bool:
+    return "|" in text[max(start - 3, 0) : start] and text[end : end + 20].lstrip().startswith("|")
+
+
+def _bounds(text: str, start: int, end: int, error: float) -> tuple[float, float]:
+    hedge = _HEDGE.search(text, max(start - 18, 0), start)
+    if text[end : end + 1] == "+" or (hedge and hedge["over"]):
+        return 1 - error, 1 + max(error, 0.25)
+    if hedge and hedge["under"]:
+        return 1 - max(error, 0.2), 1 + error
+    error = max(error, 0.1) if hedge else error
+    return 1 - error, 1 + error
+
+
+def _as_range(first: Figure, second: Figure) -> tuple[Figure, Figure]:
+    """Give each end what only the other states, as in "3 to 4 million" and "2019-20"."""
+    if first.kind == YEAR:
+        if second.end - second.start == 2 and second.kind in ("", COUNT):
+            year = first.values[0] // 100 * 100 + second.values[0]
+            second = replace(first, start=second.start, end=second.end, values=(year, year % 100))
+        return first, second
+    if first.scale == 1:
+        scaled = (value * second.scale for value in first.values)
+        first = replace(first, values=(*first.values, *scaled))
+    if first.kind in ("", COUNT):
+        first = replace(first, kind="")
+    return first, second

@@ -1,0 +1,90 @@
+"""The free citation check: compares each claim with the excerpts of the sources that it cites."""
+
+import logging
+import traceback
+from collections.abc import Mapping
+from dataclasses import replace
+from time import monotonic
+
+from mcp_host.citations.claims import Statement, statements
+from mcp_host.citations.comparison import Comparison
+from mcp_host.citations.excerpt import Excerpt
+from mcp_host.citations.languages import language_of
+from mcp_host.models.check import Claim, Verdict
+
+log = logging.getLogger(__name__)
+
+# No real sentence is longer, and the limit keeps each pattern's hold on the GIL short.
+_LONGEST_CLAIM = 4000
+
+
+def check_answer(
+    text: str, excerpts: Mapping[int, str], *, deadline: float | None = None
+) -> list[Claim]:
+    """Return the verdict on each claim, in order. `excerpts` holds every source, by its id.
+
+    A claim is unchecked if it is not reached by `deadline`, a value of `time.monotonic()`.
+    """
+    check = _Check(text, excerpts, deadline)
+    claims = []
+    for statement in statements(text):
+        try:
+            claims.append(check.judge(statement))
+        except TimeoutError:
+            claims.append(_unchecked(statement, "The check ran out of time."))
+        except Exception as error:
+            # An error's message may quote the answer, which must stay out of the log.
+            where = traceback.extract_tb(error.__traceback__)[-1]
+            log.error("Checking a claim failed: %s in %s", type(error).__name__, where.name)
+            claims.append(_unchecked(statement, "The check failed on this claim."))
+    return claims
+
+
+class _Check:
+    """The check of one answer, which reads each source when it is first cited."""
+
+    def __init__(self, text: str, texts: Mapping[int, str], deadline: float | None) -> None:
+        self._language = language_of(text)
+        self._texts = texts
+        self._deadline = deadline
+        self._excerpts: dict[int, Excerpt] = {}
+
+    def judge(self, statement: Statement) -> Claim:
+        self._check_time()
+        claim = self._compared(statement)
+        if absent := [each for each in statement.sources if each not in self._texts]:
+            reason = f"The marker [{absent[0]}] points to no source."
+            return replace(claim, verdict=Verdict.NOT_FOUND, reason=reason, is_sure=True)
+        return claim
+
+    def _compared(self, statement: Statement) -> Claim:
+        if len(statement.compared) > _LONGEST_CLAIM:
+            return _unchecked(statement, "It is too long to compare.")
+        cited = statement.sources
+        excerpts = {
+            each: self._excerpt(each) for each in cited if self._texts.get(each, "").strip()
+        }
+        unread = [f"source [{each}] has no excerpt" for each in cited if each not in excerpts]
+        if any(marker.cites_unknown for marker in statement.markers):
+            unread.append("it cites a page or file that is not among the sources")
+        if not excerpts:
+            return _unchecked(statement, f"There is nothing to compare with: {unread[0]}.")
+        claim = Comparison(statement, excerpts, self._language).verdict()
+        if unread and claim.verdict == Verdict.NOT_FOUND:
+            reason = f"Part of it was not found, but {unread[0]}."
+            return replace(claim, verdict=Verdict.UNCHECKED, reason=reason, is_sure=False)
+        return claim
+
+    def _excerpt(self, source: int) -> Excerpt:
+        if source not in self._excerpts:
+            self._excerpts[source] = Excerpt(self._texts[source])
+            self._check_time()
+        return self._excerpts[source]
+
+    def _check_time(self) -> None:
+        if self._deadline is not None and monotonic() >= self._deadline:
+            raise TimeoutError
+
+
+def _unchecked(statement: Statement, reason: str) -> Claim:
+    return Claim(statement.text, statement.sources, Verdict.UNCHECKED, reason, "")

@@ -1,0 +1,70 @@
+"""Reduces text to the terms that carry its meaning, so that two wordings can be compared."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+
+from mcp_host.citations.languages import COMMON_WORDS
+
+# Thai, Lao, Myanmar, Khmer, kana and Han have no spaces, and Hangul joins particles to its words.
+UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_RUN = re.compile(f"[{UNSPACED}]+")
+# The vowel signs of Indian scripts, and loose accents, are not letters to `\w`.
+_WORD = re.compile(r"[^\W\d_][\w\u0300-\u036f\u064b-\u0652\u0900-\u0963\u0981-\u0dff]*+")
+_ENDING = re.compile(r"(?<=...)(?:ie[sd]|ing|ed|es|ly|(?<!s)s|e|y)$")
+_STEM_LENGTH = 5
+# Words with which a writer reports or links facts, and which the source has no reason to share.
+_FRAMING = """say says said stated noted notes reported reports described claimed suggests suggested
+    showed shows shown found become becomes became make makes made take takes took taken use uses
+    used known called named seen given went get got currently previously subsequently originally
+    eventually recently now still again well like many several various because although though
+    despite following due prior within among against"""
+_IGNORED = COMMON_WORDS.union(_FRAMING.split())
+_IRREGULAR = """win won winning|born birth|die died dies death dying|write wrote written|sell sold
+    sales|buy bought|pay paid|build built|lead led|hold held|begin began begun|grow grew grown
+    growth|rise rose risen|fall fell fallen|lose lost loss|leave left|run ran running|spend spent
+    |teach taught|child children|woman women|man men|choose chose chosen|marry married marriage"""
+_BASE_FORMS = {form: row.split()[0] for row in _IRREGULAR.split("|") for form in row.split()}
+
+
+def words(text: str) -> list[str]:
+    """Return the words as written. Where a script has no spaces, each two characters are one."""
+    runs = [] if text.isascii() else _RUN.findall(text)
+    pairs = [run[at : at + 2] for run in runs for at in range(max(len(run) - 1, 1))]
+    return _WORD.findall(_RUN.sub(" ", text) if runs else text) + pairs
+
+
+def terms(found: Iterable[str]) -> set[str]:
+    """Return the stems of the words that carry meaning."""
+    return set(map(stem, found)) - {""}
+
+
+@lru_cache(maxsize=20_000)
+def stem(word: str) -> str:
+    """Return what a word's forms share, or nothing for a word as common as "the"."""
+    word = word.lower().rstrip("_")
+    if word in _BASE_FORMS:
+        word = _BASE_FORMS[word]
+    elif word in _IGNORED or len(word) < 2:
+        return ""
+    if not word.isascii():
+        if _RUN.match(word):
+            return word
+        word = letters(word)
+    return _ENDING.sub("", word)[:_STEM_LENGTH] if word.isalpha() else word
+
+
+def names(text: str) -> list[str]:
+    """Return the words that have a capital although they open no sentence, label or cell."""
+    return [
+        found[0]
+        for found in _WORD.finditer(text)
+        if found[0][0].isupper()
+        and text[max(found.start() - 2, 0) : found.start()].strip() not in ("", ":", "|")
+    ]
+
+
+def letters(text: str) -> str:
+    """Return only the letters and digits, without case or accents."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text.casefold())))
