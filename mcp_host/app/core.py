@@ -8,6 +8,7 @@ from typing import Self
 from mcp_host.alerts.notifier import Notifier
 from mcp_host.app.housekeeping import Housekeeping
 from mcp_host.app.settings_writer import SettingsWriter
+from mcp_host.citations.answer_check import sure_findings
 from mcp_host.config import destinations
 from mcp_host.config.approvals import Approvals
 from mcp_host.config.credentials import Credentials, Origin
@@ -21,10 +22,11 @@ from mcp_host.health.monitor import Monitor
 from mcp_host.health.tasks import BackgroundTasks
 from mcp_host.limits import MAX_MESSAGE_BYTES, MAX_SEARCH_CHARACTERS
 from mcp_host.models.caller import Caller
+from mcp_host.models.check import Claim
 from mcp_host.models.events import EventHandler, ignore_event
 from mcp_host.models.health import Check, Subject
 from mcp_host.models.modes import Mode
-from mcp_host.models.question import Question
+from mcp_host.models.question import Answer, Question
 from mcp_host.models.run import Outcome, Run
 from mcp_host.runs.budget import Budgets
 from mcp_host.runs.live_run import LiveRun
@@ -155,6 +157,10 @@ class Core:
         await self.runs.answer_of(run, caller)
         await self.runs.mark_collected(run, caller)
         return run
+
+    async def sure_findings(self, answer: Answer) -> list[Claim]:
+        """Return the claims that go with an answer unasked, unless the check is switched off."""
+        return await sure_findings(answer) if self.settings.current.check_citations else []
 
     def is_allowed(self, tool: str, caller: Caller) -> bool:
         """Return whether the caller may use the tool, as `disabled_tools` names it."""

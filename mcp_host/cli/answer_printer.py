@@ -4,9 +4,10 @@ import sys
 from contextlib import suppress
 
 from mcp_host.formatting.pages import with_notes
-from mcp_host.formatting.text import one_line
+from mcp_host.formatting.text import age_note, duration, one_line, run_cost
 from mcp_host.models.events import Activity, RunEvent, TextDelta
 from mcp_host.models.question import valid_unicode
+from mcp_host.runs.manager import Delivery
 
 
 class AnswerPrinter:
@@ -38,3 +39,9 @@ class AnswerPrinter:
         if streamed:
             print("\n\n[The answer as it was saved differs from the above:]\n")
         print(with_notes(notes, text).rstrip(), flush=True)
+
+
+def cost_remark(delivery: Delivery) -> str:
+    if delivery.from_history:
+        return f"{age_note(delivery.run)} Add --fresh for a new one."
+    return f"{duration(delivery.run.seconds or 0)}, {run_cost(delivery.run)}."

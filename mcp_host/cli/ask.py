@@ -108,7 +108,8 @@ def _faults_named_by_flag() -> Iterator[None]:
     try:
         yield
     except InvalidInput as error:
-        flags = {name: option[0] for name, option in _OPTIONS.items()} | {"url": "URL"}
+        flags = {name: option[0] for name, option in _OPTIONS.items()}
+        flags |= {"url": "URL", "query": "The question"}
         what = re.sub(r"`(\w+)(\[\d+\])?`", lambda name: flags.get(name[1], name[0]), error.what)
         raise InvalidInput(what, "Nothing was sent.") from None
 
@@ -129,10 +130,10 @@ def _run(question: "Question", files: "tuple[str, ...]", arguments: argparse.Nam
 async def _ask(
     core: "Core", question: "Question", files: "tuple[str, ...]", arguments: argparse.Namespace
 ) -> None:
-    from mcp_host.cli.answer_printer import AnswerPrinter
+    from mcp_host.cli.answer_printer import AnswerPrinter, cost_remark
+    from mcp_host.formatting.claims import findings
     from mcp_host.formatting.export import as_record
     from mcp_host.formatting.extracts import View
-    from mcp_host.formatting.text import age_note, duration, run_cost
     from mcp_host.models.caller import TERMINAL
 
     is_plain = not (arguments.json or arguments.brief or question.json_schema)
@@ -146,9 +147,7 @@ async def _ask(
     except BaseException:
         printer.end_line()
         raise
-    remarks = [f"{duration(run.seconds or 0)}, {run_cost(run)}."]
-    if delivery.from_history:
-        remarks = [f"{age_note(run)} Add --fresh for a new answer."]
+    remarks = [cost_remark(delivery)]
     if arguments.json:
         print_json(as_record(run))
     elif answer.fits_schema:  # nothing else goes to stdout, so that a program can read it
@@ -158,6 +157,9 @@ async def _ask(
         view = View(brief=arguments.brief, find=arguments.find)
         printer.finish(view.extract(answer, is_kept=not run.private).text, answer.notes)
     await core.runs.mark_collected(run, TERMINAL)
+    if doubts := findings(await core.sure_findings(answer)):
+        more = "" if run.private else f" (`check {run.id}` shows the passages)"
+        remarks += [f"Not in the cited excerpts{more}:", *(f"  {line}" for line in doubts)]
     if not run.private:
         remarks.append(f"To continue, add --follow-up {run.id} to your next question.")
     print("", *remarks, *await core.budgets.warnings(), sep="\n", file=sys.stderr)

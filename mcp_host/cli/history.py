@@ -63,7 +63,7 @@ async def _history(core: "Core", arguments: argparse.Namespace) -> int:
     elif arguments.delete:
         if not (count := await core.history.delete(arguments.delete)):
             raise UnknownRun("No finished entry has that id.", "`history` lists the ids.")
-        print("Deleted." if count == 1 else f"Deleted the thread's {count} turns.")
+        print("Deleted." if count == 1 else f"Deleted the thread's {count} entries.")
     elif arguments.export:
         count = await export(
             core.history.every(Selection(query), arguments.limit), arguments.export

@@ -8,7 +8,19 @@ from functools import partial
 from typing import Any, NoReturn
 
 from mcp_host import __version__
-from mcp_host.cli import ask, bridge, clients, doctor, history, hook, key, serve, timer, uninstall
+from mcp_host.cli import (
+    ask,
+    bridge,
+    check,
+    clients,
+    doctor,
+    history,
+    hook,
+    key,
+    serve,
+    timer,
+    uninstall,
+)
 from mcp_host.cli.output import guard_output
 from mcp_host.errors import TrayError, as_tray_error, first_fault
 from mcp_host.redaction import redact
@@ -41,7 +53,7 @@ def build_parser(without_command: Command) -> argparse.ArgumentParser:
     parser.add_argument("--home", metavar="FOLDER", help=f"stands in for {paths.HOME_VARIABLE}")
     parser.set_defaults(run=without_command)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for group in (serve, bridge, key, clients, ask, history, doctor, hook, timer, uninstall):
+    for group in (serve, bridge, key, clients, ask, check, history, doctor, hook, timer, uninstall):
         group.add_commands(commands)
     return parser
 

@@ -131,6 +131,7 @@ class Settings(BaseModel):
     reason_model: Name = "sonar-reasoning-pro"
     research_model: Name = "sonar-deep-research"
     read_model: Name = "openai/gpt-6-luna"
+    check_citations: bool = True
     fallback: bool = False
     disabled_tools: Annotated[tuple[Annotated[str, AfterValidator(_tool)], ...], LIST_OR_TEXT] = ()
     list_legacy_tools: bool = False

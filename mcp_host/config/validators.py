@@ -54,4 +54,5 @@ def refusal_reason(detail: ErrorDetails) -> str:
     if detail["type"] in ("tuple_type", "list_type"):
         return "should be a list"
     message = re.sub(r"^(Value error,|Input|String|List|Tuple|Value) ", "", detail["msg"])
+    message = re.sub(r"\d{4,}(?= characters)", lambda number: f"{int(number[0]):,}", message)
     return re.sub(r" after validation|, unable to .*", "", message)

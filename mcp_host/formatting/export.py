@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TextIO
 
 from mcp_host.errors import InvalidInput
+from mcp_host.formatting import claims
 from mcp_host.formatting.markdown import as_markdown
 from mcp_host.models.run import Run
 from mcp_host.system.files import write_atomically
@@ -41,6 +42,7 @@ def as_record(run: Run) -> dict[str, object]:
         "request": asdict(run.request) if run.request else None,
         "thread": run.thread_id,
         **({"data": answer.data} if answer and answer.fits_schema else {}),
+        **({"claims": claims.as_json(answer.claims)} if answer and answer.claims else {}),
     }
 
 
@@ -63,7 +65,7 @@ async def _write(runs: AsyncIterator[Run], ending: str, file: TextIO) -> int:
         if ending == "json":
             file.write(("," if count else "[") + "\n" + json.dumps(record, indent=2, default=str))
         elif ending == "csv":
-            for nested in ("request", "data"):  # they do not fit a cell
+            for nested in ("request", "data", "claims"):  # they do not fit a cell
                 record.pop(nested, None)
             if not count:
                 table.writerow(record)

@@ -44,6 +44,11 @@ class View:
     def is_whole(self) -> bool:
         return not (self.source or self.find or (self.brief and self.page == 1))
 
+    @property
+    def is_opening(self) -> bool:
+        """Whether this is the start of the answer, with which its other fields go."""
+        return self.page == 1 and not (self.source or self.find)
+
     def extract(self, answer: Answer, *, is_kept: bool) -> Extract:
         """Give that part. An answer that is not kept is never shortened unasked."""
         if self.source:

@@ -5,6 +5,7 @@ import re
 from datetime import datetime
 from urllib.parse import quote
 
+from mcp_host.formatting.claims import report
 from mcp_host.formatting.safe_markdown import is_web_address, safe_markdown, with_fence_closed
 from mcp_host.formatting.text import one_line, request_details, run_cost, title_of
 from mcp_host.models.question import Answer, Source
@@ -27,9 +28,16 @@ def markdown_body(run: Run, title_length: int) -> str:
     if answer := run.answer:
         blocks += [f"*{escape_markdown(note)}*" for note in answer.notes]
         blocks.append(_json_block(answer) if answer.fits_schema else with_fence_closed(answer.text))
+        if answer.claims:
+            lines = report(answer.claims, is_deep=True).split("\n")
+            blocks.append("  \n".join(escape_markdown(line.strip()) for line in lines))
         items = [_source_item(source, with_snippet=not answer.text) for source in answer.sources]
         blocks += ["**Sources**" if items and answer.text else "", "\n".join(items)]
-    if run.question and " ".join(run.question.split()) != title_of(run, title_length):
+    if (
+        run.question
+        and not run.checks
+        and " ".join(run.question.split()) != title_of(run, title_length)
+    ):
         blocks += [
             "**The whole question**",
             "  \n".join(map(escape_markdown, run.question.splitlines())),

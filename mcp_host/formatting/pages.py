@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, KeysView
 
+from mcp_host.formatting.claims import report
 from mcp_host.models.modes import Mode
 from mcp_host.models.question import Answer, Source
 
@@ -21,6 +22,8 @@ def answer_text(answer: Answer) -> str:
         return (
             "".join(f"{s.title}\nURL: {s.url}\n\n".lstrip() for s in answer.sources) + answer.text
         )
+    if answer.mode == Mode.CHECK:
+        return report(answer.claims, is_deep=True)
     # The text is never rewritten: what looks like a citation may be code.
     return answer.text + _citations(answer.sources)
 
@@ -31,7 +34,7 @@ def paginate(answer: Answer, limit: int = PAGE_CHARACTERS) -> list[str]:
         return [text]
     if answer.mode == Mode.SEARCH:
         return list(_packed(_search_blocks(answer), limit))
-    if answer.mode == Mode.READ:  # a page's own [1] is no citation
+    if answer.mode in (Mode.READ, Mode.CHECK):  # these have no list of citations
         return paginate(Answer(Mode.ASK, text), limit)
     by_id = {source.id: source for source in answer.sources}
     unlisted, result, start = dict(by_id), [], 0

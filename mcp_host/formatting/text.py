@@ -56,7 +56,9 @@ def one_line(text: str, limit: int) -> str:
 
 
 def title_of(run: Run, limit: int) -> str:
-    return "(text not kept)" if run.question is None else one_line(run.question, limit)
+    if run.question is None:
+        return "(text not kept)"
+    return one_line(f"Citation check: {run.question}" if run.checks else run.question, limit)
 
 
 def request_details(question: Question) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 
-from mcp_host.models.question import Attachment, Message
+from mcp_host.models.question import Answer, Attachment, Message
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,9 @@ async def _nothing_earlier() -> Replay:
 
 @dataclass(frozen=True)
 class Context:
-    """The content of a question's files, and the two ways to continue its thread."""
+    """The content of a question's files, and what it needs of earlier answers."""
 
     file_contents: Mapping[str, bytes] = field(default_factory=dict, repr=False)  # by digest
     previous_response_id: str = ""  # empty if Perplexity cannot continue the thread by itself
+    checked: Answer | None = None  # for a deep check
     replay: Callable[[], Awaitable[Replay]] = _nothing_earlier

@@ -12,6 +12,7 @@ class Mode(StrEnum):
     REASON = "reason"
     RESEARCH = "research"
     READ = "read"
+    CHECK = "check"  # the deep citation check
 
 
 class ModeInfo(NamedTuple):
@@ -46,8 +47,15 @@ MODES = {
         fallback=Mode.REASON,
     ),
     Mode.READ: ModeInfo("Page", "Reads one web page, for a tenth of a cent.", 0.0012),
+    Mode.CHECK: ModeInfo(
+        "Citation check",
+        "Free, or about 3 cents to read 20 cited pages.",
+        survives_hang_up=True,
+    ),
 }
-QUESTION_MODES = {mode: info for mode, info in MODES.items() if mode is not Mode.READ}
+WRITTEN_MODES = (Mode.ASK, Mode.REASON, Mode.RESEARCH)
+QUESTION_MODES = {mode: MODES[mode] for mode in MODES if mode in (*WRITTEN_MODES, Mode.SEARCH)}
+CHECK_USD_PER_PAGE = 0.0015  # to read it, and to judge its claims
 SEARCH_USD = {"web": MODES[Mode.SEARCH].expected_usd, "fast": 0.001}  # by search type
 # The usual cost of each of the Agent API's levels, also under its older name. No cost has been
 # published for the last two, so those are guesses.

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Self
 
+from mcp_host.models.check import Claim
 from mcp_host.models.modes import Mode
 
 
@@ -56,6 +57,9 @@ class Question:
     follow_up: str = ""  # the id of the run that this continues
     files: tuple[Attachment, ...] = ()
     json_schema: str = ""  # as JSON text
+    # For a deep check: the id of the answer, and the addresses to read.
+    checks: str = ""
+    pages: tuple[str, ...] = ()
 
     @classmethod
     def from_text(cls, mode: Mode, text: str) -> Self:
@@ -109,6 +113,7 @@ class Answer:
     notes: tuple[str, ...] = ()
     complete: bool = True
     fits_schema: bool = False  # the text is JSON, as the question asked
+    claims: tuple[Claim, ...] = ()  # a deep check has these, and no text
 
     @property
     def data(self) -> object:

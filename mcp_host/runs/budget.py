@@ -8,7 +8,7 @@ from mcp_host.config.live_settings import LiveSettings
 from mcp_host.config.settings import Settings
 from mcp_host.errors import BudgetSpent, HistoryUnavailable
 from mcp_host.formatting.text import counted, dollars
-from mcp_host.models.modes import LEVEL_USD, MODES, SEARCH_USD, Mode
+from mcp_host.models.modes import CHECK_USD_PER_PAGE, LEVEL_USD, MODES, SEARCH_USD, Mode
 from mcp_host.models.question import Question
 from mcp_host.models.run import Run
 from mcp_host.runs.owner_lock import OwnerLock
@@ -94,6 +94,8 @@ class Budget:
 def level_and_list_price(question: Question, settings: Settings) -> tuple[str, float]:
     """Return the name under which such a run's costs are remembered, and its usual cost."""
     mode, level = question.mode, level_for(question.mode, settings)
+    if mode is Mode.CHECK:  # its cost goes by its size, so earlier ones say nothing of it
+        return "", len(question.pages) * CHECK_USD_PER_PAGE
     if mode is Mode.SEARCH and settings.backend != "sonar":
         return f"{question.search_type} search", SEARCH_USD[question.search_type]
     if settings.backend == "sonar" or mode is Mode.READ:

@@ -187,7 +187,8 @@ class LiveRun:
         )
 
     async def _confirm_sending(self) -> None:
-        requests = len(self.trace.bills) + 1
+        # A deep check's price already covers all its requests.
+        requests = 1 if self.run.checks else len(self.trace.bills) + 1
         self.run = await self._budgets.confirm_sending(self.run, self._usd_each, requests)
 
     async def _save_run_id(self) -> None:

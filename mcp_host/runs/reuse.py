@@ -56,7 +56,8 @@ def can_reuse(run: Run, question: Question, settings: Settings, *, fresh: bool) 
         return False
     if run.failure and run.failure.code == RunInterrupted.code:
         # It is reported once, so that nobody pays again for a costly run without knowing.
-        return MODES[question.mode].background and not run.collected
+        mode = MODES[question.mode]
+        return (mode.background or mode.survives_hang_up) and not run.collected
     if run.answer is None or question.filters.recency == "hour":
         return False
     if not run.collected and age < DAY_SECONDS:

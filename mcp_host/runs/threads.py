@@ -9,7 +9,7 @@ from mcp_host.formatting.pages import answer_text
 from mcp_host.formatting.text import counted
 from mcp_host.limits import MAX_REPLAY_CHARACTERS
 from mcp_host.models.context import Replay
-from mcp_host.models.modes import Mode
+from mcp_host.models.modes import WRITTEN_MODES
 from mcp_host.models.question import Filters, Message
 from mcp_host.models.run import Outcome, Run
 from mcp_host.store.journal import Journal
@@ -31,7 +31,7 @@ def require_continuable(parent: Run) -> None:
             "text (`keep_text`). Nothing was sent.",
             _ASK_ANEW,
         )
-    if parent.answer is None:
+    if parent.answer is None or parent.checks:
         raise InvalidInput(f"{parent.id} has no answer to follow up.", _ASK_ANEW)
 
 
@@ -52,7 +52,7 @@ def inherited_filters(own: Filters, parent: Run) -> Filters:
 def previous_response_id(parent: Run, account: str) -> str:
     """Return the id by which Perplexity can continue the thread, or "" if it cannot."""
     # For a page, Perplexity's model saw less of the text than we have.
-    is_chat = parent.mode not in (Mode.SEARCH, Mode.READ)
+    is_chat = parent.mode in WRITTEN_MODES
     is_usable = is_chat and parent.outcome is Outcome.ANSWERED and parent.account == account
     return parent.upstream_id if is_usable else ""
 
@@ -94,7 +94,7 @@ def _as_messages(run: Run) -> list[Message]:
     asked = run.request.messages if run.request else (Message("user", run.question or ""),)
     if (answer := run.answer) is None:
         return [*asked]
-    if run.mode in (Mode.SEARCH, Mode.READ):  # web text is not the assistant's own word
+    if run.mode not in WRITTEN_MODES:  # web text is not the assistant's own word
         return [Message("user", f"For reference, from the web:\n\n{answer_text(answer)}")]
     # The next answer numbers its sources from 1 again, so old markers would mislead.
     return [*asked, Message("assistant", without_markers(without_thinking(answer.text)))]

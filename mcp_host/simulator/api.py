@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
-from mcp_host.simulator import chat, content, rules
+from mcp_host.simulator import chat, content, decisions, rules
 from mcp_host.simulator.rules import ApiError
 from mcp_host.simulator.run import Run
 from mcp_host.upstream.wire import Json, as_list, as_text, parse_object
@@ -22,7 +22,7 @@ _RUNS_KEPT = 1000
 
 
 class Simulator:
-    """An ASGI app that answers as the Agent, Search and chat APIs do."""
+    """An ASGI app that answers as the Agent, Search, Decisions and chat APIs do."""
 
     def __init__(self, key: str, run_seconds: dict[str, float] | None = None) -> None:
         self.keys = {key}
@@ -33,6 +33,7 @@ class Simulator:
         self._recent_requests: deque[float] = deque()
         routes = [
             self._route("POST", "/search", self._search),
+            self._route("POST", "/v1/decisions", self._decide),
             self._route("GET", "/v1/models", self._models),
             self._route("GET", "/health", self._health),
             *(
@@ -122,6 +123,9 @@ class Simulator:
         domains = [as_text(domain) for domain in as_list(body.get("search_domain_filter"))]
         results = content.pages(query, count, domains)
         return JSONResponse({"id": str(uuid.uuid4()), "results": results})
+
+    async def _decide(self, request: Request) -> Response:
+        return JSONResponse(decisions.decide(await _body(request)))
 
     async def _chat(self, request: Request) -> Response:
         body = await _body(request)

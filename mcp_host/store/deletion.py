@@ -18,8 +18,12 @@ def without_text(run: Run) -> Run:
 
 
 def delete_runs(connection: sqlite3.Connection, condition: str, *parameters: object) -> int:
-    """Delete the finished runs that match, and return their count. A running one stays."""
-    chosen = f"FROM runs WHERE outcome != 'running' AND {condition}"
+    """Delete the finished runs that match, and return their count. A running one stays.
+
+    An answer's deep checks quote it, so they go too. `condition` numbers its parameters, as `?1`.
+    """
+    checks = f"checks != '' AND checks IN (SELECT id FROM runs WHERE {condition})"
+    chosen = f"FROM runs WHERE outcome != 'running' AND ({condition} OR {checks})"
     indexed = connection.execute(
         f"DELETE FROM run_text WHERE rowid IN (SELECT number {chosen})", parameters
     )

@@ -75,10 +75,9 @@ class History:
 
         def delete(db: sqlite3.Connection) -> int:
             thread_id = threads.thread_id_of(db, run_id)
-            running = f"SELECT 1 FROM runs WHERE {threads.IN_THREAD} AND outcome = 'running'"
-            if db.execute(running, (thread_id,)).fetchone():
+            if threads.is_busy(db, thread_id):
                 raise Busy(
-                    "A question of that thread is still running. Nothing was deleted.",
+                    "A question or a check of that thread is still running. Nothing was deleted.",
                     "Wait for it or cancel it, then delete the thread.",
                 )
             return deletion.delete_runs(db, threads.IN_THREAD, thread_id)
@@ -96,7 +95,7 @@ class History:
         )
         if history_days:
             oldest = now - history_days * DAY_SECONDS
-            await self._erase(lambda db: deletion.delete_runs(db, "finished_at < ?", oldest))
+            await self._erase(lambda db: deletion.delete_runs(db, "finished_at < ?1", oldest))
 
     async def _erase(self, work: Work[int]) -> int:
         if count := await self._database.write(work):
@@ -113,7 +112,7 @@ def _clauses(selection: Selection, before: Run | None = None) -> tuple[str, list
     conditions = {  # + keeps SQLite off an index that would make it sort every row
         "run_text MATCH ?": expression,
         f"{number} < (SELECT number FROM runs WHERE id = ?)": before and before.id,
-        "? AND answer IS NOT NULL AND NOT private": selection.answers_only,
+        "? AND answer IS NOT NULL AND NOT private AND +mode != 'check'": selection.answers_only,
         "+mode = ?": selection.mode,
         "client = ?": selection.client,
         "+outcome = ?": selection.outcome,

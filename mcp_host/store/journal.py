@@ -99,6 +99,11 @@ class Journal:
         saved = await self._select(IN_THREAD, run.thread_id)
         return {each.id: each for each in saved} | self._unsaved
 
+    async def latest_check(self, run_id: str) -> Run | None:
+        """Find the newest saved deep check of that answer."""
+        newest = "checks = ? AND checks != '' AND answer IS NOT NULL ORDER BY number DESC LIMIT 1"
+        return next(iter(await self._select(newest, run_id)), None)
+
     async def running(self) -> list[Run]:
         runs = {run.id: run for run in await self._select("outcome = 'running'")} | self._unsaved
         return [run for run in runs.values() if run.outcome is Outcome.RUNNING]

@@ -15,6 +15,13 @@ def thread_id_of(connection: sqlite3.Connection, run_id: str) -> str:
     return str(row[0] or run_id) if row else ""
 
 
+def is_busy(connection: sqlite3.Connection, thread_id: str) -> bool:
+    """Return whether a turn of the thread, or a deep check of one, is still running."""
+    ids = f"(SELECT id FROM runs WHERE {IN_THREAD})"
+    query = f"SELECT 1 FROM runs WHERE outcome = 'running' AND (id IN {ids} OR checks IN {ids})"
+    return any(connection.execute(query, (thread_id,)))
+
+
 def runs_of(connection: sqlite3.Connection, thread_id: str, limit: int = -1) -> list[Run]:
     """Return the thread's runs, oldest first."""
     numbers = f"SELECT number FROM runs WHERE {IN_THREAD} ORDER BY +number LIMIT ?2"

@@ -371,6 +371,13 @@ class ResultArguments(IdArguments):
     brief: Brief = False
 
 
+class CheckArguments(IdArguments):
+    """The arguments of check."""
+
+    deep: Annotated[bool, Field(description="Also read and judge the cited pages")] = False
+    fresh: Annotated[Fresh, _UNLISTED] = False
+
+
 class HistoryArguments(Arguments):
     """The arguments of history."""
 

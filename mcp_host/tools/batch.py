@@ -81,8 +81,8 @@ async def _for_each(
 
 async def _reply(call: ToolCall, items: list[Item], headings: list[str], view: View) -> Reply:
     running = sum(isinstance(i, Delivery) and i.run.outcome is Outcome.RUNNING for i in items)
-    sections, failures, ids = [], [], []
-    data: dict[int, object] = {}
+    sections, failures = [], []
+    replies: dict[int, Reply] = {}  # by the item's number
     for number, (item, heading, room) in enumerate(
         zip(items, headings, _shares(items), strict=True), 1
     ):
@@ -93,12 +93,8 @@ async def _reply(call: ToolCall, items: list[Item], headings: list[str], view: V
                 text = f"Still running: {progress_of(item)}."
             else:  # while any item runs, the finished ones will be returned again
                 part = replace(view, page=1, room=room)
-                reply = await reply_to(call, item, part, collect=not running)
-                text = reply.text
-                if "id" in reply.fields:
-                    ids.append(f"{number}. {item.run.id}")
-                if "data" in reply.fields:
-                    data[number] = reply.fields["data"]
+                replies[number] = await reply_to(call, item, part, collect=not running)
+                text = replies[number].text
         except TrayError as error:
             failures.append(error)
             text = f"Error: {error_text(error)}"
@@ -121,9 +117,26 @@ async def _reply(call: ToolCall, items: list[Item], headings: list[str], view: V
         sections.insert(0, f"{progress}.\n")
     summary = summaries.of_batch(progress, (item for item in items if isinstance(item, Delivery)))
     text = with_notes(await call.core.budgets.warnings(), "\n".join(sections))
-    fields = {"data": [data.get(number + 1) for number in range(len(items))]} if data else {}
-    remarks = (f"ids, for follow_up or perplexity_result: {', '.join(ids)}",) if ids else ()
-    return Reply(text, fields, summary=summary, remarks=remarks)
+    return _with_items_fields(Reply(text, summary=summary), replies, len(items))
+
+
+def _with_items_fields(reply: Reply, replies: dict[int, Reply], count: int) -> Reply:
+    """Gather the items' ids, data and checks."""
+    ids, data, checks = (
+        {number: each.fields[name] for number, each in replies.items() if name in each.fields}
+        for name in ("id", "data", "check")
+    )
+    fields: dict[str, object] = {}
+    if data:
+        fields["data"] = [data.get(number + 1) for number in range(count)]
+    if ids:
+        listed = ", ".join(f"{number}. {run_id}" for number, run_id in ids.items())
+        reply = reply.with_remark(f"ids, for follow_up or perplexity_result: {listed}")
+        fields["ids"] = [ids.get(number + 1, "") for number in range(count)]
+    if checks:
+        fields["check"] = "\n".join(f"Item {number}. {text}" for number, text in checks.items())
+        reply = reply.with_remark(str(fields["check"]))
+    return replace(reply, fields=fields)
 
 
 def _shares(items: list[Item]) -> list[int]:

@@ -12,6 +12,7 @@ from mcp_host.tools.arguments import (
     AnswerArguments,
     Arguments,
     BatchArguments,
+    CheckArguments,
     HistoryArguments,
     IdArguments,
     OlderArguments,
@@ -48,8 +49,9 @@ def _output(**properties: Schema) -> Schema:
 
 
 _RESPONSE, _RESULTS = _output(response=_TEXT), _output(results=_TEXT)
-# `data` is not listed, since its type is the caller's choice, and clients want one plain type.
-_ANSWER = _RESPONSE | {"properties": {"response": _TEXT, "id": _TEXT}}
+_ANSWER = _RESPONSE | {"properties": {"response": _TEXT, "id": _TEXT, "check": _TEXT}}
+# `data` has the caller's type, and clients want one plain type. The others would only cost bytes.
+_UNLISTED_FIELDS = ("data", "ids")
 _CONTENT_AND_CITATIONS = _output(content=_TEXT, citations={"type": "array", "items": _TEXT})
 
 
@@ -78,11 +80,11 @@ class ToolSpec:
         return read.model_copy(update=defaults)
 
     def structured(self, reply: Reply) -> dict[str, object]:
-        """Build the structured result: the fields that the output schema names, and any data."""
+        """Build the structured result: the output schema's fields, and any unlisted ones."""
         names = list(self.output_schema["properties"])
         # The first field holds the whole text, because several clients show the model nothing else.
         values = {names[0]: reply.text, "citations": [], **reply.fields}
-        return {name: values[name] for name in (*names, "data") if name in values}
+        return {name: values[name] for name in (*names, *_UNLISTED_FIELDS) if name in values}
 
     @cached_property
     def listing(self) -> Tool:
@@ -149,12 +151,20 @@ TOOLS = {
             ReadArguments,
         ),
         ToolSpec(
+            "check",
+            "Check citations",
+            "Compare an answer's claims with its sources' excerpts, and show the passages. Free; "
+            "deep costs about $0.03 for 20 sources.",
+            handlers.check,
+            CheckArguments,
+            _RESPONSE,
+        ),
+        ToolSpec(
             "batch",
             "Ask several questions",
             "Run up to 10 independent questions at once. Results come in order.",
             batch.ask_batch,
             BatchArguments,
-            _RESPONSE,
         ),
         ToolSpec(
             "result",

@@ -1,17 +1,20 @@
-"""The functions that run the tools: the questions, read, result, cancel and history."""
+"""The functions that run the tools: the questions, read, check, result, cancel and history."""
 
 import asyncio
 import re
 from datetime import datetime
 
+from mcp_host.app.checking import check_citations
+from mcp_host.formatting.claims import report
 from mcp_host.formatting.extracts import View
-from mcp_host.formatting.text import counted, one_line, title_of
+from mcp_host.formatting.text import counted, dollars, one_line, title_of
 from mcp_host.models.modes import Mode
 from mcp_host.models.run import Outcome, Selection, Thread
 from mcp_host.runs.manager import Delivery
 from mcp_host.tools import batch
 from mcp_host.tools.arguments import (
     AnswerArguments,
+    CheckArguments,
     HistoryArguments,
     IdArguments,
     OlderArguments,
@@ -21,40 +24,63 @@ from mcp_host.tools.arguments import (
 )
 from mcp_host.tools.replies import Reply, ToolCall, reply_to
 
+_CHECK_CHARACTERS = 12_000
+
 
 async def ask(call: ToolCall, arguments: AnswerArguments) -> Reply:
     question = arguments.question(Mode(call.kind))
     delivery = await call.ask(question, fresh=arguments.fresh, files=arguments.files)
-    return _with_id_explained(await _paid_reply(call, delivery, View(brief=arguments.brief)))
+    return _with_remarks(await _paid_reply(call, delivery, View(brief=arguments.brief)))
 
 
 async def ask_plainly(call: ToolCall, arguments: OlderArguments | SearchArguments) -> Reply:
-    """Run a search or an older tool, whose results have no id."""
+    """Run a search or an older tool, whose results have no id and no check."""
     delivery = await call.ask(arguments.question(Mode(call.kind)), fresh=arguments.fresh)
-    return await _paid_reply(call, delivery, View())
+    warnings = await call.core.budgets.warnings()
+    return await reply_to(call, delivery, View(), warnings=warnings, checks_citations=False)
 
 
 async def read(call: ToolCall, arguments: ReadArguments) -> Reply:
     delivery = await call.ask(arguments.question(), fresh=arguments.fresh)
-    return _with_id_explained(await _paid_reply(call, delivery, View(find=arguments.find)))
+    return _with_remarks(await _paid_reply(call, delivery, View(find=arguments.find)))
 
 
 async def result(call: ToolCall, arguments: ResultArguments) -> Reply:
     view = View(arguments.page, arguments.brief, arguments.find, arguments.source)
     if arguments.id.startswith(batch.PREFIX):
         return await batch.batch_result(call, arguments.id, view)
-    return _with_id_explained(await reply_to(call, await call.wait_for(arguments.id), view))
+    return _with_remarks(await reply_to(call, await call.wait_for(arguments.id), view))
+
+
+async def check(call: ToolCall, arguments: CheckArguments) -> Reply:
+    found = await check_citations(
+        call.core,
+        arguments.id,
+        call.caller,
+        call.on_event,
+        deep=arguments.deep,
+        fresh=arguments.fresh,
+        wait_seconds=call.core.settings.current.wait_seconds,
+    )
+    if isinstance(found, Delivery):
+        return await _paid_reply(call, found, View())
+    text = report(found.claims, is_deep=False, room=_CHECK_CHARACTERS)
+    if found.deep_usd:
+        price = dollars(found.deep_usd)
+        text += f"\n\nWith deep=true the pages are read and judged, for about {price}."
+    return Reply(text, summary=f"Checked {counted(len(found.claims), 'claim')}, free")
 
 
 async def _paid_reply(call: ToolCall, delivery: Delivery, view: View) -> Reply:
     return await reply_to(call, delivery, view, warnings=await call.core.budgets.warnings())
 
 
-def _with_id_explained(reply: Reply) -> Reply:
-    if "id" not in reply.fields:
-        return reply
-    uses = "Pass it as follow_up to continue, or to perplexity_result to look inside."
-    return reply.with_remark(f"id: {reply.fields['id']}. {uses}")
+def _with_remarks(reply: Reply) -> Reply:
+    """Repeat the id and the check in words, for clients that show the model only text."""
+    if "id" in reply.fields:
+        uses = "Pass it as follow_up to continue, or to perplexity_result to look inside."
+        reply = reply.with_remark(f"id: {reply.fields['id']}. {uses}")
+    return reply.with_remark(str(reply.fields["check"])) if "check" in reply.fields else reply
 
 
 async def cancel(call: ToolCall, arguments: IdArguments) -> Reply:

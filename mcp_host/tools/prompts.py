@@ -69,7 +69,8 @@ PROMPTS = {
             Mode.ASK,
             "claim",
             "Check this. Ask perplexity_ask for the evidence for and against each factual part, in "
-            "neutral words. Confirm the deciding figure or quotation in the source itself, with "
+            "neutral words. See what its sources really say with perplexity_check, and "
+            "confirm the deciding figure or quotation in the source itself, with "
             "perplexity_read and `find`. Tell me whether each part is supported, contradicted or "
             "unverified, with the passage and its link. A page that cannot be read proves nothing.",
         ),

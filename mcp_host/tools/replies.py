@@ -8,6 +8,7 @@ from typing import Self
 
 from mcp_host.app.core import Core
 from mcp_host.errors import InvalidInput
+from mcp_host.formatting.claims import findings
 from mcp_host.formatting.extracts import Extract, View
 from mcp_host.formatting.pages import PAGE_CHARACTERS, answer_text, paginate, with_notes
 from mcp_host.formatting.text import age_note, counted, duration
@@ -18,6 +19,11 @@ from mcp_host.models.question import Answer, Question
 from mcp_host.models.run import Outcome
 from mcp_host.runs.manager import Delivery
 from mcp_host.tools import summaries
+
+_CHECK_LEAD = (
+    "Citation check: these details are not in the excerpts of the sources cited. They may still "
+    "be right; confirm them (perplexity_check, perplexity_read) or tell the user."
+)
 
 
 @dataclass(frozen=True)
@@ -80,6 +86,7 @@ async def reply_to(
     *,
     warnings: Sequence[str] = (),
     collect: bool = True,
+    checks_citations: bool = True,
 ) -> Reply:
     """Build the reply for a run: a part of its answer, or that it is still going.
 
@@ -108,10 +115,12 @@ async def reply_to(
     in_order = [source.id for source in answer.sources] == [*range(1, len(answer.sources) + 1)]
     if in_order and answer.text and extract.text == answer_text(answer):
         fields["content"] = with_notes(notes, answer.text)
-    if answer.fits_schema and view.page == 1 and not (view.find or view.source):
+    if answer.fits_schema and view.is_opening:
         fields["data"] = answer.data
-    if run.mode != Mode.SEARCH and (extract.is_partial or not run.private):
+    if run.mode not in (Mode.SEARCH, Mode.CHECK) and (extract.is_partial or not run.private):
         fields["id"] = run.id
+    if checks_citations and view.is_opening and (doubts := await call.core.sure_findings(answer)):
+        fields["check"] = "\n".join([_CHECK_LEAD, *(f"- {line}" for line in findings(doubts))])
     return Reply(text, fields, summary=summaries.of_answer(delivery, answer))
 
 

@@ -13,13 +13,15 @@ from mcp_host.runs.manager import Delivery
 
 
 def of_answer(delivery: Delivery, answer: Answer) -> str:
-    run, is_search = delivery.run, answer.mode == Mode.SEARCH
-    found = counted(len(answer.sources), "result" if is_search else "source")
-    if answer.mode == Mode.READ:
-        found = counted(len(answer.text), "character")
+    run = delivery.run
+    wording: dict[str, tuple[str, str]] = {
+        Mode.SEARCH: ("Searched in", counted(len(answer.sources), "result")),
+        Mode.READ: ("Read in", counted(len(answer.text), "character")),
+        Mode.CHECK: ("Checked in", counted(len(answer.claims), "claim")),
+    }
+    lead, found = wording.get(answer.mode, ("Answered in", counted(len(answer.sources), "source")))
     if _was_paid_earlier(delivery):
         return f"From history, {found}, no new cost"
-    lead = "Searched in" if is_search else "Read in" if answer.mode == Mode.READ else "Answered in"
     if not answer.complete:
         lead = "Cut short after"
     return f"{lead} {run.seconds or 0:.0f} s, {found}, {run_cost(run)}"

@@ -20,7 +20,17 @@ _OPTIONS = (
     *("response_format", "service_tier", "tools", "tool_choice", "skills", "strip_thinking"),
     *("return_images", "return_videos", "return_related_questions", "user_location"),
     *("query", "queries", "messages", "mode", "fresh", "page", "limit", "count"),
-    *("follow_up", "files", "json_schema", "schema", "brief", "find", "attachments", "images"),
+    *(
+        "follow_up",
+        "files",
+        "json_schema",
+        "schema",
+        "brief",
+        "find",
+        "deep",
+        "attachments",
+        "images",
+    ),
 )
 # A name with one of these words is a filter or a bound, whichever search tool it was learnt from.
 _OPTION_WORDS = {

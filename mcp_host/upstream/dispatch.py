@@ -2,15 +2,18 @@
 
 import asyncio
 from dataclasses import replace
+from functools import partial
 
 from mcp_host import errors
 from mcp_host.config.settings import Settings
+from mcp_host.models.addresses import web_address
 from mcp_host.models.context import Context
 from mcp_host.models.events import Activity
 from mcp_host.models.modes import MODES, Mode
 from mcp_host.models.question import Answer, Question
 from mcp_host.upstream import agent, json_answers, sonar
 from mcp_host.upstream.client import Client
+from mcp_host.upstream.deep_check import DeepCheck
 from mcp_host.upstream.reply_errors import rate_limited
 from mcp_host.upstream.search import Search
 from mcp_host.upstream.thinking import without_thinking
@@ -44,7 +47,7 @@ async def check_access(client: Client, settings: Settings) -> None:
 def require_supported(question: Question, settings: Settings, *, has_files: bool) -> None:
     """Refuse what a Sonar proxy cannot do, rather than buy an answer without it."""
     wanted = {
-        "read pages": question.mode is Mode.READ,
+        "read pages": question.mode in (Mode.READ, Mode.CHECK),
         "take files": has_files,
         "run a fast search": question.search_type != Question.search_type,
     }
@@ -59,12 +62,22 @@ def require_supported(question: Question, settings: Settings, *, has_files: bool
 async def answer(
     client: Client, question: Question, context: Context, settings: Settings
 ) -> Answer:
+    if context.checked:
+        read = partial(read_page, settings=settings)
+        check = DeepCheck(client, question, context.checked, read, settings.timeout_seconds)
+        return await check.finish()
     found = await _answer_in_thread(client, question, context, settings)
     if question.strip_thinking:
         found = replace(found, text=without_thinking(found.text, settings.backend))
     if question.json_schema:
         found = await asyncio.to_thread(json_answers.checked, found, question.json_schema)
     return found
+
+
+async def read_page(client: Client, url: str, settings: Settings) -> Answer:
+    return await _attempt(
+        client, Question.from_text(Mode.READ, web_address(url)), Context(), settings
+    )
 
 
 async def _answer_in_thread(

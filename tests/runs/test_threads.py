@@ -175,6 +175,6 @@ def test_history_shows_a_thread_as_one_and_deletes_all_of_it(app, home, turn):
         "Marimbas",
         "Vibraphones",
     ]
-    assert "3 turns" in run("history", "--delete", ids[turn]).stdout
+    assert "3 entries" in run("history", "--delete", ids[turn]).stdout
     assert [entry["id"] for entry in json.loads(run("history", "--json").stdout)] == [other]
     assert not any(b"arimbas" in f.read_bytes() for f in home.glob(".perplexity-tray/history.db*"))

@@ -85,6 +85,7 @@ CHOICES = {
     "reason_model": "c",
     "research_model": "d",
     "read_model": "another/model",
+    "check_citations": False,
     "fallback": True,
     "disabled_tools": ["research"],
     "list_legacy_tools": True,

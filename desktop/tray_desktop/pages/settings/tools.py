@@ -53,6 +53,12 @@ class ToolsPage(Page):
         fallback = SwitchField(
             "fallback", "Use a lighter level when one is unavailable", "The answer then says so."
         )
+        check = SwitchField(
+            "check_citations",
+            "Check each answer against its sources",
+            "Free, and done on this computer. Clients are told of a figure, date or quotation "
+            "that the cited excerpt lacks.",
+        )
         wait = TextField("wait_seconds", "A slower call gives the client an id to come back with.")
         legacy = SwitchField(
             "list_legacy_tools",
@@ -70,6 +76,8 @@ class ToolsPage(Page):
                 divided=True,
             ),
             Text("For clients", "section"),
-            Card(form(("Reply within", wait)), legacy, divided=True),
-            footer=ApplyBar(relay, [enabled, ask, reason, research, fallback, wait, legacy], ()),
+            Card(check, form(("Reply within", wait)), legacy, divided=True),
+            footer=ApplyBar(
+                relay, [enabled, ask, reason, research, fallback, check, wait, legacy], ()
+            ),
         )

@@ -1,0 +1,69 @@
+"""Checks a saved answer's citations on request, for the tool and the command alike."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from mcp_host.app.core import Core
+from mcp_host.citations.answer_check import can_be_checked, claims_of
+from mcp_host.errors import InvalidInput
+from mcp_host.formatting.text import title_of
+from mcp_host.models.addresses import web_address
+from mcp_host.models.caller import Caller
+from mcp_host.models.check import Claim
+from mcp_host.models.events import EventHandler
+from mcp_host.models.modes import CHECK_USD_PER_PAGE, Mode
+from mcp_host.models.question import Question
+from mcp_host.models.run import Outcome
+from mcp_host.runs.manager import Delivery
+
+
+@dataclass(frozen=True)
+class FreeCheck:
+    """The free check's claims, and the deep check that could be bought for them."""
+
+    claims: list[Claim]
+    deep_question: Question
+
+    @property
+    def deep_usd(self) -> float:
+        return len(self.deep_question.pages) * CHECK_USD_PER_PAGE
+
+
+async def check_citations(
+    core: Core,
+    run_id: str,
+    caller: Caller,
+    on_event: EventHandler,
+    *,
+    deep: bool,
+    fresh: bool = False,
+    wait_seconds: float = 0,
+) -> FreeCheck | Delivery:
+    """Return the saved deep check if there is one, or else the kind that is asked for."""
+    run = await core.registry.get(run_id)
+    if run.outcome is Outcome.RUNNING:
+        raise InvalidInput(f"{run.id} is not finished yet.", "Check it when it has its answer.")
+    answer = await core.runs.answer_of(run, caller, collect=False)
+    if not can_be_checked(answer):
+        raise InvalidInput(
+            f"{run.id} is not a written answer, so it has no citations to check.",
+            "Give the id of an answer from ask, reason or research.",
+        )
+    saved = await core.journal.latest_check(run.id)
+    # An incomplete one is worth showing, but must not stand in the way of a whole one.
+    if saved and not (deep and (fresh or saved.outcome is not Outcome.ANSWERED)):
+        if deep:
+            await core.journal.count_reuse(saved, caller.id)
+        return Delivery(saved, from_history=True)
+
+    claims = await claims_of(answer)
+    cited, pages = {number for claim in claims for number in claim.sources}, []
+    for source in answer.sources:
+        with suppress(ValueError):
+            if source.id in cited and web_address(source.url):
+                pages.append(source.url)
+    question = Question.from_text(Mode.CHECK, title_of(run, 300))
+    question = replace(question, checks=run.id, pages=tuple(dict.fromkeys(pages)))
+    if not (deep and pages):
+        return FreeCheck(claims, question)
+    return await core.ask(question, caller, on_event, fresh=fresh, wait_seconds=wait_seconds)

@@ -1,0 +1,60 @@
+"""Runs the free check on a saved answer, without ever holding up or failing the answer itself."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from mcp_host.models.check import Claim
+from mcp_host.models.modes import WRITTEN_MODES
+from mcp_host.models.question import Answer
+
+log = logging.getLogger(__name__)
+
+UNASKED_SECONDS = 2
+ASKED_SECONDS = 30
+# One thread for each, since every busy thread slows the others, and an answer must not queue
+# behind a check of whole pages.
+_WORKERS = {
+    seconds: ThreadPoolExecutor(1, "citations") for seconds in (UNASKED_SECONDS, ASKED_SECONDS)
+}
+
+
+def can_be_checked(answer: Answer) -> bool:
+    return answer.mode in WRITTEN_MODES and not answer.fits_schema
+
+
+async def claims_of(answer: Answer, pages: Mapping[str, str] | None = None) -> list[Claim]:
+    """Check the answer against its excerpts, or against `pages`: whole texts, by address."""
+    return await _check(answer, pages or {}, ASKED_SECONDS)
+
+
+async def sure_findings(answer: Answer) -> list[Claim]:
+    """Return what is worth saying unasked. After a fault or a long wait, that is nothing."""
+    if not can_be_checked(answer) or "[" not in answer.text:
+        return []
+    try:
+        async with asyncio.timeout(UNASKED_SECONDS + 0.5):
+            return [claim for claim in await _check(answer, {}, UNASKED_SECONDS) if claim.is_sure]
+    except Exception as error:  # its message may quote the answer, so only its kind is logged
+        log.warning("The citation check was left out after %s.", type(error).__name__)
+        return []
+
+
+def _check(answer: Answer, pages: Mapping[str, str], seconds: int) -> asyncio.Future[list[Claim]]:
+    texts = {
+        # A title alone is too little to accuse a claim with.
+        source.id: text and "\n".join(filter(None, (source.title, source.date, text)))
+        for source in answer.sources
+        for text in [pages.get(source.url, source.snippet).strip()]
+    }
+    work = partial(_import_and_check, answer.text, texts, time.monotonic() + seconds)
+    return asyncio.get_running_loop().run_in_executor(_WORKERS[seconds], work)
+
+
+def _import_and_check(text: str, texts: Mapping[int, str], deadline: float) -> list[Claim]:
+    from mcp_host.citations.free_check import check_answer  # it compiles many patterns
+
+    return check_answer(text, texts, deadline=deadline)
