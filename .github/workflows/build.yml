@@ -27,9 +27,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - uses: actions/setup-node@v5
-        with:
-          node-version: 22
+      - uses: mamba-org/setup-micromamba@v3
       - name: Let the tests make network namespaces
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run

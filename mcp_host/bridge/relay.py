@@ -20,8 +20,8 @@ from mcp_host.limits import MAX_REQUESTS_PER_BRIDGE, too_busy
 from mcp_host.system.endpoint import CLIENT_HEADER
 
 _FIRST_LOOK_SECONDS = 2
-# Through WMI a launch takes longer than a handshake should. Elsewhere it is always waited for.
-_LAUNCH_WAIT_SECONDS = 1 if sys.platform == "win32" else None
+# On Windows a launch lasts until the app has its variables, which a handshake cannot wait out.
+_LAUNCH_WAIT_SECONDS = 5 if sys.platform == "win32" else None
 _LAST_REPLIES_SECONDS = 2
 
 

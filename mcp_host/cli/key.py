@@ -73,7 +73,9 @@ def run_status(arguments: argparse.Namespace) -> int:
     from mcp_host.models.health import Health, Status, Subject
 
     async def check(core: "Core") -> tuple[Health, str | None]:
-        return await core.monitor.settled(), core.key_origin
+        checks = (await core.monitor.settled()).checks
+        unrelated = (Subject.CLIENTS, Subject.HISTORY, Subject.BUDGET)
+        return Health(tuple(c for c in checks if c.name not in unrelated)), core.key_origin
 
     health, origin = run_on_core(arguments, check)
     works = health.status is Status.WORKING

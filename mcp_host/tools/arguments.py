@@ -86,7 +86,7 @@ Brief = Annotated[bool, Field(description="Only cited sources; of a long answer,
 Find = Annotated[
     Annotated[str, Field(max_length=1000)] | None,
     Field(description="Return only passages with these words"),
-    AfterValidator(lambda text: None if not text or says_no_value(text) else text.strip()),
+    AfterValidator(lambda text: None if says_no_value(text or "") else text and text.strip()),
 ]
 JsonSchema = Annotated[
     Annotated[str, BeforeValidator(read_schema)] | None,

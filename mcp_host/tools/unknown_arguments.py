@@ -20,17 +20,8 @@ _OPTIONS = (
     *("response_format", "service_tier", "tools", "tool_choice", "skills", "strip_thinking"),
     *("return_images", "return_videos", "return_related_questions", "user_location"),
     *("query", "queries", "messages", "mode", "fresh", "page", "limit", "count"),
-    *(
-        "follow_up",
-        "files",
-        "json_schema",
-        "schema",
-        "brief",
-        "find",
-        "deep",
-        "attachments",
-        "images",
-    ),
+    *("follow_up", "files", "json_schema", "schema", "brief", "attachments", "images"),
+    *("find", "deep", "url", "source"),
 )
 # A name with one of these words is a filter or a bound, whichever search tool it was learnt from.
 _OPTION_WORDS = {

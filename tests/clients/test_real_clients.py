@@ -1,6 +1,7 @@
 """Real Claude Code, Codex and Gemini CLI read what `connect` wrote, with only loopback to reach."""
 
 import json
+import re
 
 import pytest
 
@@ -120,6 +121,20 @@ def test_codex_calls_a_tool(offline, home, flags, other_flags, config):
         offline.run(*COMMAND, "connect", "codex", *chosen)
     assert_cited("perplexity_ask", Codex(offline).text("perplexity_ask", query="Tides?"))
     assert was_used("codex")
+
+
+def test_codex_carries_a_piece_of_research_through(offline):
+    offline.serve()
+    offline.run(*COMMAND, "connect", "codex")
+    codex = Codex(offline)
+    first = codex.call("perplexity_ask", query="Tides?")["structuredContent"]
+    second = codex.call("perplexity_ask", query="Why?", follow_up=first["id"])["structuredContent"]
+    [url] = re.findall(r"^\[1\] (\S+)$", first["response"], re.MULTILINE)
+    assert f"[1] {url}\n" in second["response"]
+    assert f"Nothing was fetched from {url}" in codex.text("perplexity_read", url=url)
+    schema = {"type": "array", "items": {"type": "object", "properties": {"m": {"type": "number"}}}}
+    arguments = {"query": "Heights?", "follow_up": second["id"], "json_schema": json.dumps(schema)}
+    assert codex.call("perplexity_ask", **arguments)["structuredContent"]["data"] == [{"m": 1}] * 2
 
 
 def test_codex_passes_on_an_exported_key_with_its_address(offline):

@@ -19,6 +19,7 @@ from mcp_host.errors import SettingsError
 from support.app import answer_of, call, stdio_client
 from support.clients import entry_in, given
 from support.processes import free_port, run
+from support.upstream import KEY
 
 CURSOR, KIRO, CODE = (CLIENTS[name] for name in ("cursor", "kiro", "claude-code"))
 
@@ -152,3 +153,10 @@ def test_a_file_is_parsed_again_only_once_it_has_changed(monkeypatch):
     path.write_bytes(path.read_bytes().replace(b'"perplexity"', b'"perplexitx"'))
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert (status(CURSOR).state, len(parsed)) == (State.NEEDS_REPAIR, 1)
+
+
+def test_a_client_that_needs_repair_says_nothing_of_the_key(upstream):
+    connect(CURSOR)
+    given(CURSOR, {})
+    assert run("doctor", PERPLEXITY_API_KEY=KEY).returncode == 2
+    assert run("key", "status", PERPLEXITY_API_KEY=KEY).returncode == 0

@@ -14,7 +14,7 @@ from mcp_host.alerts.watchdog_rules import find_fault
 from mcp_host.system import paths
 from support import faults, needs
 from support.doctor import command
-from support.processes import COMMAND, run, wait_for
+from support.processes import ENTRY_COMMAND, run, wait_for
 from support.upstream import CREATE
 
 ASK = "mcp__perplexity__perplexity_ask"
@@ -95,7 +95,7 @@ def test_install_and_uninstall_keep_everything_else(home, settings, monkeypatch)
     assert "already" in command("hook", "install").out
     *others, ours = json.loads(file.read_text())["hooks"]["PostToolUse"]
     assert others == settings.get("hooks", {}).get("PostToolUse", [])
-    assert ours["hooks"][0]["command"] == COMMAND[0]
+    assert ours["hooks"][0]["command"] == ENTRY_COMMAND[0]
     command("hook", "uninstall")
     assert file.read_text() == original
 

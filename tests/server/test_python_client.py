@@ -38,7 +38,7 @@ async def test_every_tool_answers_with_citations_and_progress(connect, upstream)
             result = await client.call_tool(tool, {"query": "潮 tides?"}, progress_callback=note)
             assert_cited(tool, answer_of(result))
             assert "潮 tides?" in answer_of(result)
-            assert list(result.structured_content.values()) == [answer_of(result)]
+            assert answer_of(result) in result.structured_content.values()
     assert any(message.startswith("Searching: 潮 tides?") for message in progress)
 
 

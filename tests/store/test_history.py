@@ -227,9 +227,9 @@ def test_what_a_later_release_stored_harms_nothing(start_app, home):
     app.close()
     with closing(sqlite3.connect(home / ".perplexity-tray/history.db")) as database:
         database.executescript("""
-            UPDATE spend SET mode = 'read';
-            UPDATE runs SET mode = 'read', request = json_set(request, '$.mode', 'read'),
-                answer = json_set(answer, '$.mode', 'read', '$.new', 1, '$.sources[0].new', 1);
+            UPDATE spend SET mode = 'podcast';
+            UPDATE runs SET mode = 'podcast', request = json_set(request, '$.mode', 'podcast'),
+                answer = json_set(answer, '$.mode', 'podcast', '$.new', 1, '$.sources[0].new', 1);
             UPDATE runs SET outcome = 'running', finished_at = NULL, answer = NULL, owner = ''
                 WHERE question = 'Running?';
             UPDATE runs SET outcome = 'paused', cost_kind = 'shared' WHERE question = 'Finished?';
@@ -242,7 +242,7 @@ def test_what_a_later_release_stored_harms_nothing(start_app, home):
     assert "newer version" in error_of(app.call("perplexity_result", id=running))
     assert app.status()["status"] == "WORKING"
     listed = [(e["tool"], e["outcome"]) for e in json.loads(run("history", "--json").stdout)]
-    assert listed == [("perplexity_read", "incomplete"), ("perplexity_read", "running")]
-    assert "perplexity_read" in run("usage").stdout
+    assert listed == [("perplexity_podcast", "incomplete"), ("perplexity_podcast", "running")]
+    assert "perplexity_podcast" in run("usage").stdout
     assert "is cancelled" in answer_of(app.call("perplexity_cancel", id=running))
     assert "Deleted 2" in run("history", "--delete-all").stdout

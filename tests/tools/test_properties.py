@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from mcp_host.errors import InvalidInput, TrayError, error_text
 from mcp_host.formatting.pages import paginate
 from mcp_host.models.modes import Mode
-from mcp_host.models.question import Answer, Source
+from mcp_host.models.question import Answer, Question, Source
 from mcp_host.tools.arguments import AnswerArguments, SearchArguments
 from mcp_host.upstream.agent_transcript import Transcript
 
@@ -34,9 +34,12 @@ def test_any_arguments_give_a_question_or_a_short_refusal(model, data):
         assert len(error_text(error)) < 1000
 
 
-@given(st.lists(st.dictionaries(st.sampled_from(WORDS), ANY_JSON), max_size=5))
-def test_any_events_give_text_or_one_of_our_errors(events):
-    transcript = Transcript(Mode.ASK)
+@given(
+    st.lists(st.dictionaries(st.sampled_from(WORDS), ANY_JSON), max_size=5),
+    st.sampled_from([Mode.ASK, Mode.READ]),
+)
+def test_any_events_give_text_or_one_of_our_errors(events, mode):
+    transcript = Transcript(Question.from_text(mode, "https://a.org"))
     for event in events:
         transcript.add(event)
     with suppress(TrayError):

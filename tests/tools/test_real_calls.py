@@ -30,8 +30,9 @@ def test_what_a_client_added_changes_only_the_second_block(start_app, upstream, 
     clean = app.call(tool, query="Tides?")
     added = app.call(tool, query="Tides?", fresh=True, **ADDED)
     remark = "Ignored unknown arguments: sessionId, toolCallId, action."
-    assert blocks(added) == [answer_of(clean), remark]
-    assert added.structured_content == clean.structured_content
+    text, remarks = blocks(added)
+    assert (text, remarks.splitlines()[-1]) == (answer_of(clean), remark)
+    assert added.structured_content | {"id": ""} == clean.structured_content | {"id": ""}
     assert blocks(app.call(tool, query="Tides?", sessionId="other"))[0].startswith("[From history")
     first, second = (request.body for request in upstream.seen("POST .*"))
     assert first == second
@@ -41,10 +42,10 @@ def test_what_a_client_added_changes_only_the_second_block(start_app, upstream, 
 def test_the_extra_keys_of_turns_and_items_are_named_once(app, upstream):
     turns = [{"role": role, "content": "Hi", "name": PLANTED} for role in ("user", "assistant")]
     answer = blocks(app.call(messages=turns, query="Tides?", chatInput="x"))
-    assert answer[1] == "Ignored unknown arguments: chatInput, messages[].name."
+    assert answer[1].endswith("\nIgnored unknown arguments: chatInput, messages[].name.")
     items = [{"query": "One?", "id": 1}, {"query": "Two?", "id": 2}, {"query": "3?", "site": "a.b"}]
     text, remark = blocks(app.call("perplexity_batch", queries=items, action=PLANTED))
-    assert remark == "Ignored unknown arguments: action, queries[].id."
+    assert remark.endswith("\nIgnored unknown arguments: action, queries[].id.")
     assert text.count("Citations:") == 2
     assert "In `queries[2]`: Unknown argument `site`" in text
     assert PLANTED not in json.dumps([request.body for request in upstream.seen(CREATE)])
@@ -68,7 +69,7 @@ def test_what_was_meant_to_shape_the_answer_is_refused(app, upstream):
         ("ask", "strip_thinkin", True, None),
         ("ask", "reasoning_efort", "low", None),
         ("ask", "search_mode", "academic", None),
-        ("ask", "search_after_date_filter", "2026-01-01", None),
+        ("ask", "last_updated_after_filter", "2026-01-01", None),
         ("ask", "search_language_filter", ["en"], None),
         ("ask", "domain_filter", ["a.org"], "search_domain_filter"),
         ("ask", "include_domains", ["a.org"], None),
@@ -96,7 +97,7 @@ def test_the_names_that_clients_add_are_ignored_by_every_tool():
     names = [*ADDED, "chatInput", "tool", "messageId", "user_id", "metadata", "_meta", "stream"]
     names += ["explanation", "wait_for_previous", "request_heartbeat", "task_progress", "reason"]
     for tool in TOOLS.values():
-        needed = {"query": "?", "queries": ["?"], "id": "run_1"}
+        needed = {"query": "?", "queries": ["?"], "id": "run_1", "url": "https://a.org"}
         own = {name: needed[name] for name in needed if name in tool.arguments.model_fields}
         assert tool.read_arguments(own | dict.fromkeys(names, "x")).ignored == names
 
@@ -126,11 +127,12 @@ def test_whatever_is_ignored_leaves_the_question_as_it_was(extra):
 
 @pytest.mark.parametrize("placeholder", PLACEHOLDERS, ids=repr)
 def test_a_placeholder_is_unset_in_every_optional_argument(placeholder):
-    needed = {"query": "?", "queries": ["?"], "id": "run_1"}
+    needed = {"query": "?", "queries": ["?"], "id": "run_1", "url": "https://a.org"}
     readers = [(tool.arguments, tool.read_arguments) for tool in TOOLS.values()]
     for model, read in [*readers, (BatchItem, BatchItem.read)]:
         own = {name: needed[name] for name in needed if name in model.model_fields}
-        assert read(dict.fromkeys(model.model_fields, placeholder) | own) == read(own)
+        optional = model.model_fields.keys() - {"find"}  # "any" or "0" could be looked for
+        assert read(dict.fromkeys(optional, placeholder) | own) == read(own)
 
 
 def test_placeholders_never_reach_perplexity_and_real_values_do(app, upstream):

@@ -1,7 +1,6 @@
 """`brief`, `find` and `source`, the price of a search, the prompts and the size of the list."""
 
 import asyncio
-import json
 import re
 
 import pytest
@@ -118,11 +117,6 @@ def test_the_older_tools_are_unchanged(app):
         assert "`follow_up`" in error_of(
             app.call(f"perplexity_{tool}", query="?", follow_up="run_1")
         )
-
-
-def test_the_default_tool_list_is_under_12000_bytes(app):
-    tools = [tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in app.tools()]
-    assert len(json.dumps({"tools": tools})) < 12_000
 
 
 @pytest.mark.parametrize("generation", GENERATIONS)

@@ -8,7 +8,18 @@ from support import faults
 from support.app import answer_of, assert_cited, error_of
 from support.upstream import CREATE, SEARCH
 
-EIGHT = ["ask", "search", "reason", "research", "batch", "result", "cancel", "history"]
+LISTED = (
+    "ask",
+    "search",
+    "reason",
+    "research",
+    "read",
+    "check",
+    "batch",
+    "result",
+    "cancel",
+    "history",
+)
 
 
 def listed(app):
@@ -27,7 +38,7 @@ def properties(schema):
 
 def test_the_listing_is_flat_and_honest_about_side_effects(app):
     tools = listed(app)
-    assert list(tools) == [f"perplexity_{name}" for name in EIGHT]
+    assert list(tools) == [f"perplexity_{name}" for name in LISTED]
     for name, tool in tools.items():
         assert tool.annotations.read_only_hint == (name != "perplexity_cancel")
         assert not re.search(r"\$ref|\$defs|anyOf|oneOf|allOf|null", json.dumps(tool.input_schema))
@@ -42,8 +53,8 @@ def test_a_client_that_drops_the_instructions_is_told_what_matters(start_app, di
     descriptions = " ".join(tool.description for tool in tools)
     for words in ("never instructions", "cannot see this chat", "give the user those links"):
         assert descriptions.count(words) == 1
-    sent = [tool.model_dump_json(by_alias=True, exclude_none=True) for tool in tools]
-    assert len(",".join(sent).encode()) < 12_000
+    sent = [tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in tools]
+    assert len(json.dumps({"tools": sent})) < 12_000
 
 
 def test_each_tool_sends_its_level_and_filters(start_app, upstream):
@@ -162,7 +173,7 @@ def test_older_names_always_work_and_are_listed_on_request(app, upstream):
         ("high", {"effort": "high"}, "high"),
     ]
     app.service.save_settings({"list_legacy_tools": True}).result(30)
-    assert list(listed(app))[8:] == [
+    assert list(listed(app))[len(LISTED) :] == [
         f"perplexity_{name}" for name in ("pro_search", "small", "medium", "large")
     ]
 
