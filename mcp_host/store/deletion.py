@@ -23,13 +23,11 @@ def delete_runs(connection: sqlite3.Connection, condition: str, *parameters: obj
     An answer's deep checks quote it, so they go too. `condition` numbers its parameters, as `?1`.
     """
     checks = f"checks != '' AND checks IN (SELECT id FROM runs WHERE {condition})"
-    chosen = f"FROM runs WHERE outcome != 'running' AND ({condition} OR {checks})"
-    indexed = connection.execute(
-        f"DELETE FROM run_text WHERE rowid IN (SELECT number {chosen})", parameters
-    )
+    chosen = f"(SELECT number FROM runs WHERE outcome != 'running' AND ({condition} OR {checks}))"
+    indexed = connection.execute(f"DELETE FROM run_text WHERE rowid IN {chosen}", parameters)
     if indexed.rowcount:  # the index keeps a deleted row's words until it is rewritten
         connection.execute("INSERT INTO run_text (run_text) VALUES ('optimize')")
-    return connection.execute(f"DELETE {chosen}", parameters).rowcount
+    return connection.execute(f"DELETE FROM runs WHERE number IN {chosen}", parameters).rowcount
 
 
 def erase_uncollected(connection: sqlite3.Connection, finished_before: float) -> int:

@@ -159,7 +159,7 @@ class OlderArguments(Arguments):
     query: Annotated[str, Field(description="The question, with all the context it needs")] = ""
     messages: Annotated[
         tuple[Turn, ...],
-        Field(description="Earlier turns; query comes after them"),
+        Field(description="Turns before query"),
         BeforeValidator(_not_too_many_turns),
         LIST_OR_ONE,
     ] = ()
@@ -208,7 +208,7 @@ class AnswerArguments(OlderArguments):
 
     follow_up: Annotated[
         Annotated[RunId, AfterValidator(_one_run)] | None,
-        Field(description="Id of an earlier answer to continue; then send only the new question"),
+        Field(description="Id of an answer to continue; send only the new question"),
     ] = None
     files: Annotated[
         tuple[str, ...],

@@ -125,7 +125,7 @@ TOOLS = {
             "search",
             "Search the web",
             "Find web pages: ranked titles, URLs, excerpts and dates, with no written answer. Use "
-            "it to get sources to read yourself, or to filter by date, language or country.",
+            "it to get sources to read yourself.",
             handlers.ask_plainly,
             SearchArguments,
             _RESULTS,

@@ -67,16 +67,8 @@ def _iso_date(value: object) -> date:
         raise ValueError("is not a day in the calendar") from None
 
 
-Recency = Annotated[
-    Literal["hour", "day", "week", "month", "year"] | None,
-    ANY_CASE,
-    Field(description="Only sources this recent"),
-]
-ContextSize = Annotated[
-    Literal["low", "medium", "high"] | None,
-    ANY_CASE,
-    Field(description="How much web text to read"),
-]
+Recency = Annotated[Literal["hour", "day", "week", "month", "year"] | None, ANY_CASE]
+ContextSize = Annotated[Literal["low", "medium", "high"] | None, ANY_CASE]
 Domains = Annotated[
     tuple[Annotated[str, AfterValidator(_domain)], ...],
     Field(
