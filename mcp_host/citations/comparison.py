@@ -13,14 +13,9 @@ from mcp_host.citations.languages import Language, language_of
 from mcp_host.citations.parts import Amount, Part, Quotation, Word, parts_of
 from mcp_host.citations.reading import plain
 from mcp_host.citations.rivals import Rival, rivals_of
+from mcp_host.citations.wording import missing_wording
 from mcp_host.models.check import Claim, Verdict
 
-# A long page holds most words somewhere, so only those in a few sentences count.
-_SENTENCES = 4
-# The wording is missing when the share of parts outside those sentences passes the limit.
-# Each name among them adds to the share, because a paraphrase changes words but keeps names.
-_LIMIT = 0.43
-_NAME_WEIGHT = 0.075
 _FEWEST_PARTS = 3
 _MOST_NAMED = 4
 
@@ -43,7 +38,7 @@ class Comparison:
 
     def verdict(self) -> Claim:
         facts = [part for part in self._absent if self._is_fact(part)]
-        wording = self._missing_wording()
+        wording = missing_wording(self._parts, self._sentences, len(self._evidence))
         if self._parts and not facts and not wording:
             return self._misplaced() or self._found()
         if foreign := [each for each in self._evidence if self._is_foreign(each)]:
@@ -54,19 +49,20 @@ class Comparison:
             return self._claim(Verdict.UNCHECKED, "It has too few words to compare.")
         if absent := [part for part in wording if part in self._absent]:
             examples = _listed(absent[:_MOST_NAMED])
-            reason = f"Much of its wording is not in {self._where()}, such as {examples}."
+            reason = f"Some of its wording is not in {self._where()}: {examples}."
         else:
             reason = f"Its words are in {self._where()}, but not together."
         return self._claim(Verdict.NOT_FOUND, reason)
 
     def _found(self) -> Claim:
         details = [part for part in self._parts if not isinstance(part, Word)]
-        absent = [part for part in self._absent if not isinstance(part, Word) or part.is_name]
-        what = "Most of its wording is"
-        if details and not absent:
-            what = f"{_listed(details)}, and most of its wording, are"
-        but = f", but not {_listed(absent)}" if absent else ""
-        return self._claim(Verdict.FOUND, f"{what} in {self._where()}{but}.")
+        absent = [part for part in self._absent if part in details or part.written[0].isupper()]
+        reason = f"Most of its wording is in {self._where()}"
+        if absent:
+            reason += f", but not {_listed(absent)}"
+        elif details:
+            reason += f", with {_listed(details)}"
+        return self._claim(Verdict.FOUND, f"{reason}.")
 
     def _misplaced(self) -> Claim | None:
         """Catch a figure that a source gives only for something else, as long pages often do."""
@@ -128,16 +124,6 @@ class Comparison:
         ]
         return max(rivals, key=lambda r: (r.shared_parts, r.shared_words, -r.ratio), default=None)
 
-    def _missing_wording(self) -> list[Part]:
-        """Return the parts outside the sentences that hold the most, if they are too many."""
-        left = set(self._parts)
-        for _ in range(max(_SENTENCES + len(self._evidence) - 1, len(left) // 10)):
-            left -= max(self._sentences, key=lambda held: len(held & left), default=set())
-        names = sum(isinstance(part, Word) and part.is_name for part in left)
-        share = len(left) / (len(self._parts) + 1) + _NAME_WEIGHT * names
-        is_missing = share > _LIMIT or len(left) == len(self._parts)
-        return [part for part in self._parts if part in left] if is_missing else []
-
     def _is_foreign(self, evidence: Evidence) -> bool:
         common = {part for part in self._parts if isinstance(part, Word) and not part.is_name}
         if len(common.intersection(chain(*evidence.by_place.values()))) > max(len(common) / 2, 1):
@@ -145,6 +131,8 @@ class Comparison:
         own = language_of(self._text)
         if not own.candidates and own.script in ("", self._answer_language.script):
             own = self._answer_language
+        if own == Language("LATIN", frozenset()):
+            own = Language("LATIN", frozenset({"en"}))  # the likeliest, when nothing shows it
         return own.differs_from(evidence.excerpt.language)
 
     def _where(self) -> str:

@@ -4,7 +4,7 @@ import calendar
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 from functools import cached_property
 from itertools import accumulate
@@ -12,7 +12,7 @@ from itertools import accumulate
 from mcp_host.citations.dates import Day
 from mcp_host.citations.figures import YEAR, Figure
 from mcp_host.citations.languages import Language, language_of
-from mcp_host.citations.reading import plain, read
+from mcp_host.citations.reading import Reading, plain, read
 from mcp_host.citations.sentences import sentence_spans
 from mcp_host.citations.words import letters, stem
 
@@ -27,16 +27,18 @@ _OTHER_YEARS = {"last year": -1, "a year earlier": -1, "previous year": -1, "nex
 class Excerpt:
     """A source's sentences. A place is the position of one of them."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, check_time: Callable[[], None]) -> None:
         self.text = text
         self.spans = list(_pieces(text))
         self.sentences = [plain(text[start:end]) for start, end in self.spans]
-        self.readings = [read(sentence) for sentence in self.sentences]
+        self.readings: list[Reading] = []
         self._terms: defaultdict[str, list[int]] = defaultdict(list)
         self._days: defaultdict[Day, list[int]] = defaultdict(list)
         self._years: defaultdict[float, list[int]] = defaultdict(list)
         self._values: list[tuple[float, int, int]] = []
-        for place, reading in enumerate(self.readings):
+        for place, sentence in enumerate(self.sentences):
+            check_time()
+            self.readings.append(reading := read(sentence))
             for term in reading.terms:
                 self._terms[term].append(place)
             for day in (day for written in reading.dates for day in written.readings):

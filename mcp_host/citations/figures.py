@@ -29,7 +29,8 @@ _SMALL = rf"(?:(?:{TENS})[- ])?(?:{_any_of(NUMBER_WORDS)})\b"
 _START = r"(?:(?<![a-z\d])(?<![\d.]\.)|(?<=usd|eur|gbp|rmb|inr)|(?<=fy|\dx)|(?<=\bv))"
 _IN_DIGITS = rf"""(?=[\d.]){_START}
     (?:(?P<clock>[0-2]?\d:[0-5]\d)(?::\d\d)?(?!\d)
-    | (?P<mixed>(?:\d[\d,.]{{0,12}}+[ 多余]?{_HAN_SCALE}{{1,2}}){{1,4}}(?:\d{{3,4}}(?!\d))?)
+    | (?P<mixed>(?:\d[\d,.]{{0,12}}+[ 多余]?{_HAN_SCALE}{{1,2}}
+        (?:(?<=[억조])\ (?=\d+[만억]))?){{1,4}}(?:\d{{3,4}}(?!\d))?)
     | (?P<digits>\d{{1,3}}(?:[ '\u2019]\d{{3}}(?!\d)){{1,5}}(?:[.,]\d{{1,9}})?
         | (?:(?<![\w.)%])\.)?\d{{1,30}}+(?:[.,]\d{{1,30}}+){{0,6}})(?:st|nd|rd|th)?)"""
 _IN_WORDS = rf"""\b(?=[adefhnostz])
@@ -47,12 +48,15 @@ _AFTER = re.compile(
     rf"(?P<unit>{_any_of(UNITS)}|成)(?:(?<![a-z])|{_END}))?"
 )
 _HEDGE = re.compile(
-    r"""(?:(?P<over>over|above|more\ than|at\ least|exceed\w*|upwards\ of|>|超过)
+    r"""(?<![a-z])(?:(?P<over>over|above|more\ than|at\ least|exceed\w*|upwards\ of|>|超过)
     |(?P<under>under|below|less\ than|fewer\ than|nearly|almost|close\ to|<|近)
     |about|around|roughly|approximately|approx\.|some|estimated|~|≈|约|約)\ ?(?:us)?$""",
     re.VERBOSE,
 )
 _RANGE = re.compile(r" ?(?:[-\u2013—~/至到]|to|and|or|bis) ?")
+_VERSION = re.compile(r"(\d+\.\d+)\.(\d\d?)")
+# The number in COVID-19, in 24/7 or before an item of a list is no quantity.
+_LABEL = re.compile(r"(?<=[a-z]-)\d|(?<=\()\d\) [a-z]|24/7\b|(?<=24/)7\b")
 _HAN_PART = re.compile(r"[\d,.]+|[^ 多余]")
 _COUNTED = re.compile(r"[ -]?[^\W\d]")
 
@@ -70,7 +74,7 @@ class Figure:
     kind: str  # a currency, "%", a kind of measure, COUNT, YEAR, or "" if nothing shows it
     size: float = 1  # of its unit, in the base unit of its kind
     scale: float = 1
-    is_loose: bool = False  # a small number in words, which may be a turn of phrase or a tally
+    is_loose: bool = False  # it may be a turn of phrase, a label or the writer's own tally
 
     def agrees_with(self, source: "Figure") -> bool:
         """Tell whether this is the source's figure, or an honest rounding of it."""
@@ -135,7 +139,8 @@ def _figure(text: str, found: re.Match[str], earliest: int) -> Figure:
         least, most = 1.0, 1 + (9 / values[0] if text.startswith("0s", end - 1) else 0)
     else:
         least, most = _bounds(text, start, end, error)
-    is_small = kind in ("", COUNT) and values[0] * scale <= 20
+    is_tally = (found["spelled"] or found["han"]) and values[0] <= 20
+    is_loose = kind in ("", COUNT) and scale == 1 and (is_tally or _LABEL.match(text, start))
     return Figure(
         start,
         end,
@@ -145,13 +150,15 @@ def _figure(text: str, found: re.Match[str], earliest: int) -> Figure:
         kind,
         size,
         scale,
-        is_loose=bool(found["fraction"] or (is_small and (found["spelled"] or found["han"]))),
+        is_loose=bool(is_loose or found["fraction"]),
     )
 
 
 def _values(found: re.Match[str], *, may_be_decimal: bool) -> tuple[list[float], float]:
     """Return what the number may mean, and the share of it that rounding may have changed."""
     number = found[found.lastgroup or 0]
+    if version := _VERSION.fullmatch(number):
+        return [float(version[1]) + int(version[2]) / 1e7], 0  # so that 3.13.1 rounds to 3.13
     if found["digits"]:
         return _digit_values(number, may_be_decimal), _rounding(number)
     if found["clock"]:

@@ -2,7 +2,7 @@
 
 import logging
 import traceback
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from time import monotonic
 
@@ -27,7 +27,9 @@ def check_answer(
     """
     check = _Check(text, excerpts, deadline)
     claims = []
-    for statement in statements(text):
+    found = list(statements(text))
+    last_use = {source: statement for statement in found for source in statement.sources}
+    for statement in found:
         try:
             claims.append(check.judge(statement))
         except TimeoutError:
@@ -37,6 +39,7 @@ def check_answer(
             where = traceback.extract_tb(error.__traceback__)[-1]
             log.error("Checking a claim failed: %s in %s", type(error).__name__, where.name)
             claims.append(_unchecked(statement, "The check failed on this claim."))
+        check.forget(source for source in statement.sources if last_use[source] is statement)
     return claims
 
 
@@ -56,6 +59,11 @@ class _Check:
             reason = f"The marker [{absent[0]}] points to no source."
             return replace(claim, verdict=Verdict.NOT_FOUND, reason=reason, is_sure=True)
         return claim
+
+    def forget(self, sources: Iterable[int]) -> None:
+        """Drop what was read, which takes many times the memory of the text."""
+        for source in sources:
+            self._excerpts.pop(source, None)
 
     def _compared(self, statement: Statement) -> Claim:
         if len(statement.compared) > _LONGEST_CLAIM:
@@ -77,8 +85,7 @@ class _Check:
 
     def _excerpt(self, source: int) -> Excerpt:
         if source not in self._excerpts:
-            self._excerpts[source] = Excerpt(self._texts[source])
-            self._check_time()
+            self._excerpts[source] = Excerpt(self._texts[source], self._check_time)
         return self._excerpts[source]
 
     def _check_time(self) -> None:

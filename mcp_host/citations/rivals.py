@@ -67,6 +67,9 @@ def _ratio(own: Figure, other: Figure) -> float:
 
 
 def _counted(text: str, figure: Figure) -> set[str]:
+    """Return the word that the figure belongs to: the next, or the one before it in GPT-4."""
+    if text.endswith("-", 0, figure.start):
+        return terms(words(text[max(figure.start - _NEARBY, 0) : figure.start])[-1:])
     return terms(words(text[figure.end : figure.end + _NEARBY])[:1])
 
 

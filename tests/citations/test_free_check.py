@@ -1,5 +1,6 @@
 # ruff: noqa: RUF001 - Chinese has its own punctuation
 import logging
+from collections.abc import Callable
 
 import pytest
 
@@ -37,6 +38,8 @@ def compare(claimed: str, given: str) -> Claim:
         ("2.6 million", "**2.6** million"),
         ("320 million", "3億2000万"),
         ("32 billion", "三百二十亿"),
+        ("320 million", "3억 2000만"),
+        ("version 3.13", "version 3.13.1"),
         ("1,234.5", "1.234,5"),
         ("14,700", "14.700"),
         ("2,000 people", "2000 people"),
@@ -80,6 +83,7 @@ def test_the_same_value_is_found_however_it_is_written(claimed: str, given: str)
         ("2.6 billion", "2.6 million"),
         ("2,634,120", "2.6 million"),
         ("12,000", "12"),
+        ("3.13.2", "3.13.1"),
         ("20%", "24%"),
         ("11%", "11 countries"),
         ("$14,700", "€14,700"),
@@ -105,6 +109,10 @@ def test_the_reason_gives_the_figure_of_the_source() -> None:
         "“3.4 million” is not in the source's text; source [1] gives “2.6 million”."
     )
     assert "reached 2.6 million units" in claim.passage
+
+
+def test_turnover_is_no_hedge() -> None:
+    assert check("Group turnover 100 million.", "Group turnover 120 million.").is_sure
 
 
 def test_an_unrelated_figure_is_not_offered() -> None:
@@ -154,6 +162,30 @@ def test_missing_wording_is_named_but_not_sure() -> None:
     claim = check("Poland banned gas boilers in rented flats.", SALES)
     assert (claim.verdict, claim.is_sure) == (Verdict.NOT_FOUND, False)
     assert "“Poland”" in claim.reason
+
+
+def test_the_same_words_about_another_name_are_not_found() -> None:
+    claim = check("The largest market remained Italy.", SALES)
+    assert (claim.verdict, claim.is_sure) == (Verdict.NOT_FOUND, False)
+    assert "“Italy”" in claim.reason
+
+
+@pytest.mark.parametrize(
+    ("claim", "is_sure"),
+    [
+        ("The COVID-19 helpline runs 24/7.", False),
+        ("The helpline has two aims: (1) advice and (2) tests.", False),
+        ("The helpline runs on GPT-5.", True),
+    ],
+)
+def test_a_label_or_tally_is_accused_only_if_the_source_differs(claim: str, is_sure: bool) -> None:
+    excerpt = "The Covid helpline runs all day on GPT-4, with advice and tests."
+    assert check(claim, excerpt).is_sure == is_sure
+
+
+def test_a_claim_without_common_words_is_taken_for_english() -> None:
+    claim = check("Sales reached 2.6 million units.", "Der Absatz stieg auf 2,6 Millionen Geräte.")
+    assert claim.verdict == Verdict.UNCHECKED
 
 
 def test_a_claim_may_rest_on_several_sources() -> None:
@@ -242,7 +274,7 @@ def test_the_passage_comes_from_deep_in_a_long_page() -> None:
 
 def test_claims_after_the_deadline_are_unchecked(monkeypatch: pytest.MonkeyPatch) -> None:
     read = []
-    monkeypatch.setattr(free_check, "Excerpt", lambda text: read.append(text) or Excerpt(text))
+    monkeypatch.setattr(free_check, "Excerpt", lambda *args: read.append(args) or Excerpt(*args))
     monkeypatch.setattr(free_check, "monotonic", lambda: len(read))
     text = "France remained the largest market.[1] Labour made up 43%.[2] Up.[1]"
     verdicts = [claim.verdict for claim in check_answer(text, {1: SALES, 2: PRICES}, deadline=2)]
@@ -252,10 +284,10 @@ def test_claims_after_the_deadline_are_unchecked(monkeypatch: pytest.MonkeyPatch
 def test_a_fault_costs_one_claim_and_logs_no_text(
     monkeypatch: pytest.MonkeyPatch, caplog: pytest.LogCaptureFixture
 ) -> None:
-    def faulty(text: str) -> Excerpt:
+    def faulty(text: str, check_time: Callable[[], None]) -> Excerpt:
         if text == SALES:
             raise ValueError(text)
-        return Excerpt(text)
+        return Excerpt(text, check_time)
 
     monkeypatch.setattr(free_check, "Excerpt", faulty)
     with caplog.at_level(logging.ERROR):
