@@ -111,7 +111,8 @@ class Relay:
     def _post(self, link: Link, request: Message, line: bytes, exchange: _Exchange) -> None:
         """Send the request, and never again: a tool call that arrived may have been billed."""
         connection, token = link
-        headers = routing_headers(request, self._handshake_version)
+        # Or the app would hold what it knows of this connection for its whole keep-alive time.
+        headers = routing_headers(request, self._handshake_version) | {"Connection": "close"}
         if self._client:
             headers[CLIENT_HEADER] = header_value(str(self._client))
         with closing(connection), suppress(OSError, ValueError, http.client.HTTPException):

@@ -4,12 +4,18 @@ It takes its key from PERPLEXITY_API_KEY. With LIVE_RESEARCH=1 it also runs deep
 can cost a dollar.
 """
 
+import json
+import re
+from collections import Counter
+from pathlib import Path
+
 import pytest
 from PIL import Image
 
 from mcp_host.errors import KeyRejected
 from mcp_host.models.run import Selection
 from mcp_host.runs import threads
+from mcp_host.upstream import decisions
 from support.app import RunningApp, answer_of, error_of, on_core
 from support.needs import ORIGINAL_ENVIRONMENT
 from support.upstream import configure
@@ -85,3 +91,31 @@ def test_a_fast_search(live_app):
     assert "URL: http" in answer_of(
         live_app.call("perplexity_search", query=QUESTION, search_type="fast")
     )
+
+
+def test_a_deep_check(live_app):
+    run_id = live_app.call(query=QUESTION).structured_content["id"]
+    text = answer_of(live_app.call("perplexity_check", id=run_id, deep=True))
+    assert re.search(r"\d supported", text), text
+
+
+def test_the_judge_on_labelled_claims(live_app):
+    """It prints how the judge's verdicts compare with the labels of a WiCE file."""
+    path = ORIGINAL_ENVIRONMENT.get("LIVE_WICE") or pytest.skip("set LIVE_WICE to a WiCE file")
+    rows = [*map(json.loads, Path(path).read_text(encoding="utf-8").splitlines())]
+
+    async def judge_all(core):
+        tally = Counter()
+        async with core.gateway._client(await core.gateway.grant()) as client:
+            for row in rows:
+                page = "\n".join(row["evidence"])[: decisions.MOST_CHARACTERS]
+                [verdict] = await decisions.judge(client, page, [row["claim"]], "Wikipedia")
+                tally[row["label"], verdict] += 1
+        return tally
+
+    tally = on_core(live_app.service, judge_all)
+    labels = Counter(row["label"] for row in rows)
+    share = {key: count / labels[key[0]] for key, count in tally.items()}
+    for (label, verdict), part in sorted(share.items()):
+        print(f"{label:22}{verdict:14}{part:6.1%}")
+    assert share.get(("supported", "supported"), 0) > share.get(("not_supported", "supported"), 0)
