@@ -122,7 +122,7 @@ def awkward(stage, upstream):
         Mode.REASON,
         "cursor",
         "Which of those suits a small island best?",
-        staging.REPORT * 3,
+        f"{staging.REPORT}\n\n" * 3,
         5,
     )
     stage.store([replace(follow_up, thread=asked.id)])
@@ -196,14 +196,14 @@ def other_servers(folder):
         stage.service.start().result()
         stage.desktop.open_window("welcome")
         stage.window.welcome.go_to(2)
-        stage.shoot("welcome-2-other-servers", wait=1.5)
+        stage.shoot("welcome-2-other-servers", "welcome", wait=1.5)
         press(stage.window.welcome, "Replace it with this app")
-        stage.shoot("welcome-2-replaced", wait=1.5)
+        stage.shoot("welcome-2-replaced", "welcome", wait=1.5)
         stage.service.connect_client(CLIENTS["gemini"]).result()
         stage.desktop.open_window("clients")
         settle(1)
         stage.window.page("clients").rows["cursor"].test.click()
-        stage.shoot("clients-tested-and-blocked", wait=5)
+        stage.shoot("clients-tested-and-blocked", "clients", wait=5)
 
 
 def demo(folder):

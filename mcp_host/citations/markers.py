@@ -5,7 +5,6 @@ before parsing, and those that come out in ordinary text are the real ones.
 """
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
 # Without a prefix, `[0, 1]` is an interval and `[2019]` is a year.
 _ITEM = r"(?:(?:web|page|file): ?[0-9]{1,6}|(?!0|(?:1[89]|20)[0-9]{2})[0-9]{1,4})"
 _MARKER = re.compile(rf"\[{_ITEM}(?:, ?{_ITEM}){{0,50}}\]")
+_CODE_OR_MARKERS = re.compile(rf"(```.*?(?:```|\Z)|`[^`\n]*`)|{_MARKER.pattern}(?![(:])", re.DOTALL)
 _PARTS = re.compile(r"(?:([a-z]+): ?)?([0-9]+)")
 _TAG = "\x80"  # a control character, which the parser never makes from an entity
 _TAGS = re.compile(rf"{_TAG}[0-9]+{_TAG}")
@@ -40,23 +40,12 @@ class Marker:
     cites_unknown: bool  # `[page:1]` and `[file:2]` index something other than the sources
 
 
-def cited_ids(markdown: str) -> list[int]:
-    """Return the ids of the sources that are cited, in order of first use."""
-    return list(dict.fromkeys(each for marker in _markers(markdown) for each in marker.ids))
-
-
 def without_markers(markdown: str) -> str:
-    """Return the same Markdown without its markers, or the spaces and commas that join them."""
-    parts, done = [], 0
-    for marker in _markers(markdown):
-        before = markdown[done : marker.start]
-        if not done or before not in ("", " ", ",", ", "):
-            parts.append(before)
-        done = marker.end
-        trimmed = parts[-1].rstrip(" ")
-        if trimmed[-1:] not in ("", "\n") and not markdown[done : done + 1].isalnum():
-            parts[-1] = trimmed
-    return "".join([*parts, markdown[done:]])
+    """Return the Markdown without its markers, leaving code spans, fences and links alone.
+
+    It does not parse, because a whole thread goes through it at once, for a model to read.
+    """
+    return _CODE_OR_MARKERS.sub(r"\1", markdown)
 
 
 def parse(markdown: str) -> list["Token"]:
@@ -70,12 +59,6 @@ def parse(markdown: str) -> list["Token"]:
         for part in block.children or ():
             part.content = _TAGS.sub("", part.content)
     return blocks
-
-
-def _markers(markdown: str) -> Iterator[Marker]:
-    if _MARKER.search(markdown):
-        for block in parse(markdown):
-            yield from (part.meta["marker"] for part in block.children or () if part.meta)
 
 
 def _marker_rule(state: "StateInline", silent: bool) -> bool:

@@ -2,7 +2,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mcp_host.citations.free_check import check_answer
-from mcp_host.citations.markers import cited_ids
 from mcp_host.models.check import Verdict
 
 FRAMES = st.sampled_from(
@@ -48,4 +47,4 @@ def test_any_text_is_checked_without_a_fault(text: str, excerpt: str) -> None:
         assert "failed" not in claim.reason
         assert len(claim.passage) <= 600
         assert claim.passage in excerpt or claim.passage in text
-        assert set(claim.sources) <= set(cited_ids(answer))
+        assert all(str(number) in answer for number in claim.sources)

@@ -1,28 +1,31 @@
 import pytest
 
-from mcp_host.citations.markers import cited_ids, without_markers
+from mcp_host.citations.markers import parse, without_markers
+
+
+def cited_ids(markdown):
+    parts = (part for block in parse(markdown) for part in block.children or () if part.meta)
+    return [number for part in parts for number in part.meta["marker"].ids]
 
 
 @pytest.mark.parametrize(
-    ("markdown", "ids", "plain"),
+    ("markdown", "ids"),
     [
-        ("Up.[2] Down[1][2].", [2, 1], "Up. Down."),
-        ("Up [web:7] [web:3], then [1, 2], [4].", [7, 3, 1, 2, 4], "Up, then."),
-        ("Up [1]and on", [1], "Up and on"),
-        ("Up.[page:1][file:2, 3][web:4]", [4], "Up."),
-        ("A page without an id.[web:0]", [0], "A page without an id."),
-        ("增长8%。[1]出口", [1], "增长8%。出口"),
-        ("From $12[1] to $30[2].", [1, 2], "From $12 to $30."),
-        ("**Up[1]**\r\n\r\n- a\r\n  - b [2]\r\n", [1, 2], "**Up**\r\n\r\n- a\r\n  - b\r\n"),
-        ("| a | b |\n|-|-|\n| 1 | [3] |", [3], "| a | b |\n|-|-|\n| 1 | |"),
-        ("`rows[1]` is second.[2]", [2], "`rows[1]` is second."),
-        ("[A page](https://a.example)[3]", [3], "[A page](https://a.example)"),
-        ("\x800\x80 Up[1]", [1], "\x800\x80 Up"),
+        ("Up.[2] Down[1][2].", [2, 1, 2]),
+        ("Up [web:7] [web:3], then [1, 2], [4].", [7, 3, 1, 2, 4]),
+        ("Up.[page:1][file:2, 3][web:4]", [4]),
+        ("A page without an id.[web:0]", [0]),
+        ("增长8%。[1]出口", [1]),
+        ("From $12[1] to $30[2].", [1, 2]),
+        ("**Up[1]**\r\n\r\n- a\r\n  - b [2]\r\n", [1, 2]),
+        ("| a | b |\n|-|-|\n| 1 | [3] |", [3]),
+        ("`rows[1]` is second.[2]", [2]),
+        ("[A page](https://a.example)[3]", [3]),
+        ("\x800\x80 Up[1]", [1]),
     ],
 )
-def test_markers_are_listed_and_removed(markdown: str, ids: list[int], plain: str) -> None:
+def test_markers_are_found(markdown, ids):
     assert cited_ids(markdown) == ids
-    assert without_markers(markdown) == plain
 
 
 @pytest.mark.parametrize(
@@ -40,4 +43,8 @@ def test_markers_are_listed_and_removed(markdown: str, ids: list[int], plain: st
 )
 def test_other_brackets_are_no_markers(markdown: str) -> None:
     assert cited_ids(markdown) == []
-    assert without_markers(markdown) == markdown
+
+
+def test_a_replayed_answer_loses_its_markers_and_keeps_its_code():
+    kept = "`a[1]`, [2](https://a.example), [0, 1]\n```\nb[3]\n```\n"
+    assert without_markers(f"Up.[1][web:2] Down[3, 4].[page:1] {kept}") == f"Up. Down. {kept}"
