@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from mcp_host.app.core import Core
-from mcp_host.citations.answer_check import can_be_checked, claims_of
+from mcp_host.citations.answer_check import checkable_answer, claims_of
 from mcp_host.errors import InvalidInput
 from mcp_host.formatting.text import title_of
 from mcp_host.models.addresses import web_address
@@ -29,7 +29,7 @@ class FreeCheck:
         return len(self.deep_question.pages) * CHECK_USD_PER_PAGE
 
 
-async def check_citations(
+async def check_saved_answer(
     core: Core,
     run_id: str,
     caller: Caller,
@@ -44,14 +44,13 @@ async def check_citations(
     if run.outcome is Outcome.RUNNING:
         raise InvalidInput(f"{run.id} is not finished yet.", "Check it when it has its answer.")
     answer = await core.runs.answer_of(run, caller, collect=False)
-    if not can_be_checked(answer):
+    if not checkable_answer(run):
         raise InvalidInput(
             f"{run.id} is not a written answer, so it has no citations to check.",
             "Give the id of an answer from ask, reason or research.",
         )
     saved = await core.journal.latest_check(run.id)
-    # An incomplete one is worth showing, but must not stand in the way of a whole one.
-    if saved and not (deep and (fresh or saved.outcome is not Outcome.ANSWERED)):
+    if saved and not (deep and fresh):
         if deep:
             await core.journal.count_reuse(saved, caller.id)
         return Delivery(saved, from_history=True)
@@ -63,7 +62,7 @@ async def check_citations(
             if source.id in cited and web_address(source.url):
                 pages.append(source.url)
     question = Question.from_text(Mode.CHECK, title_of(run, 300))
-    question = replace(question, checks=run.id, pages=tuple(dict.fromkeys(pages)))
+    question = replace(question, checked_id=run.id, pages=tuple(dict.fromkeys(pages)))
     if not (deep and pages):
         return FreeCheck(claims, question)
     return await core.ask(question, caller, on_event, fresh=fresh, wait_seconds=wait_seconds)

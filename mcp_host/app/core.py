@@ -26,7 +26,7 @@ from mcp_host.models.check import Claim
 from mcp_host.models.events import EventHandler, ignore_event
 from mcp_host.models.health import Check, Subject
 from mcp_host.models.modes import Mode
-from mcp_host.models.question import Answer, Question
+from mcp_host.models.question import Question
 from mcp_host.models.run import Outcome, Run
 from mcp_host.runs.budget import Budgets
 from mcp_host.runs.live_run import LiveRun
@@ -158,9 +158,9 @@ class Core:
         await self.runs.mark_collected(run, caller)
         return run
 
-    async def sure_findings(self, answer: Answer) -> list[Claim]:
+    async def sure_findings(self, run: Run) -> list[Claim]:
         """Return the claims that go with an answer unasked, unless the check is switched off."""
-        return await sure_findings(answer) if self.settings.current.check_citations else []
+        return await sure_findings(run) if self.settings.current.check_citations else []
 
     def is_allowed(self, tool: str, caller: Caller) -> bool:
         """Return whether the caller may use the tool, as `disabled_tools` names it."""

@@ -10,6 +10,7 @@ from functools import partial
 from mcp_host.models.check import Claim
 from mcp_host.models.modes import WRITTEN_MODES
 from mcp_host.models.question import Answer
+from mcp_host.models.run import Run
 
 log = logging.getLogger(__name__)
 
@@ -22,8 +23,10 @@ _WORKERS = {
 }
 
 
-def can_be_checked(answer: Answer) -> bool:
-    return answer.mode in WRITTEN_MODES and not answer.fits_schema
+def checkable_answer(run: Run) -> Answer | None:
+    """Return the run's answer if it is prose. In JSON, even faulty, `[7]` is a list."""
+    is_json = run.request and run.request.json_schema
+    return run.answer if run.mode in WRITTEN_MODES and not is_json else None
 
 
 async def claims_of(answer: Answer, pages: Mapping[str, str] | None = None) -> list[Claim]:
@@ -31,9 +34,9 @@ async def claims_of(answer: Answer, pages: Mapping[str, str] | None = None) -> l
     return await _check(answer, pages or {}, ASKED_SECONDS)
 
 
-async def sure_findings(answer: Answer) -> list[Claim]:
+async def sure_findings(run: Run) -> list[Claim]:
     """Return what is worth saying unasked. After a fault or a long wait, that is nothing."""
-    if not can_be_checked(answer) or "[" not in answer.text:
+    if not (answer := checkable_answer(run)) or "[" not in answer.text:
         return []
     try:
         async with asyncio.timeout(UNASKED_SECONDS + 0.5):

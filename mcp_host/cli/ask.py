@@ -84,7 +84,7 @@ def run_read(arguments: argparse.Namespace) -> int:
     from mcp_host.tools.arguments import ReadArguments
 
     with _faults_named_by_flag():
-        question = ReadArguments.read({"url": arguments.url}).question()
+        question = ReadArguments.read({"url": arguments.url, "find": arguments.find}).question()
     _run(question, (), arguments)
     return 0
 
@@ -109,7 +109,7 @@ def _faults_named_by_flag() -> Iterator[None]:
         yield
     except InvalidInput as error:
         flags = {name: option[0] for name, option in _OPTIONS.items()}
-        flags |= {"url": "URL", "query": "The question"}
+        flags |= {"url": "URL", "query": "The question", "find": "--find"}
         what = re.sub(r"`(\w+)(\[\d+\])?`", lambda name: flags.get(name[1], name[0]), error.what)
         raise InvalidInput(what, "Nothing was sent.") from None
 
@@ -157,7 +157,7 @@ async def _ask(
         view = View(brief=arguments.brief, find=arguments.find)
         printer.finish(view.extract(answer, is_kept=not run.private).text, answer.notes)
     await core.runs.mark_collected(run, TERMINAL)
-    if doubts := findings(await core.sure_findings(answer)):
+    if doubts := findings(await core.sure_findings(run)):
         more = "" if run.private else f" (`check {run.id}` shows the passages)"
         remarks += [f"Not in the cited excerpts{more}:", *(f"  {line}" for line in doubts)]
     if not run.private:

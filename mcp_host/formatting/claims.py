@@ -14,7 +14,10 @@ _ORDER = (
     Verdict.FOUND,
 )
 _FINDINGS_SHOWN = 3
-_CAUTION = 'It compares text: "found" does not mean true, nor "not found" false.'
+_CAUTION = (
+    '"Found" and "not found" say only whether the text that was compared holds the claim, '
+    "not whether it is true."
+)
 
 
 def findings(claims: Sequence[Claim]) -> list[str]:
@@ -34,8 +37,8 @@ def report(claims: Sequence[Claim], *, is_deep: bool, room: int | None = None) -
         return "The answer has no sentence with a citation marker, so there is nothing to check."
     counts = Counter(claim.verdict for claim in claims)
     tally = ", ".join(f"{counts[v]} {_words(v)}" for v in _ORDER if counts[v])
-    basis = "the cited pages" if is_deep else "the excerpts that came with the answer"
-    blocks = [f"{counted(len(claims), 'claim')} checked against {basis}: {tally}. {_CAUTION}"]
+    kind = "Deep check" if is_deep else "Free check"
+    blocks = [f"{kind} of {counted(len(claims), 'claim')}: {tally}. {_CAUTION}"]
     ranked = sorted(claims, key=lambda claim: (_ORDER.index(claim.verdict), not claim.is_sure))
     size = len(blocks[0])
     for shown, claim in enumerate(ranked):

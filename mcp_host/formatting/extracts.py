@@ -54,7 +54,8 @@ class View:
         if self.source:
             return _one_source(answer, self.source)
         if self.find:
-            return _found(answer, self.find)
+            # A page that is not kept would otherwise wait a day for someone to read the rest.
+            return Extract(_found(answer, self.find), is_kept or answer.mode != Mode.READ)
         if self.brief and answer.text:
             return _brief(answer, may_shorten=is_kept)
         return Extract(answer_text(answer), is_partial=False)
@@ -75,13 +76,13 @@ def _brief(answer: Answer, *, may_shorten: bool) -> Extract:
     return Extract(_with_its_sources(answer, _joined(opening, size, _outline(answer.text))))
 
 
-def _found(answer: Answer, query: str) -> Extract:
+def _found(answer: Answer, query: str) -> str:
     """Give the passages that have all the words, or else those that have the rarest of them."""
     words = [*dict.fromkeys(re.findall(r"\w+(?:[.,]\d+)*", _folded(query)))][:_MOST_WORDS]
     if not words:
         raise InvalidInput("`find` holds no word.", "Give the words to look for.")
-    is_search = answer.mode == Mode.SEARCH
-    passages = [*(_results(answer) if is_search else _passages(answer.text))]
+    is_search = answer.mode == Mode.SEARCH and answer.sources
+    passages = [*(_results(answer) if is_search else _passages(answer.text or answer_text(answer)))]
     texts = [_folded(f"{p.heading} {p.table_head} {p.text}") for p in passages]
     places = {word: _places(word, texts) for word in words}
     scores = [0.0] * len(passages)
@@ -89,7 +90,7 @@ def _found(answer: Answer, query: str) -> Extract:
         for index in found:
             scores[index] += math.log(1 + len(passages) / len(found))
     if not any(scores):
-        return Extract(_joined("No passage has those words.", _outline(answer.text)))
+        return _joined("No passage has those words.", _outline(answer.text))
 
     complete = set.intersection(*places.values())
     floor = max(scores) * 0.6
@@ -109,7 +110,7 @@ def _found(answer: Answer, query: str) -> Extract:
         absent = ", ".join(word for word in words if not places[word])
         lead += f" Not found anywhere: {absent}." if absent else " None has all the words."
     text = _joined(f"[{lead}]", *_with_headings([passages[index] for index in sorted(shown)]))
-    return Extract(text if is_search else _with_its_sources(answer, text))
+    return _with_its_sources(answer, text) if answer.text else text
 
 
 def _one_source(answer: Answer, number: int) -> Extract:

@@ -35,7 +35,7 @@ def markdown_body(run: Run, title_length: int) -> str:
         blocks += ["**Sources**" if items and answer.text else "", "\n".join(items)]
     if (
         run.question
-        and not run.checks
+        and not run.checked_id
         and " ".join(run.question.split()) != title_of(run, title_length)
     ):
         blocks += [

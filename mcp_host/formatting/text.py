@@ -58,7 +58,7 @@ def one_line(text: str, limit: int) -> str:
 def title_of(run: Run, limit: int) -> str:
     if run.question is None:
         return "(text not kept)"
-    return one_line(f"Citation check: {run.question}" if run.checks else run.question, limit)
+    return one_line(f"Citation check: {run.question}" if run.checked_id else run.question, limit)
 
 
 def request_details(question: Question) -> str:

@@ -58,7 +58,7 @@ class Question:
     files: tuple[Attachment, ...] = ()
     json_schema: str = ""  # as JSON text
     # For a deep check: the id of the answer, and the addresses to read.
-    checks: str = ""
+    checked_id: str = ""
     pages: tuple[str, ...] = ()
 
     @classmethod

@@ -48,7 +48,7 @@ class Run:
     started_at: float
     request: Question | None = None  # with all turns and filters; format 1 did not keep it
     thread: str = ""  # for a follow-up, the id of its thread's first run
-    checks: str = ""  # for a deep check, the id of its answer, with which it is deleted
+    checked_id: str = ""  # for a deep check, the answer's run, with which it is deleted
     fingerprint: str | None = None  # equal for identical calls
     expected_usd: float = 0  # what budgets assume while the cost is not known
     level: str = ""  # runs of one level are expected to cost about the same

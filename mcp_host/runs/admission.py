@@ -115,7 +115,7 @@ class Admission:
             question=valid_unicode(question.text),
             request=question,
             thread=call.thread,
-            checks=question.checks,
+            checked_id=question.checked_id,
             started_at=time.time(),
             fingerprint=call.fingerprint,
             expected_usd=list_price,

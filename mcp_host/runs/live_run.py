@@ -187,9 +187,10 @@ class LiveRun:
         )
 
     async def _confirm_sending(self) -> None:
-        # A deep check's price already covers all its requests.
-        requests = 1 if self.run.checks else len(self.trace.bills) + 1
-        self.run = await self._budgets.confirm_sending(self.run, self._usd_each, requests)
+        usd, requests = self._usd_each, len(self.trace.bills) + 1
+        if self.run.checked_id:  # its price covers all its requests, unless they turn out dearer
+            usd, requests = max(usd, self.trace.expected_usd), 1
+        self.run = await self._budgets.confirm_sending(self.run, usd, requests)
 
     async def _save_run_id(self) -> None:
         self._copy_trace()

@@ -151,8 +151,8 @@ class Runs:
                 previous_response_id=threads.previous_response_id(parent, grant.account),
                 replay=partial(threads.replay, self._journal, parent),
             )
-        if question.checks:
-            context = Context(checked=(await self._registry.get(question.checks)).answer)
+        if question.checked_id:
+            context = Context(checked=(await self._registry.get(question.checked_id)).answer)
         tenant = grant.account if self._is_embedded else ""
         fingerprint = reuse.fingerprint(question, settings, tenant)
         return Call(question, fingerprint, grant, caller, fresh, context, thread)

@@ -31,7 +31,7 @@ def require_continuable(parent: Run) -> None:
             "text (`keep_text`). Nothing was sent.",
             _ASK_ANEW,
         )
-    if parent.answer is None or parent.checks:
+    if parent.answer is None or parent.checked_id:
         raise InvalidInput(f"{parent.id} has no answer to follow up.", _ASK_ANEW)
 
 
@@ -69,15 +69,19 @@ def _replay(thread: dict[str, Run], parent: Run) -> Replay:
         line.append(run)
         run = thread.get(run.follows)
     turns: list[list[Message]] = []
-    room = MAX_REPLAY_CHARACTERS
+    notes, room = [], MAX_REPLAY_CHARACTERS
     for run in line:
-        messages = _as_messages(run)
-        room -= sum(len(message.content) for message in messages)
+        *asked, said = _as_messages(run)
+        room -= sum(len(message.content) for message in (*asked, said))
         if room < 0 and turns:
             break
-        turns.append(messages)
+        if len(said.content) > MAX_REPLAY_CHARACTERS:  # only a page is ever that long
+            said = replace(said, content=said.content[:MAX_REPLAY_CHARACTERS])
+            notes.append(
+                f"Of the earlier text, only {MAX_REPLAY_CHARACTERS:,} characters were sent."
+            )
+        turns.append([*asked, said])
 
-    notes = []
     if left_out := len(line) - len(turns):
         notes.append(f"The thread is long, so its first {counted(left_out, 'turn')} went unsent.")
     elif line[-1].follows:

@@ -20,10 +20,15 @@ def without_text(run: Run) -> Run:
 def delete_runs(connection: sqlite3.Connection, condition: str, *parameters: object) -> int:
     """Delete the finished runs that match, and return their count. A running one stays.
 
-    An answer's deep checks quote it, so they go too. `condition` numbers its parameters, as `?1`.
+    An answer's deep checks quote it, so they go with it, and it stays while one is running.
+    `condition` numbers its parameters, as `?1`.
     """
-    checks = f"checks != '' AND checks IN (SELECT id FROM runs WHERE {condition})"
-    chosen = f"(SELECT number FROM runs WHERE outcome != 'running' AND ({condition} OR {checks}))"
+    in_use = "SELECT checked_id FROM runs WHERE outcome = 'running'"
+    ids = f"SELECT id FROM runs WHERE {condition} AND outcome != 'running' AND id NOT IN ({in_use})"
+    chosen = (
+        f"(SELECT number FROM runs WHERE id IN ({ids}) "
+        f"UNION SELECT number FROM runs WHERE checked_id != '' AND checked_id IN ({ids}))"
+    )
     indexed = connection.execute(f"DELETE FROM run_text WHERE rowid IN {chosen}", parameters)
     if indexed.rowcount:  # the index keeps a deleted row's words until it is rewritten
         connection.execute("INSERT INTO run_text (run_text) VALUES ('optimize')")

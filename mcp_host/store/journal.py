@@ -101,8 +101,9 @@ class Journal:
 
     async def latest_check(self, run_id: str) -> Run | None:
         """Find the newest saved deep check of that answer."""
-        newest = "checks = ? AND checks != '' AND answer IS NOT NULL ORDER BY number DESC LIMIT 1"
-        return next(iter(await self._select(newest, run_id)), None)
+        newest = "AND answer IS NOT NULL ORDER BY number DESC LIMIT 1"
+        found = await self._select(f"checked_id = ? AND checked_id != '' {newest}", run_id)
+        return next(iter(found), None)
 
     async def running(self) -> list[Run]:
         runs = {run.id: run for run in await self._select("outcome = 'running'")} | self._unsaved

@@ -44,8 +44,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (
         "ALTER TABLE runs ADD COLUMN thread TEXT NOT NULL DEFAULT ''",
         "CREATE INDEX follow_ups ON runs (thread) WHERE thread != ''",
-        "ALTER TABLE runs ADD COLUMN checks TEXT NOT NULL DEFAULT ''",
-        "CREATE INDEX deep_checks ON runs (checks) WHERE checks != ''",
+        "ALTER TABLE runs ADD COLUMN checked_id TEXT NOT NULL DEFAULT ''",
+        "CREATE INDEX deep_checks ON runs (checked_id) WHERE checked_id != ''",
     ),
 )
 

@@ -18,7 +18,7 @@ def thread_id_of(connection: sqlite3.Connection, run_id: str) -> str:
 def is_busy(connection: sqlite3.Connection, thread_id: str) -> bool:
     """Return whether a turn of the thread, or a deep check of one, is still running."""
     ids = f"(SELECT id FROM runs WHERE {IN_THREAD})"
-    query = f"SELECT 1 FROM runs WHERE outcome = 'running' AND (id IN {ids} OR checks IN {ids})"
+    query = f"SELECT 1 FROM runs WHERE outcome = 'running' AND (id IN {ids} OR checked_id IN {ids})"
     return any(connection.execute(query, (thread_id,)))
 
 

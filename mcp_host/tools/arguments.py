@@ -72,6 +72,14 @@ def _one_run(run_id: str) -> str:
     return run_id
 
 
+def _words_to_find(text: str | None) -> str | None:
+    if not text or not text.strip() or says_no_value(text):
+        return None
+    if not re.search(r"\w", text):
+        raise ValueError("should hold a word or a number")
+    return text
+
+
 def _marker_number(value: object) -> object:
     marker = (
         re.fullmatch(r"\[?(?:web:)?(\d+)\]?", value.strip()) if isinstance(value, str) else None
@@ -86,7 +94,7 @@ Brief = Annotated[bool, Field(description="Only cited sources; of a long answer,
 Find = Annotated[
     Annotated[str, Field(max_length=1000)] | None,
     Field(description="Return only passages with these words"),
-    AfterValidator(lambda text: None if says_no_value(text or "") else text and text.strip()),
+    AfterValidator(_words_to_find),
 ]
 JsonSchema = Annotated[
     Annotated[str, BeforeValidator(read_schema)] | None,

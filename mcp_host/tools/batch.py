@@ -81,6 +81,10 @@ async def _for_each(
 
 async def _reply(call: ToolCall, items: list[Item], headings: list[str], view: View) -> Reply:
     running = sum(isinstance(i, Delivery) and i.run.outcome is Outcome.RUNNING for i in items)
+    # All at once, so that the checks share one deadline.
+    deliveries = {number: i for number, i in enumerate(items, 1) if isinstance(i, Delivery)}
+    found = await asyncio.gather(*(call.doubts(each, view) for each in deliveries.values()))
+    doubts = dict(zip(deliveries, found, strict=True))
     sections, failures = [], []
     replies: dict[int, Reply] = {}  # by the item's number
     for number, (item, heading, room) in enumerate(
@@ -93,7 +97,9 @@ async def _reply(call: ToolCall, items: list[Item], headings: list[str], view: V
                 text = f"Still running: {progress_of(item)}."
             else:  # while any item runs, the finished ones will be returned again
                 part = replace(view, page=1, room=room)
-                replies[number] = await reply_to(call, item, part, collect=not running)
+                replies[number] = await reply_to(
+                    call, item, part, doubts=doubts[number], collect=not running
+                )
                 text = replies[number].text
         except TrayError as error:
             failures.append(error)

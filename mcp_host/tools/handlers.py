@@ -4,7 +4,7 @@ import asyncio
 import re
 from datetime import datetime
 
-from mcp_host.app.checking import check_citations
+from mcp_host.app.checking import check_saved_answer
 from mcp_host.formatting.claims import report
 from mcp_host.formatting.extracts import View
 from mcp_host.formatting.text import counted, dollars, one_line, title_of
@@ -37,7 +37,7 @@ async def ask_plainly(call: ToolCall, arguments: OlderArguments | SearchArgument
     """Run a search or an older tool, whose results have no id and no check."""
     delivery = await call.ask(arguments.question(Mode(call.kind)), fresh=arguments.fresh)
     warnings = await call.core.budgets.warnings()
-    return await reply_to(call, delivery, View(), warnings=warnings, checks_citations=False)
+    return await reply_to(call, delivery, View(), warnings=warnings)
 
 
 async def read(call: ToolCall, arguments: ReadArguments) -> Reply:
@@ -49,11 +49,13 @@ async def result(call: ToolCall, arguments: ResultArguments) -> Reply:
     view = View(arguments.page, arguments.brief, arguments.find, arguments.source)
     if arguments.id.startswith(batch.PREFIX):
         return await batch.batch_result(call, arguments.id, view)
-    return _with_remarks(await reply_to(call, await call.wait_for(arguments.id), view))
+    delivery = await call.wait_for(arguments.id)
+    doubts = await call.doubts(delivery, view)
+    return _with_remarks(await reply_to(call, delivery, view, doubts=doubts))
 
 
 async def check(call: ToolCall, arguments: CheckArguments) -> Reply:
-    found = await check_citations(
+    found = await check_saved_answer(
         call.core,
         arguments.id,
         call.caller,
@@ -66,13 +68,14 @@ async def check(call: ToolCall, arguments: CheckArguments) -> Reply:
         return await _paid_reply(call, found, View())
     text = report(found.claims, is_deep=False, room=_CHECK_CHARACTERS)
     if found.deep_usd:
-        price = dollars(found.deep_usd)
-        text += f"\n\nWith deep=true the pages are read and judged, for about {price}."
+        price = f"about {dollars(found.deep_usd)}"
+        text += f"\n\nThat was only the excerpts. deep=true judges the whole pages for {price}."
     return Reply(text, summary=f"Checked {counted(len(found.claims), 'claim')}, free")
 
 
 async def _paid_reply(call: ToolCall, delivery: Delivery, view: View) -> Reply:
-    return await reply_to(call, delivery, view, warnings=await call.core.budgets.warnings())
+    warnings, doubts = await call.core.budgets.warnings(), await call.doubts(delivery, view)
+    return await reply_to(call, delivery, view, warnings=warnings, doubts=doubts)
 
 
 def _with_remarks(reply: Reply) -> Reply:

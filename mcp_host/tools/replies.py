@@ -13,6 +13,7 @@ from mcp_host.formatting.extracts import Extract, View
 from mcp_host.formatting.pages import PAGE_CHARACTERS, answer_text, paginate, with_notes
 from mcp_host.formatting.text import age_note, counted, duration
 from mcp_host.models.caller import Caller
+from mcp_host.models.check import Claim
 from mcp_host.models.events import EventHandler
 from mcp_host.models.modes import Mode
 from mcp_host.models.question import Answer, Question
@@ -45,6 +46,10 @@ class ToolCall:
             fresh=fresh,
             wait_seconds=wait_seconds,
         )
+
+    async def doubts(self, delivery: Delivery, view: View) -> list[Claim]:
+        """Return the citation check's sure findings, which go with an answer's opening."""
+        return await self.core.sure_findings(delivery.run) if view.is_opening else []
 
     async def wait_for(self, run_id: str) -> Delivery:
         wait_seconds = self.core.settings.current.wait_seconds
@@ -85,12 +90,13 @@ async def reply_to(
     view: View,
     *,
     warnings: Sequence[str] = (),
+    doubts: Sequence[Claim] = (),
     collect: bool = True,
-    checks_citations: bool = True,
 ) -> Reply:
     """Build the reply for a run: a part of its answer, or that it is still going.
 
-    It raises the run's failure.
+    It raises the run's failure. The `doubts` are found beforehand, since a caller who hung up
+    after the run was collected would lose it.
     """
     run = delivery.run
     if run.outcome is Outcome.RUNNING:
@@ -119,7 +125,7 @@ async def reply_to(
         fields["data"] = answer.data
     if run.mode not in (Mode.SEARCH, Mode.CHECK) and (extract.is_partial or not run.private):
         fields["id"] = run.id
-    if checks_citations and view.is_opening and (doubts := await call.core.sure_findings(answer)):
+    if doubts:
         fields["check"] = "\n".join([_CHECK_LEAD, *(f"- {line}" for line in findings(doubts))])
     return Reply(text, fields, summary=summaries.of_answer(delivery, answer))
 

@@ -1,5 +1,6 @@
 """Lists the tools and runs a call to one."""
 
+import asyncio
 import difflib
 import logging
 import time
@@ -79,7 +80,10 @@ class Toolbox:
             await self._core.settings.reload(only_if_changed=True)
             self._core.require_allowed(tool.kind, caller)
             call = ToolCall(self._core, tool.kind, caller, on_event)
-            read = tool.read_arguments(arguments)
+            if arguments.get("json_schema"):  # a large one takes most of a second to check
+                read = await asyncio.to_thread(tool.read_arguments, arguments)
+            else:
+                read = tool.read_arguments(arguments)
             reply = await tool.handler(call, read)
             if ignored := read.ignored:
                 reply = reply.with_remark(remark_on_ignored(ignored))

@@ -41,6 +41,10 @@ async def judge(client: Client, text: str, claims: Sequence[str], topic: str) ->
     return [_verdict(as_object(answers.get(name))) for name in questions]
 
 
+def expected_usd(text: str) -> float:
+    return len(text.encode()) / 4 * _USD_PER_TOKEN  # a token is about four bytes
+
+
 def _verdict(answer: Json) -> Verdict:
     choice = as_text(answer.get("choice"))
     chance = as_object(answer.get("probabilities")).get(choice, answer.get("confidence"))

@@ -11,7 +11,7 @@ from mcp_host.citations.answer_check import claims_of
 from mcp_host.formatting.text import counted, one_line
 from mcp_host.models.check import Claim, Verdict
 from mcp_host.models.events import Activity, ignore_event
-from mcp_host.models.modes import Mode
+from mcp_host.models.modes import MODES, Mode
 from mcp_host.models.question import Answer, Question
 from mcp_host.upstream import decisions
 from mcp_host.upstream.client import Client
@@ -27,8 +27,6 @@ _REASONS = {
     Verdict.NOT_FOUND: "The judge did not find all of it in the cited page.",
     Verdict.UNCHECKED: "The page was read, but the judge was unsure.",
 }
-# What the account lacks, as opposed to a fault that may pass.
-_NOT_OFFERED = (errors.Forbidden, errors.NotFound, errors.LevelUnavailable, errors.UnexpectedReply)
 
 
 class DeepCheck:
@@ -66,7 +64,9 @@ class DeepCheck:
 
     async def _read(self, url: str) -> None:
         try:
-            page = await self._request(lambda client: self._read_page(client, url))
+            page = await self._request(
+                lambda client: self._read_page(client, url), MODES[Mode.READ].expected_usd
+            )
             if not page.notes:  # a note says that it is another page
                 self._pages[url] = page.text
         except errors.PageUnreadable:
@@ -88,11 +88,12 @@ class DeepCheck:
             return await decisions.judge(client, text, sentences, self._question.text)
 
         try:
-            verdicts = await self._request(judge)
-        except _NOT_OFFERED:
-            self._has_judge = False
+            verdicts = await self._request(judge, decisions.expected_usd(text))
         except errors.TrayError as error:
-            self._faults.append(error)
+            if _says_not_offered(error):
+                self._has_judge = False
+            else:
+                self._faults.append(error)
         else:
             is_uncut = all(len(self._pages[url]) <= share for url in urls)
             for index, verdict in zip(indexes, verdicts, strict=False):
@@ -103,19 +104,23 @@ class DeepCheck:
                 if not is_dangling and (saw_all or verdict is not Verdict.NOT_FOUND):
                     claims[index] = _judged(claims[index], verdict)
 
-    async def _request(self, send: Callable[[Client], Awaitable[T]]) -> T:
+    async def _request(self, send: Callable[[Client], Awaitable[T]], expected_usd: float) -> T:
         """Send one request with a trace of its own, whose bills then go to the run's."""
         whole, trace = self._client.trace, Trace()
         hooks = replace(self._client.hooks, on_event=ignore_event)
-        try:
-            async with self._turns, asyncio.timeout(self._seconds):
-                return await send(replace(self._client, trace=trace, hooks=hooks))
-        except TimeoutError:
-            what = f"Perplexity did not answer within {self._seconds:g} s."
-            raise errors.TimedOut(what, "Check again later.") from None
-        finally:
-            whole.bills += trace.bills
-            whole.attempt_errors += trace.attempt_errors
+        async with self._turns:
+            whole.expected_usd += expected_usd  # the budget is checked against this
+            try:
+                async with asyncio.timeout(self._seconds):
+                    return await send(replace(self._client, trace=trace, hooks=hooks))
+            except TimeoutError:
+                what = f"Perplexity did not answer within {self._seconds:g} s."
+                raise errors.TimedOut(what, "Check again later.") from None
+            finally:
+                costs = (expected_usd if b.cost_usd is None else b.cost_usd for b in trace.bills)
+                whole.expected_usd += sum(costs) - expected_usd
+                whole.bills += trace.bills
+                whole.attempt_errors += trace.attempt_errors
 
     def _result(self, claims: list[Claim]) -> Answer:
         result = Answer(Mode.CHECK, "", claims=tuple(claims))
@@ -132,8 +137,16 @@ class DeepCheck:
             )
         if self._faults:
             result = replace(result, complete=False)
-            return result.with_note(f"This check is incomplete. {self._faults[0].what}")
+            return result.with_note(
+                f"This check is incomplete. {self._faults[0].what} Add `fresh` to buy a new one."
+            )
         return result
+
+
+def _says_not_offered(error: errors.TrayError) -> bool:
+    """Tell the API's own refusal from a fault that may pass, such as a firewall's page."""
+    refusals = errors.Forbidden | errors.NotFound | errors.LevelUnavailable
+    return isinstance(error, refusals) and error.is_from_api
 
 
 def _judged(claim: Claim, verdict: Verdict) -> Claim:

@@ -32,6 +32,7 @@ class Trace:
     # One for each request that may have been billed. Its cost is None until the API states it.
     bills: list[Usage] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    expected_usd: float = 0  # of a run of many requests: what it has cost, and is about to
     fell_back: bool = False
     attempt_errors: list[TrayError] = field(default_factory=list)  # also those that a retry cleared
 

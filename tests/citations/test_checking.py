@@ -1,14 +1,18 @@
 """The citation check as clients and the terminal meet it: unasked, on request, and in depth."""
 
+import itertools
 import json
 import re
+import sqlite3
 import threading
+from contextlib import closing
 
 import pytest
 from perplexity.generated.api import DecisionsRequestInput, DecisionsResponseOutput
 
 from mcp_host.citations import free_check
 from mcp_host.simulator.decisions import decide
+from mcp_host.system import paths
 from support import faults
 from support.app import answer_of, error_of, id_in
 from support.processes import run, wait_for
@@ -30,6 +34,7 @@ SOURCES = [
         (5, "uncited", "Nothing."),
     ]
 ]
+FREE = {"cost": {"total_cost": 0}}
 PAGES = {
     "https://a.org/sales": "# Market\n\nHeat pump sales reached 2.6 million.",
     "https://a.org/grant": "The grant covers installation in rented homes.",
@@ -38,9 +43,7 @@ PAGES = {
 
 def ask(app, upstream, tool="perplexity_ask", **arguments):
     upstream.simulator.pages.update(PAGES)
-    upstream.fail(
-        CREATE, faults.events(faults.finished(TEXT, SOURCES, usage={"cost": {"total_cost": 0}}))
-    )
+    upstream.fail(CREATE, faults.events(faults.finished(TEXT, SOURCES, usage=FREE)))
     return app.call(tool, **(arguments or {"query": "Heat pumps?"}))
 
 
@@ -100,7 +103,7 @@ def test_a_check_that_fails_or_hangs_costs_no_answer(app, upstream, monkeypatch,
 
 def test_the_details_are_free(app, upstream, run_id):
     text = answer_of(app.call("perplexity_check", id=run_id))
-    assert text.startswith("3 claims checked against the excerpts")
+    assert text.startswith("Free check of 3 claims: 1 not found, 2 found.")
     assert "Passage: Heat pump sales reached 2.6 million." in text
     assert "about $0.0045" in text
     first = json.loads(run("check", run_id, "--json").stdout)["claims"][0]
@@ -153,6 +156,7 @@ def test_a_slow_one_returns_its_id_and_can_be_cancelled_or_collected(app, upstre
     assert id_in(answer_of(app.call("perplexity_check", id=run_id, deep=True))) == first
     wait_for(lambda: upstream.statuses() == ["in_progress"] * 3)
     assert "still running" in run("history", "--delete", run_id).stderr
+    run("history", "--delete-all")  # the answer stays, or its check would outlive it
     assert "is cancelled" in answer_of(app.call("perplexity_cancel", id=first))
     wait_for(lambda: upstream.statuses() == ["cancelled"] * 3)
     assert json.loads(run("history", "--json").stdout)[0]["cost_kind"] == "unknown"
@@ -164,7 +168,7 @@ def test_a_slow_one_returns_its_id_and_can_be_cancelled_or_collected(app, upstre
 
 @pytest.mark.parametrize(
     "refusal",
-    [faults.api_error(403, "forbidden"), faults.api_error(404, "not_found"), faults.web_page(404)],
+    [faults.api_error(403, "forbidden"), faults.api_error(404, "not_found")],
 )
 def test_without_the_decisions_api_the_whole_pages_are_compared(app, upstream, run_id, refusal):
     upstream.simulator.pages["https://a.org/sales"] += (
@@ -181,12 +185,46 @@ def test_an_unsure_judge_and_a_failed_request_accuse_nobody(app, upstream, run_i
     unsure = {"c0": {"choice": "contradicts", "probabilities": {"contradicts": 0.4}}}
     upstream.simulator.pages["https://a.org/sales"] = "Heat pump sales reached 3.4 million."
     upstream.fail(DECIDE, faults.reply(200, {"answers": unsure}))
-    upstream.fail(DECIDE, faults.api_error(500, "internal_error"))
+    upstream.fail(DECIDE, faults.web_page(200))
     assert "incomplete" in answer_of(app.call("perplexity_check", id=run_id, deep=True))
     assert sorted(verdicts(run_id)) == ["found", "found", "unchecked"]
-    assert "2 supported" in answer_of(app.call("perplexity_check", id=run_id, deep=True))
+    assert "From history" in answer_of(app.call("perplexity_check", id=run_id, deep=True))
+    assert "2 supported" in answer_of(
+        app.call("perplexity_check", id=run_id, deep=True, fresh=True)
+    )
 
 
 def test_if_no_page_can_be_asked_for_the_cause_is_the_error(app, upstream, run_id):
     upstream.fail(CREATE, faults.api_error(401, "insufficient_quota"), times=3)
     assert "[no_credit]" in error_of(app.call("perplexity_check", id=run_id, deep=True))
+
+
+def test_judging_that_turns_out_dearer_stops_at_the_budget(app, upstream):
+    sources = [{"id": n, "url": f"https://a.org/{n}", "snippet": "Tides."} for n in range(1, 7)]
+    upstream.simulator.pages.update({s["url"]: "Tides rise. " * 5000 for s in sources})
+    text = " ".join(f"Tides rise.[{a}][{b}]" for a, b in itertools.combinations(range(1, 7), 2))
+    upstream.fail(CREATE, faults.events(faults.finished(text, sources, usage=FREE)))
+    run_id = app.call(query="Tides?").structured_content["id"]
+    configure(daily_budget_usd=0.009)
+    assert "incomplete" in answer_of(app.call("perplexity_check", id=run_id, deep=True))
+    assert 0.0078 < json.loads(run("usage", "--json").stdout)["total"]["cost_usd"] <= 0.009
+
+
+def test_json_that_misses_its_schema_is_not_accused(app, upstream):
+    upstream.fail(CREATE, faults.events(faults.finished('{"scores": [7, 9]}')))
+    result = app.call(query="Scores?", json_schema={"type": "string"})
+    assert result.structured_content.keys() == {"response", "id"}
+
+
+def test_a_private_answer_is_not_erased_until_its_check_is_over(start_app, upstream, monkeypatch):
+    seen = []
+
+    def look(*_, **__):
+        with closing(sqlite3.connect(paths.home() / "history.db")) as database:
+            seen.extend(database.execute("SELECT answer IS NOT NULL FROM runs"))
+        return []
+
+    monkeypatch.setattr(free_check, "check_answer", look)
+    ask(start_app(keep_text=False), upstream)
+    wait_for(lambda: seen)
+    assert seen == [(1,)]

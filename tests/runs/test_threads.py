@@ -155,6 +155,7 @@ def test_a_replay_says_what_it_lacks(app, upstream, home, monkeypatch):
     monkeypatch.setattr(threads, "MAX_REPLAY_CHARACTERS", 10)
     text = answer_of(app.call(query="Three?", follow_up=second))
     assert "first 1 turn went unsent" in text
+    assert len(last_sent(upstream)["input"][1]["content"]) == 10
     assert "(notes.txt). Attach them again" in text
     assert last_sent(upstream)["input"][-1]["content"][1]["file_url"] == "https://a.org/b.pdf"
 

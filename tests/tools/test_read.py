@@ -89,3 +89,11 @@ def test_a_fetched_page_never_takes_a_number_that_the_text_cites(app, upstream):
     event["response"]["output"].append({"type": "fetch_url_results", "contents": contents})
     upstream.fail(CREATE, faults.events(event))
     assert answer_of(app.call(query="?")).endswith(f"[1] https://a.org\n[3] {URL}\n")
+
+
+def test_find_is_checked_before_paying_and_leaves_no_private_page_behind(start_app, upstream):
+    app = start_app(keep_text=False)
+    assert "`find` should hold a word" in error_of(read(app, find="$ %"))
+    for _ in range(2):
+        assert "From history" not in answer_of(read(app, find="fetched"))
+    assert len(upstream.seen(CREATE)) == 2
