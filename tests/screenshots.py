@@ -194,6 +194,7 @@ def other_servers(folder):
     given(CLIENTS["gemini"], b'{"mcp": {"allowed": ["docs"]}}')
     with studio(folder) as stage:
         stage.service.start().result()
+        settle(2)  # with no key, the first health check opens the key's page
         stage.desktop.open_window("welcome")
         stage.window.welcome.go_to(2)
         stage.shoot("welcome-2-other-servers", "welcome", wait=1.5)

@@ -13,7 +13,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from mcp_host.models.modes import Mode
+from mcp_host.models.modes import QUESTION_MODES, Mode
 from mcp_host.models.question import Answer, Source
 from mcp_host.models.run import CostKind, Outcome, Run, Selection
 from mcp_host.store.database import Database
@@ -48,7 +48,7 @@ def text(length, chinese):
 
 
 def entry(number, size):
-    mode, chinese = chance.choice(list(Mode)), number % 10 == 0
+    mode, chinese = chance.choice(list(QUESTION_MODES)), number % 10 == 0
     started = time.time() - YEAR_SECONDS * (1 - number / size)
     sources = tuple(
         Source(n, f"https://example.org/{number}/{n}", text(6, chinese)) for n in (1, 2, 3)

@@ -3,7 +3,7 @@
 import random
 import time
 
-from mcp_host.models.modes import Mode
+from mcp_host.models.modes import QUESTION_MODES, Mode
 from mcp_host.models.question import Answer, Source
 from mcp_host.models.run import CostKind, Failure, Outcome, Run
 
@@ -65,7 +65,7 @@ def a_month():
         "Who maintains the SQLite project?",
     ]
     for number in range(400):
-        [mode] = chance.choices(list(Mode), [8, 4, 4, 0.6])
+        [mode] = chance.choices(list(QUESTION_MODES), [8, 4, 4, 0.6])
         client = chance.choice(["claude-desktop", "cursor", "vscode"])
         age = 29 * 86_400 * (1 - number / 400) + 600
         yield answered(number, mode, client, questions[number % 5], REPORT, age, demo)
