@@ -27,6 +27,8 @@ class AcceptOtherForms:
         for name in _ROUTING_HEADERS:
             if len(values := set(_values(headers, name))) == 1:
                 headers[name] = values.pop()
+            elif not values:
+                del headers[name]
         accepted = _accepted_types(headers)
         if accepted:
             headers["accept"] = f"{_JSON}, {_EVENTS}"

@@ -9,6 +9,7 @@ from mcp_host.limits import MAX_ARGUMENTS
 _NO_VALUE = {"null", "none", "nil", "undefined"}
 # "no" and "na" are left out, since they are countries and languages.
 _WORDS = _NO_VALUE | {"n/a", "unset", "default", "string", "any", "all", "*", "false"}
+_WORDS |= {"unknown", "unspecified", "empty", "optional", "auto", "anytime", "any_time", "all_time"}
 _NUMBERS = {"0", "0.0", "-1"}
 _LONGEST = 200
 

@@ -21,7 +21,7 @@ _OPTIONS = (
     *("return_images", "return_videos", "return_related_questions", "user_location"),
     *("query", "queries", "messages", "mode", "fresh", "page", "limit", "count"),
     *("follow_up", "files", "json_schema", "schema", "brief", "attachments", "images"),
-    *("find", "deep", "url", "source"),
+    *("find", "deep", "url", "source", "follow_up_id", "location", "timeframe", "exclude"),
 )
 # A name with one of these words is a filter or a bound, whichever search tool it was learnt from.
 _OPTION_WORDS = {
@@ -50,7 +50,8 @@ def remark_on_ignored(names: Sequence[str]) -> str:
 def _is_meant_for_us(words: list[str], own: Collection[str]) -> bool:
     if _closest(words, _OPTIONS, 0.9):
         return True
-    if words[-1:] == ["id"] and len(words) > 1:  # such as messageId, which is not `messages`
+    # Clients add the likes of messageId and currentDate, which are not `messages` or a filter.
+    if len(words) > 1 and (words[-1] == "id" or words[0] == "current"):
         return False
     return bool(_OPTION_WORDS.intersection(words) or _closest(words, own, 0.75))
 

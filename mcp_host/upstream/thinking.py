@@ -5,8 +5,10 @@ import re
 # After a backtick, the answer is talking about the tag.
 _ANYWHERE = re.compile(r"(?<!`)<think>.*?(?:</think>|\Z)", re.DOTALL)
 _LEADING = re.compile(r"\s*<think>.*?</think>\s*(?=\S)", re.DOTALL)
-_CLOSING = re.compile(r"`+|</think>")
-_CLOSING_ON_ITS_LINE = re.compile(r"`+|^</think>(?=\r?$)", re.MULTILINE)
+_CODE = r"(?s:```.*?```)|`[^`\n]*`"
+# With a space before it and the sentence going on, the answer is talking about the tag.
+_CLOSING = re.compile(rf"""{_CODE}|(?<![ "'(])</think>|</think>(?! *[a-z,.;:)"'])""")
+_CLOSING_ON_ITS_LINE = re.compile(rf"{_CODE}|^</think>(?=\r?$)", re.MULTILINE)
 
 
 def without_thinking(text: str, backend: str = "sonar") -> str:
@@ -25,10 +27,7 @@ def without_thinking(text: str, backend: str = "sonar") -> str:
 
 def _after_unopened_block(text: str, marks: re.Pattern[str]) -> str:
     """Cut at a closing tag outside code. Some models' prompts hold the opening one."""
-    is_in_code = False
     for mark in marks.finditer(text):
-        if mark[0].startswith("`"):
-            is_in_code = not is_in_code
-        elif not is_in_code:
+        if not mark[0].startswith("`"):
             return text[mark.end() :].strip() or text[: mark.start()].strip()
     return text

@@ -90,6 +90,7 @@ async def test_a_header_may_be_repeated_but_not_contradicted(server, revision):
     for headers in ([(name, f"{revision}, {revision}")], [(name, revision)] * 2):
         answered_as(await post(*server, question(revision), *headers))
     assert (await post(*server, question(revision), (name, f"{OLD}, {NEW}"))).status_code == 400
+    answered_as(await post(*server, question(OLD), (name, "")))
 
 
 async def test_a_trailing_slash_is_the_same_route_behind_the_same_guard(server, upstream):

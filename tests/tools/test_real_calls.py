@@ -16,7 +16,7 @@ from support.upstream import CREATE, SEARCH
 PLANTED = "planted-by-the-client"
 ADDED = {"sessionId": PLANTED, "toolCallId": "c1", "action": "sendMessage"}
 PLACEHOLDERS = ["null", "None", " ", "undefined", "N/A", "any", "[]", '["null"]', 0, "0", -1, False]
-PLACEHOLDERS += [None, "", [], {}, [""], ["null"], [None], [{}]]
+PLACEHOLDERS += [None, "", [], {}, [""], ["null"], [None], [{}], "auto", ["unknown"]]
 
 
 def blocks(result):
@@ -74,6 +74,8 @@ def test_what_was_meant_to_shape_the_answer_is_refused(app, upstream):
         ("ask", "domain_filter", ["a.org"], "search_domain_filter"),
         ("ask", "include_domains", ["a.org"], None),
         ("ask", "time_range", "week", None),
+        ("ask", "followup_id", "run_1", "follow_up"),
+        ("ask", "timeframe", "day", None),
         ("ask", "model", "sonar", None),
         ("ask", "temperature", 0, None),
         ("ask", "store", False, None),
@@ -96,6 +98,7 @@ def test_no_paid_tool_ignores_another_tools_argument():
 def test_the_names_that_clients_add_are_ignored_by_every_tool():
     names = [*ADDED, "chatInput", "tool", "messageId", "user_id", "metadata", "_meta", "stream"]
     names += ["explanation", "wait_for_previous", "request_heartbeat", "task_progress", "reason"]
+    names += ["currentDate"]
     for tool in TOOLS.values():
         needed = {"query": "?", "queries": ["?"], "id": "run_1", "url": "https://a.org"}
         own = {name: needed[name] for name in needed if name in tool.arguments.model_fields}

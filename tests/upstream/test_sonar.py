@@ -109,6 +109,8 @@ def test_thoughts_with_no_opening_tag_are_removed_when_asked(app, proxy):
         ("Is it `x`?</think>At ten.", True, "At ten."),
         ("At ten.</think>", True, "At ten."),
         (about_it, True, about_it),
+        ("It ends with the </think> tag.", True, "It ends with the </think> tag."),
+        ("A stray ` here.\n```\n</think>\n\nAt `ten`.", True, "At `ten`."),
     ]:
         for reply in (
             plain(text),
@@ -151,3 +153,15 @@ def test_annotations_give_the_sources_when_nothing_else_does(app, proxy):
     both = annotated("message", text, a) | {"citations": ["https://c.org"]}
     proxy.fail(CHAT, faults.reply(200, both))
     assert answer_of(app.call(query="Both?")).endswith("Citations:\n[1] https://c.org\n")
+
+
+def test_annotations_take_the_numbers_of_their_markers(app, proxy):
+    for text, annotations, expected in [
+        ("A[2] B[1][3]", [("b", 1, 4), ("a", 6, 12), ("c", 6, 12)], "1a 2b 3c"),
+        ("Ten.[3] Mon.[1]", [("c", 0, 4), ("a", 8, 11)], "1a 3c"),
+        ("A[1] B[2] C[3]", [("a",), ("a",), ("c",)], "1a 2a 3c"),
+    ]:
+        reply = annotated("message", text, *(cites(*each) for each in annotations))
+        proxy.fail(CHAT, faults.reply(200, reply))
+        listed = answer_of(app.call(query=text)).partition("Citations:\n")[2].splitlines()
+        assert listed == [f"[{number}] https://{site}.org" for number, site in expected.split()]
