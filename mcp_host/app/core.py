@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Self
 
 from mcp_host.alerts.notifier import Notifier
@@ -15,14 +16,14 @@ from mcp_host.config.credentials import Credentials, Origin
 from mcp_host.config.live_settings import LiveSettings
 from mcp_host.config.os_keyring import OsKeyring
 from mcp_host.config.sources import SettingsSources
-from mcp_host.errors import InvalidInput, ToolDisabled
+from mcp_host.errors import HistoryUnavailable, InvalidInput, ToolDisabled
 from mcp_host.health.call_faults import CallFaults
 from mcp_host.health.checks import check_settings_key_and_api
 from mcp_host.health.monitor import Monitor
 from mcp_host.health.tasks import BackgroundTasks
 from mcp_host.limits import MAX_MESSAGE_BYTES, MAX_SEARCH_CHARACTERS
 from mcp_host.models.caller import Caller
-from mcp_host.models.check import Claim
+from mcp_host.models.check import Claim, Verdict
 from mcp_host.models.events import EventHandler, ignore_event
 from mcp_host.models.health import Check, Subject
 from mcp_host.models.modes import Mode
@@ -40,6 +41,7 @@ from mcp_host.system.logs import set_log_level
 from mcp_host.system.processes import allow_enough_sockets
 from mcp_host.upstream.gateway import Gateway, KeyProvider
 
+_CONFIRMING = (Verdict.SUPPORTED, Verdict.FOUND)
 _BURST_SECONDS = 0.05  # runs change far more often than a front end can show
 
 
@@ -160,7 +162,12 @@ class Core:
 
     async def sure_findings(self, run: Run) -> list[Claim]:
         """Return the claims that go with an answer unasked, unless the check is switched off."""
-        return await sure_findings(run) if self.settings.current.check_citations else []
+        doubts = await sure_findings(run) if self.settings.current.check_citations else []
+        with suppress(HistoryUnavailable):
+            if doubts and (deep := await self.journal.latest_check(run.id)) and deep.answer:
+                confirmed = {c.text for c in deep.answer.claims if c.verdict in _CONFIRMING}
+                return [claim for claim in doubts if claim.text not in confirmed]
+        return doubts
 
     def is_allowed(self, tool: str, caller: Caller) -> bool:
         """Return whether the caller may use the tool, as `disabled_tools` names it."""

@@ -1,5 +1,6 @@
 """Daily and monthly budgets, in local time. A run is sent only if its expected cost fits."""
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
@@ -73,7 +74,8 @@ class Budget:
     def remedy(self, expected_usd: float) -> str:
         place = f"Perplexity Tray's Budgets page (`{self.period}_budget_usd` in the settings)"
         if expected_usd > self.limit_usd:  # waiting would not help
-            return f"Raise the budget to at least {dollars(expected_usd)} on {place}."
+            cents = math.ceil(round((self.used_usd + self.reserved_usd + expected_usd) * 100, 6))
+            return f"Raise the budget to at least {dollars(cents / 100)} on {place}."
         later = "tomorrow" if self.period == "daily" else "next month"
         return f"Raise the budget on {place}, or wait until {later}."
 

@@ -100,8 +100,8 @@ class Journal:
         return {each.id: each for each in saved} | self._unsaved
 
     async def latest_check(self, run_id: str) -> Run | None:
-        """Find the newest saved deep check of that answer."""
-        newest = "AND answer IS NOT NULL ORDER BY number DESC LIMIT 1"
+        """Find the newest saved deep check of that answer, a complete one if there is any."""
+        newest = "AND answer IS NOT NULL ORDER BY outcome = 'answered' DESC, number DESC LIMIT 1"
         found = await self._select(f"checked_id = ? AND checked_id != '' {newest}", run_id)
         return next(iter(found), None)
 

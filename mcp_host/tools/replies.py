@@ -23,7 +23,7 @@ from mcp_host.tools import summaries
 
 _CHECK_LEAD = (
     "Citation check: these details are not in the excerpts of the sources cited. They may still "
-    "be right; confirm them (perplexity_check, perplexity_read) or tell the user."
+    "be right; confirm them ({}) or tell the user."
 )
 
 
@@ -126,7 +126,9 @@ async def reply_to(
     if run.mode not in (Mode.SEARCH, Mode.CHECK) and (extract.is_partial or not run.private):
         fields["id"] = run.id
     if doubts:
-        fields["check"] = "\n".join([_CHECK_LEAD, *(f"- {line}" for line in findings(doubts))])
+        means = "perplexity_check, perplexity_read" if "id" in fields else "perplexity_read"
+        lead = _CHECK_LEAD.format(means)
+        fields["check"] = "\n".join([lead, *(f"- {line}" for line in findings(doubts))])
     return Reply(text, fields, summary=summaries.of_answer(delivery, answer))
 
 

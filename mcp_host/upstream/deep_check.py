@@ -67,7 +67,10 @@ class DeepCheck:
             page = await self._request(
                 lambda client: self._read_page(client, url), MODES[Mode.READ].expected_usd
             )
-            if not page.notes:  # a note says that it is another page
+            # A note says that it is another page. One that is shorter than its own excerpt is a
+            # paywall's notice, or a shell that a script would have filled.
+            excerpts = [len(s.snippet.strip()) for s in self._answer.sources if s.url == url]
+            if not page.notes and len(page.text) >= max(excerpts, default=0):
                 self._pages[url] = page.text
         except errors.PageUnreadable:
             pass  # the result counts it

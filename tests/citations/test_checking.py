@@ -194,6 +194,26 @@ def test_an_unsure_judge_and_a_failed_request_accuse_nobody(app, upstream, run_i
     )
 
 
+def test_a_paywalls_notice_counts_as_unread(app, upstream, run_id):
+    upstream.simulator.pages["https://a.org/grant"] = "Please subscribe."
+    assert "2 of 3 pages could not" in answer_of(app.call("perplexity_check", id=run_id, deep=True))
+    assert verdicts(run_id) == ["contradicted", "found", "found"]
+
+
+def test_what_a_deep_check_confirmed_stays_confirmed(app, upstream, run_id):
+    upstream.simulator.pages["https://a.org/sales"] = "Heat pump sales reached 3.4 million."
+    answer_of(app.call("perplexity_check", id=run_id, deep=True))
+    upstream.fail(DECIDE, faults.web_page(200), times=2)
+    assert "incomplete" in answer_of(app.call("perplexity_check", id=run_id, deep=True, fresh=True))
+    assert verdicts(run_id) == ["supported", "supported", "found"]
+    assert "check" not in app.call("perplexity_result", id=run_id).structured_content
+
+
+def test_an_answer_that_is_not_kept_is_not_offered_a_check(start_app, upstream):
+    check = ask(start_app(keep_text=False), upstream).structured_content["check"]
+    assert ("3.4 million" in check, "perplexity_check" in check) == (True, False)
+
+
 def test_if_no_page_can_be_asked_for_the_cause_is_the_error(app, upstream, run_id):
     upstream.fail(CREATE, faults.api_error(401, "insufficient_quota"), times=3)
     assert "[no_credit]" in error_of(app.call("perplexity_check", id=run_id, deep=True))

@@ -122,8 +122,11 @@ def test_the_budget_is_checked_again_at_the_moment_of_sending(
 
 
 def test_a_call_that_could_never_fit_is_not_told_to_wait(start_app):
-    error = error_of(start_app(daily_budget_usd=0.5).call(RESEARCH, query="Tides?"))
+    app = start_app(daily_budget_usd=0.5)
+    error = error_of(app.call(RESEARCH, query="Tides?"))
     assert ("at least $0.62" in error, "tomorrow" in error) == (True, False)
+    answer_of(app.call(query="Wind?"))
+    assert "at least $0.63" in error_of(app.call(RESEARCH, query="Tides?"))
 
 
 def test_an_ask_is_sent_a_second_time_only_if_that_fits_too(start_app, upstream):
