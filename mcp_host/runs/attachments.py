@@ -98,7 +98,9 @@ def _resolved(name: str, shared_folders: Sequence[str] | None) -> Path:
     if not path.drive.startswith("\\\\") or any(f.drive == path.drive for f in folders):
         # The client's own folder is not known here, so a relative path is tried in each.
         candidates = [Path(os.path.realpath(folder / path)) for folder in folders]
-        inside = [c for c in candidates if any(map(c.is_relative_to, folders))]
+        # After a link that loops, realpath leaves the links in the rest of a path unresolved.
+        resolved = (c for c in candidates if Path(os.path.realpath(c)) == c)
+        inside = [c for c in resolved if any(map(c.is_relative_to, folders))]
         if inside:
             return next(filter(os.path.exists, inside), inside[0])
     raise InvalidInput(

@@ -80,6 +80,7 @@ def test_a_file_that_cannot_go_is_refused_by_name(app, upstream, shared, home):
     for path in (home / "secret.pdf", home / "My Documents 2/near.pdf", shared / "good.pdf"):
         path.write_bytes(PDF)
     (shared / "link.pdf").symlink_to(home / "secret.pdf")
+    (shared / "loop").symlink_to("loop")
     os.mkfifo(shared / "pipe.txt")
     contents = {"a.svg": b"<svg/>", ".env": b"A=1", "empty.txt": b"", "fake.png": b"text"}
     for name, content in (contents | {"wide.txt": "é".encode("utf-16")}).items():
@@ -87,6 +88,7 @@ def test_a_file_that_cannot_go_is_refused_by_name(app, upstream, shared, home):
     with (shared / "big.pdf").open("wb") as big:
         big.truncate(MAX_FILE_BYTES + 1)
     outside = ["../secret.pdf", "link.pdf", "../My Documents 2/near.pdf", "/no/such/file.pdf"]
+    outside += ["loop/../link.pdf"]
     for name, reason in {
         **dict.fromkeys(outside, "is not in a folder"),
         **dict.fromkeys(["a.svg", ".env", "https://a.org/page.html"], "is not in a format"),
