@@ -1,6 +1,7 @@
 """`ask` and `read`: one question, or one page, from the terminal."""
 
 import argparse
+import json
 import re
 import sys
 from collections.abc import Iterator
@@ -74,10 +75,10 @@ def run_ask(arguments: argparse.Namespace) -> int:
         question = kind.read({"query": text, **given}).question(mode)
     if is_warned := has_waiting_text():
         print(_UNSENT, file=sys.stderr)
-    _run(question, given.get("files", ()), arguments)
+    exit_code = _run(question, given.get("files", ()), arguments)
     if not is_warned and has_waiting_text():  # from a slow program
         print(_UNSENT, file=sys.stderr)
-    return 0
+    return exit_code
 
 
 def run_read(arguments: argparse.Namespace) -> int:
@@ -85,8 +86,7 @@ def run_read(arguments: argparse.Namespace) -> int:
 
     with _faults_named_by_flag():
         question = ReadArguments.read({"url": arguments.url, "find": arguments.find}).question()
-    _run(question, (), arguments)
-    return 0
+    return _run(question, (), arguments)
 
 
 def _schema_text(path: Path) -> str:
@@ -114,11 +114,11 @@ def _faults_named_by_flag() -> Iterator[None]:
         raise InvalidInput(what, "Nothing was sent.") from None
 
 
-def _run(question: "Question", files: "tuple[str, ...]", arguments: argparse.Namespace) -> None:
+def _run(question: "Question", files: "tuple[str, ...]", arguments: argparse.Namespace) -> int:
     from mcp_host.system.endpoint import tell_app_to_reload
 
     try:
-        run_on_core(arguments, lambda core: _ask(core, question, files, arguments))
+        return run_on_core(arguments, lambda core: _ask(core, question, files, arguments))
     except KeyboardInterrupt:
         if MODES[question.mode].survives_hang_up:
             print("\nThe research goes on. Ask the same again to collect it.", file=sys.stderr)
@@ -129,7 +129,7 @@ def _run(question: "Question", files: "tuple[str, ...]", arguments: argparse.Nam
 
 async def _ask(
     core: "Core", question: "Question", files: "tuple[str, ...]", arguments: argparse.Namespace
-) -> None:
+) -> int:
     from mcp_host.cli.answer_printer import AnswerPrinter, cost_remark
     from mcp_host.formatting.claims import findings
     from mcp_host.formatting.export import as_record
@@ -150,8 +150,10 @@ async def _ask(
     remarks = [cost_remark(delivery)]
     if arguments.json:
         print_json(as_record(run))
-    elif answer.fits_schema:  # nothing else goes to stdout, so that a program can read it
-        printer.finish(answer.text, ())
+    elif question.json_schema:  # nothing else goes to stdout, so that a program can read it
+        # A file or pipe may have an encoding that lacks some of its characters.
+        needs_escapes = answer.fits_schema and not sys.stdout.isatty()
+        printer.finish(json.dumps(answer.data) if needs_escapes else answer.text, ())
         remarks += answer.notes
     else:
         view = View(brief=arguments.brief, find=arguments.find)
@@ -163,3 +165,4 @@ async def _ask(
     if not run.private:
         remarks.append(f"To continue, add --follow-up {run.id} to your next question.")
     print("", *remarks, *await core.budgets.warnings(), sep="\n", file=sys.stderr)
+    return 1 if question.json_schema and not answer.fits_schema else 0

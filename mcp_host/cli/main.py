@@ -84,6 +84,8 @@ def main(argv: Sequence[str] | None = None, without_command: Command = serve.run
 def _run(argv: Sequence[str] | None, without_command: Command) -> int:
     parser = build_parser(without_command)
     arguments, extra = parser.parse_known_args(argv)
+    if extra == ["-"] and arguments.run is ask.run_ask:  # after a flag, argparse leaves it over
+        arguments.question.append(extra.pop())
     if extra:  # argparse would echo the values, and one may be a key
         flags = [word.partition("=")[0] for word in extra if word.startswith("--")]
         stray = "too many arguments; a question goes in quotes, and a value after its --flag"

@@ -8,6 +8,11 @@ from contextlib import suppress
 from mcp_host.errors import InvalidInput
 from mcp_host.limits import MAX_MESSAGE_BYTES, TOO_LARGE
 
+_NOT_TEXT = (
+    "What was piped in is not UTF-8 text. Nothing was sent.",
+    "Save it as UTF-8, or attach an image or document with --file.",
+)
+
 
 def with_piped_text(words: list[str]) -> str:
     """Join the words, with the text of stdin as a paragraph in place of a `-`."""
@@ -19,9 +24,12 @@ def with_piped_text(words: list[str]) -> str:
     content = sys.stdin.buffer.read(MAX_MESSAGE_BYTES + 1) if sys.stdin else b""
     if len(content) > MAX_MESSAGE_BYTES:
         raise InvalidInput(TOO_LARGE, "Or attach it with --file.")
-    text = content.decode("utf-8-sig", errors="replace")
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InvalidInput(*_NOT_TEXT) from None
     if "\0" in text:
-        raise InvalidInput("What was piped in is not UTF-8 text.", "Attach a file with --file.")
+        raise InvalidInput(*_NOT_TEXT)
     if not text.strip():
         raise InvalidInput("The - stands for stdin, which was empty.", "Pipe the text in.")
     place = words.index("-")

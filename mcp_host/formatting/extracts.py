@@ -15,11 +15,14 @@ from mcp_host.models.question import Answer
 
 _BRIEF_CHARACTERS = 3000
 _OPENING_CHARACTERS = 1200
-_OUTLINE_HEADINGS = 24
+_OUTLINE_HEADINGS = 40
 _PASSAGE_CHARACTERS = 700
 _FOUND_CHARACTERS = 4000
 _EXCERPT_CHARACTERS = 8000
 _MOST_WORDS = 32
+_BOLD_LEVEL = 7  # of a bold line that serves as a heading
+_MOST_PARENTS = 8
+_LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)]) ")
 _HEADING = re.compile(r"(#{1,6}) +(\S.*)|\*\*([^*]{1,100})\*\*:?\s*$")
 
 
@@ -65,6 +68,7 @@ class _Passage(NamedTuple):
     text: str
     heading: str  # of its section
     table_head: str  # if it is a row
+    parents: str = ""  # the headings and list items that it stands under
 
 
 def _brief(answer: Answer, *, may_shorten: bool) -> Extract:
@@ -83,7 +87,7 @@ def _found(answer: Answer, query: str) -> str:
         raise InvalidInput("`find` holds no word.", "Give the words to look for.")
     is_search = answer.mode == Mode.SEARCH and answer.sources
     passages = [*(_results(answer) if is_search else _passages(answer.text or answer_text(answer)))]
-    texts = [_folded(f"{p.heading} {p.table_head} {p.text}") for p in passages]
+    texts = [_folded(f"{p.parents} {p.heading} {p.table_head} {p.text}") for p in passages]
     places = {word: _places(word, texts) for word in words}
     scores = [0.0] * len(passages)
     for found in filter(None, places.values()):
@@ -160,8 +164,12 @@ def _lines(text: str) -> Iterator[tuple[str, re.Match[str] | None]]:
         yield line, None if is_code else _HEADING.match(line)
 
 
+def _level(heading: re.Match[str]) -> int:
+    return len(heading[1]) if heading[1] else _BOLD_LEVEL
+
+
 def _outline(text: str) -> str:
-    headings = [(len(h[1] or "#######"), h[2] or h[3]) for _, h in _lines(text) if h]
+    headings = [(_level(h), h[2] or h[3]) for _, h in _lines(text) if h]
     while len(headings) > _OUTLINE_HEADINGS and len(levels := {level for level, _ in headings}) > 2:
         headings = [heading for heading in headings if heading[0] < max(levels)]
     depths = sorted({level for level, _ in headings})
@@ -174,17 +182,24 @@ def _outline(text: str) -> str:
 def _passages(text: str) -> Iterator[_Passage]:
     """Split into paragraphs, list items and table rows, and a long one into parts."""
     heading = table_head = ""
+    parents: list[tuple[int, str]] = []  # each with its depth; list items lie below all headings
     for line, is_heading in _lines(text):
         is_row = line.lstrip().startswith("|")
+        indent = len(line) - len(line.lstrip())
+        depth = _level(is_heading) if is_heading else _BOLD_LEVEL + 1 + indent
+        while line.strip() and parents and parents[-1][0] >= depth:
+            parents.pop()
         if is_heading:
             heading = one_line(line, 200)
         elif is_row and not table_head:
             table_head = one_line(line, _PASSAGE_CHARACTERS)
         elif re.search(r"\w", line):
-            start = 0
+            start, above = 0, " ".join(words for _, words in parents[-_MOST_PARENTS:])
             while part := leading_part(line, start, _PASSAGE_CHARACTERS):
                 start += len(part)
-                yield _Passage(part.strip(), heading, table_head if is_row else "")
+                yield _Passage(part.strip(), heading, table_head if is_row else "", above)
+        if is_heading or _LIST_ITEM.match(line):
+            parents.append((depth, line[:200]))
         table_head = table_head if is_row else ""
 
 

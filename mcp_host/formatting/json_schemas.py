@@ -1,5 +1,6 @@
 """Checks a caller's JSON Schema before anything is spent, and resolves its references."""
 
+import difflib
 import itertools
 import json
 from typing import Any
@@ -19,7 +20,18 @@ _NESTED = (
     *("additionalProperties", "unevaluatedProperties", "allOf", "anyOf", "oneOf", "not"),
     *("if", "then", "else"),
 )
-_DROPPED = ("$defs", "definitions", "$id", "$schema", "$anchor", "$comment")
+_PLAIN = (
+    *("type", "enum", "const", "required", "dependentRequired", "format", "pattern", "multipleOf"),
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength"),
+    *("minItems", "maxItems", "uniqueItems", "minContains", "maxContains", "minProperties"),
+    *("maxProperties", "title", "description", "default", "examples", "deprecated", "readOnly"),
+    *("writeOnly", "contentEncoding", "contentMediaType"),
+)
+# These do not change what fits. The second row is what OpenAPI and other tools add.
+_DROPPED = (
+    *("$defs", "definitions", "$id", "id", "$schema", "$anchor", "$comment", "contentSchema"),
+    *("discriminator", "example", "externalDocs", "xml", "propertyOrdering", "nullable", "strict"),
+)
 _UNSUPPORTED = ("$dynamicRef", "$recursiveRef", "patternProperties")
 _SHAPES = {"type", "enum", "const", "anyOf", "oneOf", "allOf"}
 
@@ -104,15 +116,20 @@ class _Resolver:
             if key == "$ref":
                 target = self._copy(self._target(value, where, followed), place, (*followed, value))
                 copy = target | copy
-            elif key in _UNSUPPORTED or (key == "pattern" and not _is_usable_pattern(value)):
+            elif key in _UNSUPPORTED:
                 raise ValueError(f"has a `{key}` at {where} that cannot be used; leave it out")
+            elif key == "pattern" and not _is_usable_pattern(value):
+                faults = "is faulty, or has a look-around or back-reference"
+                raise ValueError(f"has a `pattern` at {where} that {faults}; simplify it")
             elif key in _BY_NAME and isinstance(value, dict):
                 copy[key] = {n: self._copy(v, (*place, key, n), followed) for n, v in value.items()}
             elif key in _NESTED:
                 copy[key] = self._copy(value, (*place, key), followed)
-            elif key not in _DROPPED:
+            elif key in _PLAIN or key in _BY_NAME:
                 copy[key] = value
-        return copy
+            elif key not in _DROPPED and not key.startswith("x-"):
+                raise ValueError(_unknown_keyword(key, where))
+        return _in_current_dialect(copy, is_nullable=node.get("nullable") is True)
 
     def _target(self, reference: object, where: str, followed: tuple[str, ...]) -> Schema:
         if not isinstance(reference, str) or not reference.startswith("#"):
@@ -128,6 +145,22 @@ class _Resolver:
         if not isinstance(target, dict):
             raise ValueError(f"has a `$ref` at {where} that points to nothing")
         return target
+
+
+def _unknown_keyword(key: str, where: str) -> str:
+    """Word the refusal. A validator would pass over the key, and any answer would then fit."""
+    similar = difflib.get_close_matches(key[:60], (*_PLAIN, *_BY_NAME, *_NESTED), 1, 0.8)
+    advice = f"The closest is `{similar[0]}`" if similar else "Give a schema, not an example"
+    return f"has `{shorten(key, 60)}` at {where}, which is no JSON Schema keyword. {advice}"
+
+
+def _in_current_dialect(schema: Schema, *, is_nullable: bool) -> Schema:
+    """Rewrite draft 7's tuples and OpenAPI's `nullable`, as common tools still write them."""
+    if isinstance(schema.get("items"), list):
+        schema["prefixItems"] = schema.pop("items")
+        if "additionalItems" in schema:
+            schema["items"] = schema.pop("additionalItems")
+    return {"anyOf": [schema, {"type": "null"}]} if is_nullable else schema
 
 
 def _is_usable_pattern(pattern: object) -> bool:

@@ -25,5 +25,6 @@ class Context:
 
     file_contents: Mapping[str, bytes] = field(default_factory=dict, repr=False)  # by digest
     previous_response_id: str = ""  # empty if Perplexity cannot continue the thread by itself
+    notes: tuple[str, ...] = ()  # to go with the answer
     checked: Answer | None = None  # for a deep check
     replay: Callable[[], Awaitable[Replay]] = _nothing_earlier

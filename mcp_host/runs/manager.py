@@ -145,12 +145,13 @@ class Runs:
             parent = await self._registry.get(question.follow_up)
             threads.require_continuable(parent)
             filters = threads.inherited_filters(question.filters, parent)
-            question, thread = replace(question, filters=filters), parent.thread_id
             context = replace(
                 context,
                 previous_response_id=threads.previous_response_id(parent, grant.account),
-                replay=partial(threads.replay, self._journal, parent),
+                notes=threads.notes_on_inherited(question.filters, filters),
+                replay=partial(threads.replay, self._journal, parent, question.files),
             )
+            question, thread = replace(question, filters=filters), parent.thread_id
         if question.checked_id:
             context = Context(checked=(await self._registry.get(question.checked_id)).answer)
         tenant = grant.account if self._is_embedded else ""

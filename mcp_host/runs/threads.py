@@ -10,7 +10,7 @@ from mcp_host.formatting.text import counted
 from mcp_host.limits import MAX_REPLAY_CHARACTERS
 from mcp_host.models.context import Replay
 from mcp_host.models.modes import WRITTEN_MODES
-from mcp_host.models.question import Filters, Message
+from mcp_host.models.question import Attachment, Filters, Message
 from mcp_host.models.run import Outcome, Run
 from mcp_host.store.journal import Journal
 from mcp_host.upstream.thinking import without_thinking
@@ -49,6 +49,23 @@ def inherited_filters(own: Filters, parent: Run) -> Filters:
     )
 
 
+def notes_on_inherited(own: Filters, used: Filters) -> tuple[str, ...]:
+    """Name the inherited filters, since whoever follows up may not know of them."""
+    labels = {
+        "domains": "sites",
+        "recency": "the last",
+        "published_after": "published from",
+        "published_before": "published until",
+        "country": "country",
+    }
+    limits = "; ".join(
+        f"{label} {', '.join(value) if isinstance(value, tuple) else value}"
+        for name, label in labels.items()
+        if (value := getattr(used, name)) and not getattr(own, name)
+    )
+    return (f"The thread's filters applied ({limits}). A new question has none.",) if limits else ()
+
+
 def previous_response_id(parent: Run, account: str) -> str:
     """Return the id by which Perplexity can continue the thread, or "" if it cannot."""
     # For a page, Perplexity's model saw less of the text than we have.
@@ -57,12 +74,12 @@ def previous_response_id(parent: Run, account: str) -> str:
     return parent.upstream_id if is_usable else ""
 
 
-async def replay(journal: Journal, parent: Run) -> Replay:
+async def replay(journal: Journal, parent: Run, attached: tuple[Attachment, ...]) -> Replay:
     """Return the turns that lead to `parent`, and itself. Other branches are left out."""
-    return await asyncio.to_thread(_replay, await journal.thread(parent), parent)
+    return await asyncio.to_thread(_replay, await journal.thread(parent), parent, attached)
 
 
-def _replay(thread: dict[str, Run], parent: Run) -> Replay:
+def _replay(thread: dict[str, Run], parent: Run, attached: tuple[Attachment, ...]) -> Replay:
     line: list[Run] = []  # newest first
     run: Run | None = parent
     while run and run.answer:
@@ -86,10 +103,11 @@ def _replay(thread: dict[str, Run], parent: Run) -> Replay:
         notes.append(f"The thread is long, so its first {counted(left_out, 'turn')} went unsent.")
     elif line[-1].follows:
         notes.append("The start of this thread is no longer in the history, and was not sent.")
-    files = (file for run in line if run.request for file in run.request.files if file.digest)
-    if names := ", ".join(dict.fromkeys(file.name for file in files)):
+    files = [file for run in line if run.request for file in run.request.files]
+    at_hand = {"", *(file.digest for file in attached)}
+    if names := ", ".join(dict.fromkeys(f.name for f in files if f.digest not in at_hand)):
         notes.append(f"Perplexity no longer has the thread's files ({names}). Attach them again.")
-    linked = (file for run in line if run.request for file in run.request.files if file.url)
+    linked = (file for file in files if file.url)
     messages = [message for turn in reversed(turns) for message in turn]
     return Replay(tuple(messages), tuple(dict.fromkeys(linked)), tuple(notes))
 
@@ -101,4 +119,7 @@ def _as_messages(run: Run) -> list[Message]:
     if run.mode not in WRITTEN_MODES:  # web text is not the assistant's own word
         return [Message("user", f"For reference, from the web:\n\n{answer_text(answer)}")]
     # The next answer numbers its sources from 1 again, so old markers would mislead.
-    return [*asked, Message("assistant", without_markers(without_thinking(answer.text)))]
+    # In JSON, though, `[7]` is a list.
+    text = without_thinking(answer.text)
+    is_json = run.request and run.request.json_schema
+    return [*asked, Message("assistant", text if is_json else without_markers(text))]

@@ -94,8 +94,11 @@ class Transcript:
             result
             for item in self._output_items("search_results", "results")
             for result in as_objects(item.get("results"))
-            # Each follow-up lists all earlier turns' sources again. Only those that it cites stay.
-            if not self._is_inherited(item) or result.get("id") in cited
+            # Each follow-up lists all earlier turns' sources again. Only those that it cites stay,
+            # unless it is JSON, which cites none.
+            if not self._is_inherited(item)
+            or result.get("id") in cited
+            or self._question.json_schema
         ]
         answer = Answer(self._question.mode, text, _numbered(results))
         fetched = fetched_pages.as_sources(self._fetched(), answer)

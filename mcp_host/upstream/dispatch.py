@@ -84,7 +84,8 @@ async def _answer_in_thread(
     client: Client, question: Question, context: Context, settings: Settings
 ) -> Answer:
     """Have Perplexity continue the thread, or else send its earlier turns along."""
-    if context.previous_response_id:
+    client.trace.notes += context.notes
+    if context.previous_response_id and settings.backend != "sonar":
         try:
             return await _answer_with_fallback(client, question, context, settings)
         except (errors.BadRequest, errors.NotFound, errors.Forbidden):

@@ -33,6 +33,29 @@ def test_a_dash_among_the_words_is_the_piped_text(upstream):
     assert asked(upstream) == ["summarise this\n\nThe text.\n\nbriefly"]
 
 
+def test_the_dash_may_follow_a_flag_and_takes_only_utf8(upstream):
+    command = [*COMMAND, "ask", "Summarise", "--mode", "reason", "-"]
+    for encoding, is_refused in (("cp1252", True), ("utf-16-le", True), ("utf-8", False)):
+        piped = "Café".encode(encoding)
+        done = subprocess.run(command, input=piped, capture_output=True, timeout=90)
+        assert (done.returncode, b"not UTF-8" in done.stderr) == (is_refused, is_refused)
+    assert asked(upstream) == ["Summarise\n\nCafé"]
+
+
+def test_a_program_gets_whole_json_in_any_encoding_or_else_a_failure(upstream, home):
+    (schema := home / "names.json").write_text('{"type": "array"}')
+    for text in ('["東京"]', "No list."):
+        upstream.fail(CREATE, faults.events(faults.finished(text)))
+    done = run("ask", "One?", "--schema", str(schema), PYTHONIOENCODING="ascii")
+    assert (done.returncode, json.loads(done.stdout)) == (0, ["東京"])
+    done = run("ask", "Two?", "--schema", str(schema))
+    assert (done.returncode, done.stdout, "not valid JSON" in done.stderr) == (
+        1,
+        "No list.\n",
+        True,
+    )
+
+
 @pytest.mark.parametrize("piped", [b"", b"The next line of a script's loop."])
 def test_without_a_dash_stdin_is_neither_awaited_nor_taken_nor_dropped_in_silence(piped):
     reading, writing = os.pipe()

@@ -90,7 +90,8 @@ def test_each_kind_of_filter_is_inherited_unless_given(app, upstream):
     earlier = last_sent(upstream)["tools"]
     second = ask(app, "Two?", follow_up=first)
     assert last_sent(upstream)["tools"] == earlier
-    ask(app, "Three?", follow_up=second, search_after_date_filter="2026-01-02")
+    third = app.call(query="Three?", follow_up=second, search_after_date_filter="2026-01-02")
+    assert "filters applied (sites a.org; country NO)" in answer_of(third)
     [tool] = last_sent(upstream)["tools"]
     assert tool["user_location"] == {"country": "NO"}
     assert tool["filters"] == {
@@ -158,6 +159,28 @@ def test_a_replay_says_what_it_lacks(app, upstream, home, monkeypatch):
     assert len(last_sent(upstream)["input"][1]["content"]) == 10
     assert "(notes.txt). Attach them again" in text
     assert last_sent(upstream)["input"][-1]["content"][1]["file_url"] == "https://a.org/b.pdf"
+    assert "Attach" not in answer_of(app.call(query="Four?", follow_up=first, files=["notes.txt"]))
+
+
+def test_json_keeps_the_threads_sources_and_is_replayed_whole(app, upstream):
+    first = app.call(query="One?")
+    schema = {"type": "array", "items": {"type": "integer"}, "maxItems": 2}
+    rows = app.call(query="Two?", follow_up=first.structured_content["id"], json_schema=schema)
+    assert citations(answer_of(first)).items() <= citations(answer_of(rows)).items()
+    upstream.fail(CREATE, faults.events(faults.finished('{"items": [7]}')))
+    seven = ask(app, "Three?", json_schema=schema)
+    upstream.simulator.runs.clear()
+    ask(app, "Four?", follow_up=seven)
+    assert last_sent(upstream)["input"][1]["content"] == "[7]"
+
+
+def test_a_thread_outlasts_a_change_to_a_proxy_with_the_same_key(start_app, upstream, monkeypatch):
+    monkeypatch.setenv("PERPLEXITY_PROXY_API_KEY", KEY)
+    app = start_app()
+    first = ask(app, "One?")
+    configure(backend="sonar")
+    ask(app, "Two?", follow_up=first)
+    assert len(last_sent(upstream, "POST /chat.*")["messages"]) == 3
 
 
 @pytest.mark.parametrize("turn", [0, 1, 2])

@@ -54,12 +54,14 @@ def test_a_schema_that_cannot_work_is_refused_by_its_part(app, upstream):
     for schema, words in [
         ('{"type": "object",}', "line 1, column"),
         ("[1]", "should be a JSON object"),
-        ({"name": "string"}, "no `type`"),
+        ({"name": "string"}, "not an example"),
+        ({"title": "Dune"}, "no `type`"),
+        ({"items": {"propertis": {}}}, "#/items, which is no JSON Schema keyword. The closest is"),
         ({"properties": {"age": {"type": "int"}}}, "#/properties/age/type"),
         ({"items": {"$ref": f"{upstream.url}/schema"}}, "at #/items to another document"),
         ({"items": {"$ref": "#/$defs/none"}}, "points to nothing"),
         ({"properties": {"child": {"$ref": "#"}}}, "recursive `$ref` at #/properties/child"),
-        ({"type": "string", "pattern": "(?=a)b"}, "`pattern`"),
+        ({"type": "string", "pattern": "(?=a)b"}, "look-around"),
         ({"$ref": "#/$defs/d0", "$defs": doubling | {"d15": TEXT}}, "2,000 parts"),
         (deep, "20 levels"),
         ({"type": "string", "description": "x" * 64_000}, "64,000 characters"),
@@ -105,6 +107,15 @@ def test_a_batch_gives_its_filters_and_schema_to_every_item(app, upstream):
     assert result.content[1].text.count("run_") == 2
     assert [sent.body["tools"][0]["filters"] for sent in upstream.seen(CREATE)] == [shared] * 2
     assert upstream.seen("POST /search")[0].body.items() >= shared.items()
+
+
+def test_what_older_drafts_and_openapi_write_is_translated():
+    pair = {"items": [TEXT, TEXT | {"nullable": True}], "additionalItems": False, "x-by": "me"}
+    assert json.loads(read_schema(pair | {"discriminator": {"propertyName": "kind"}})) == {
+        "prefixItems": [TEXT, {"anyOf": [TEXT, {"type": "null"}]}],
+        "items": False,
+        "type": "array",
+    }
 
 
 KEYS = st.sampled_from(["type", "items", "properties", "$ref", "$defs", "anyOf", "pattern", "a"])

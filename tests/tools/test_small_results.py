@@ -96,6 +96,13 @@ def test_a_word_that_is_in_the_text_is_found(lines, word):
     )
 
 
+def test_what_stands_under_a_matching_heading_or_list_item_is_found():
+    text = "## Makers\n\n### Europe\n\nBosch.\n\n## Types\n\n- Monobloc\n  - Outdoors.\n- Split\n"
+    for word, under in {"makers": "Bosch.", "monobloc": "- Outdoors."}.items():
+        found = View(find=word).extract(Answer("ask", text), is_kept=True).text
+        assert found.rstrip().endswith(under)
+
+
 def test_a_fast_search_costs_a_fifth_and_fits_a_smaller_budget(start_app, upstream):
     app = start_app(daily_budget_usd=0.002)
     assert "[budget_spent]" in error_of(app.call("perplexity_search", query="tides"))
