@@ -13,7 +13,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from mcp_host.models.modes import QUESTION_MODES, Mode
+from mcp_host.models.modes import QUESTION_MODES
 from mcp_host.models.question import Answer, Source
 from mcp_host.models.run import CostKind, Outcome, Run, Selection
 from mcp_host.store.database import Database
