@@ -57,7 +57,17 @@ _FILTERED_SEARCH = {
     "last_updated_after_filter": "2026-05-06",
     "last_updated_before_filter": "2026-07-08",
 }
+_WITH_FILE_AND_SCHEMA = {
+    **_TIDES,
+    "files": ["https://a.example/tides.pdf"],
+    "json_schema": '{"type": "array", "items": {"type": "string"}}',
+    "country": "FR",
+    "search_after_date_filter": "2026-01-02",
+}
+_PAGE = {"url": "https://a.example/tides"}
 _FINGERPRINTED = [
+    ({}, [("research", _WITH_FILE_AND_SCHEMA), ("read", _PAGE)]),
+    ({}, [("search", {**_TIDES, "search_type": "fast"})]),
     ({}, [(tool, _TIDES) for tool in ("ask", "search", "reason", "research", "small", "large")]),
     ({}, [("research", _CONVERSATION), ("search", _FILTERED_SEARCH)]),
     ({}, [("batch", {"queries": [{**_TIDES, "mode": "research"}]})]),
@@ -152,7 +162,24 @@ def tools(start_app):
     for effort in ("low", "medium", "high"):
         answer_of(app.call(query="Tides?", reasoning_effort=effort))
         facts.append(f"reasoning_effort may be {effort}")
+    for name, arguments in {
+        "ask": _WITH_FILE_AND_SCHEMA,
+        "read": _PAGE,
+        "batch": {"queries": ["Tides?"], "json_schema": '{"type": "integer"}'},
+    }.items():
+        answer_of(result := app.call(f"perplexity_{name}", **arguments))
+        facts += shape(result.structured_content, f"perplexity_{name}({', '.join(arguments)})")
     return facts
+
+
+def prompts(start_app):
+    app = start_app()
+
+    async def listing():
+        async with app.client() as client:
+            return (await client.list_prompts()).prompts
+
+    return [f"{p.name} takes {a.name}" for p in asyncio.run(listing()) for a in p.arguments]
 
 
 def fingerprints(start_app):
@@ -195,7 +222,9 @@ def json_output(start_app):
     command("connect", "cursor")
     run_id = json_of("ask", "Tides?")["id"]
     facts = shape(json_of("history", "--show", run_id), "history --show")
+    facts += shape(json_of("check", run_id), "check")
     for line in (
+        "read https://a.example",
         "ask Tides? --mode search",
         "history",
         "usage",
@@ -287,6 +316,7 @@ OBSERVERS = {
     observe.__name__: observe
     for observe in (
         tools,
+        prompts,
         fingerprints,
         error_codes,
         commands,

@@ -127,6 +127,10 @@ def _use_the_app(start_app, upstream):
     answer_of(call(stdio_client([entry["command"], *entry["args"]]), query="潮汐 tides?"))
     for tool in ("search", "search", "reason"):
         answer_of(app.call(f"perplexity_{tool}", query=f"Zoë's {tool}?"))
+    first = app.call(query="A thread?", files=["https://a.example/a.pdf"]).structured_content["id"]
+    answer_of(app.call(query="As a list?", follow_up=first, json_schema={"type": "array"}))
+    answer_of(app.call("perplexity_check", id=first, deep=True))
+    answer_of(app.call("perplexity_read", url="https://a.example"))
     upstream.hold_runs()
     held = answer_of(app.call("perplexity_research", query="Cancelled?"))
     answer_of(app.call("perplexity_cancel", id=id_in(held)))
