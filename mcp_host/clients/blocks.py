@@ -9,6 +9,7 @@ from mcp_host.clients.catalog import CLIENTS, PROJECT_CLIENT, SERVER_NAME
 from mcp_host.clients.client_settings import ClientSettings, read_settings, system_policies
 from mcp_host.clients.config_file import ServerList
 from mcp_host.clients.entry import Entry
+from mcp_host.clients.formats.dialects import JSONC, TOML
 from mcp_host.clients.locations import Computer
 from mcp_host.models.modes import QUESTION_MODES
 
@@ -65,7 +66,8 @@ def _vscode(file: ServerList, computer: Computer) -> Iterator[str]:
     ):
         if policy.get("ChatMCP") in closed and file.client.name.startswith("VS Code"):
             yield _blocked(policy, "ChatMCP")
-    settings = read_settings(file.path.with_name("settings.json"))
+    path = file.client.shared_settings or file.path.with_name("settings.json")
+    settings = read_settings(path, JSONC)
     if settings.get("chat.mcp.access") in closed:
         yield _blocked(settings, "chat.mcp.access", "Set it to all.")
     if settings.get("chat.disableAIFeatures") is True:
@@ -87,12 +89,14 @@ def _claude_code(file: ServerList, computer: Computer) -> Iterator[str]:
     if is_project := file.client.id != PROJECT_CLIENT:
         paths += [file.path.parent / f".claude/settings{kind}.json" for kind in ("", ".local")]
     sources = [policy, *map(read_settings, paths)]
+    usable = set(_ASKING_TOOLS)  # the deny rules of all files add up
     for settings in sources:
         if any(_matches(rule, file.entry) for rule in _items(settings.get("deniedMcpServers"))):
             yield _blocked(settings, "deniedMcpServers", _REMOVE)
         denied = _items(settings.get("permissions", "deny"))
-        if any(rule in denied for rule in (f"mcp__{SERVER_NAME}", f"mcp__{SERVER_NAME}__*")):
-            yield _blocked(settings, "permissions.deny", _REMOVE)
+        usable = {tool for tool in usable if not any(_denies(rule, tool) for rule in denied)}
+        if not usable:
+            yield _blocked(settings, "permissions.deny", "Remove what covers this app's tools.")
         if is_project and SERVER_NAME in _items(settings.get("disabledMcpjsonServers")):
             yield _blocked(settings, "disabledMcpjsonServers", _REMOVE)
 
@@ -107,6 +111,13 @@ def _claude_code(file: ServerList, computer: Computer) -> Iterator[str]:
         yield _blocked(lists[-1], key, f"Add this app's {exact} there." if by_exact else _ADD)
 
 
+def _denies(rule: object, tool: str) -> bool:
+    """Return whether one of Claude Code's permission rules covers the tool. Only * is special."""
+    server = f"mcp__{SERVER_NAME}"
+    pattern = str(rule).replace("[", "[[]").replace("?", "[?]")
+    return rule == server or fnmatchcase(f"{server}__{tool}", pattern)
+
+
 def _matches(rule: object, entry: Entry) -> bool:
     """Return whether an item of Claude Code's allow or deny list describes the entry."""
     return isinstance(rule, dict) and (
@@ -118,7 +129,7 @@ def _matches(rule: object, entry: Entry) -> bool:
 
 def _codex(file: ServerList, computer: Computer) -> Iterator[str]:
     folder = computer.system_folder(linux="codex", win32=("PROGRAMDATA", "OpenAI/Codex"))
-    policy = read_settings(folder / "requirements.toml", is_policy=True)
+    policy = read_settings(folder / "requirements.toml", TOML, is_policy=True)
     if not isinstance(allowed := policy.get("mcp_servers"), dict):
         return
     identity = [policy.get("mcp_servers", SERVER_NAME, "identity", k) for k in ("command", "url")]
@@ -134,8 +145,8 @@ def _gemini(file: ServerList, computer: Computer) -> Iterator[str]:
     )
     policies = [folder / "settings.json", folder / "system-defaults.json"]
     for settings in (
-        *(read_settings(p, is_policy=True) for p in policies),
-        read_settings(file.path),
+        *(read_settings(p, file.client.format, is_policy=True) for p in policies),
+        read_settings(file.path, file.client.format),
     ):
         allowed, excluded = (settings.get("mcp", key) for key in ("allowed", "excluded"))
         if isinstance(allowed, list) and not _names_us_in_any_case(allowed):
@@ -152,18 +163,18 @@ def _names_us_in_any_case(names: list[Any]) -> bool:
 
 
 def _kiro(_: ServerList, computer: Computer) -> Iterator[str]:
-    settings = read_settings(computer.app_config / "Kiro/User/settings.json")
+    settings = read_settings(computer.app_config / "Kiro/User/settings.json", JSONC)
     if settings.get("kiroAgent.configureMCP") == "Disabled":
         yield _blocked(settings, "kiroAgent.configureMCP", "Set it to Enabled.")
 
 
 def _zed(file: ServerList, _: Computer) -> Iterator[str]:
-    if (settings := read_settings(file.path)).get("disable_ai") is True:
+    if (settings := read_settings(file.path, file.client.format)).get("disable_ai") is True:
         yield _blocked(settings, "disable_ai", "Set it to false.")
 
 
 def _copilot(file: ServerList, _: Computer) -> Iterator[str]:
-    settings = read_settings(file.path.with_name("settings.json"))
+    settings = read_settings(file.path.with_name("settings.json"), JSONC)
     if SERVER_NAME in _items(settings.get("disabledMcpServers")):
         yield _blocked(settings, "disabledMcpServers", _REMOVE)
 

@@ -49,6 +49,7 @@ class ClientApp:
     # Patterns under the home folder that show an install whose config folder is not there yet.
     install_markers: tuple[str, ...] = ()
     has_profiles: bool = False
+    shared_settings: Path | None = None  # the file that a profile uses in place of its own
     projects_key: str = ""  # where the same file has a list of servers for each project
     common: bool = True  # offered in the tray menu even where it was not found
     in_connect_all: bool = True

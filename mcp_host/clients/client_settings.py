@@ -9,7 +9,7 @@ from typing import Any
 from xml.parsers.expat import ExpatError
 
 from mcp_host.clients.file_edit import read_content
-from mcp_host.clients.formats.dialects import JSONC, TOML, FormatError
+from mcp_host.clients.formats.dialects import JSON, Format, FormatError
 from mcp_host.clients.locations import Computer
 from mcp_host.errors import ClientConfigError
 
@@ -29,15 +29,16 @@ class ClientSettings:
         return value
 
 
-def read_settings(path: Path, *, is_policy: bool = False) -> ClientSettings:
-    """Read a file. One that is missing or unreadable holds nothing, since we cannot judge it."""
+def read_settings(
+    path: Path, language: Format = JSON, *, is_policy: bool = False
+) -> ClientSettings:
+    """Read a file in the language that its client takes. One that it cannot read holds nothing."""
     values = None
     with suppress(ClientConfigError, FormatError, ValueError, ExpatError):
         if content := read_content(path):
             if path.suffix == ".plist":
                 values = plistlib.loads(content)
             else:
-                language = TOML if path.suffix == ".toml" else JSONC
                 values = language.read(content.decode("utf-8-sig", "replace"))
     return ClientSettings(str(path), values, is_policy)
 

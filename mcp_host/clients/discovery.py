@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from mcp_host.clients.catalog import CLIENTS, PROJECT_CLIENT, ClientApp
@@ -66,7 +67,7 @@ def _profiles(editor: ClientApp, computer: Computer) -> list[ClientApp]:
     try:
         stored = json.loads((user / "globalStorage/storage.json").read_bytes())
         return [
-            _profile(editor, profile["name"], user / "profiles" / profile["location"])
+            _profile(editor, profile, user)
             for profile in stored.get("userDataProfiles", [])
             if isinstance(profile["location"], str)
             and not profile.get("useDefaultFlags", {}).get("mcp")
@@ -75,13 +76,16 @@ def _profiles(editor: ClientApp, computer: Computer) -> list[ClientApp]:
         return []  # the editor's private file: if it changes form, a path can still be chosen
 
 
-def _profile(editor: ClientApp, name: str, folder: Path) -> ClientApp:
+def _profile(editor: ClientApp, stored: dict[str, Any], user: Path) -> ClientApp:
+    name, folder = stored["name"], user / "profiles" / stored["location"]
+    shares_settings = stored.get("useDefaultFlags", {}).get("settings")
     return replace(
         editor,
         id=f"{editor.id}:{name}",
         name=f"{editor.name}, profile {name}",
         files=lambda _: [folder / "mcp.json"],
         has_profiles=False,
+        shared_settings=user / "settings.json" if shares_settings else None,
         in_connect_all=False,
         caller=f"{editor.id}:{quote(name, errors='replace')}",
     )

@@ -8,7 +8,7 @@ import pytest
 from mcp_host.clients import client_settings
 from mcp_host.clients.catalog import CLIENTS
 from mcp_host.clients.connections import connect
-from mcp_host.clients.discovery import project_client
+from mcp_host.clients.discovery import find_client, project_client
 from mcp_host.clients.formats.abridge import LARGE_BYTES
 from mcp_host.clients.locations import Computer
 from mcp_host.clients.status import State, status
@@ -20,6 +20,13 @@ CLAUDE, MANAGED = ".claude/settings.json", "etc/claude-code/managed-settings.jso
 GEMINI, CODE = ".gemini/settings.json", ".config/Code/User/settings.json"
 CODEX = "etc/codex/requirements.toml"
 ASKING = [f"perplexity_{name}" for name in ("ask", "search", "reason", "research")]
+BY_NAME = [f"mcp__perplexity__{tool}" for tool in ASKING]
+
+
+def deny(*rules):
+    return {"permissions": {"deny": list(rules)}}
+
+
 SETTINGS = [  # client, its files, and the setting that is in the way
     ("gemini", {GEMINI: {"mcp": {"allowed": ["docs"]}}}, "mcp.allowed"),
     ("gemini", {GEMINI: {"mcp": {"allowed": []}}}, "mcp.allowed"),
@@ -67,6 +74,15 @@ SETTINGS = [  # client, its files, and the setting that is in the way
     ),
     ("claude-code", {"etc/claude-code/managed-mcp.json": {"mcpServers": {}}}, "mcpServers"),
     ("claude-code", {CLAUDE: "{oops"}, None),
+    ("claude-code", {CLAUDE: '{"deniedMcpServers": [{"serverName": "perplexity"}],}'}, None),
+    ("claude-code", {CLAUDE: '// mine\n{"allowedMcpServers": []}'}, None),
+    ("gemini", {"etc/gemini-cli/settings.json": '// IT\n{"mcp": {"allowed": []}}'}, "mcp.allowed"),
+    ("gemini", {".gemini/mcp-server-enablement.json": '{"perplexity": {"enabled": false},}'}, None),
+    ("claude-code", {CLAUDE: deny("mcp__*")}, "permissions.deny"),
+    ("claude-code", {CLAUDE: deny("mcp__perplexity__perplexity_*")}, "permissions.deny"),
+    ("claude-code", {CLAUDE: deny(*BY_NAME)}, "permissions.deny"),
+    ("claude-code", {CLAUDE: deny(*BY_NAME[:2]), MANAGED: deny(*BY_NAME[2:])}, "permissions.deny"),
+    ("claude-code", {CLAUDE: deny("mcp__perplexity__perplexity_re*", "mcp__docs__*", 7)}, None),
     ("codex", {CODEX: '[mcp_servers.docs.identity]\ncommand = "docs"'}, "mcp_servers"),
     ("codex", {CODEX: '[mcp_servers.perplexity.identity]\ncommand = "npx"'}, "mcp_servers"),
     ("codex", {CODEX: 'allowed_approval_policies = ["never"]'}, None),
@@ -148,6 +164,16 @@ def test_windows_group_policy(home, monkeypatch, value, blocks):
     monkeypatch.setattr(client_settings, "registry_values", lambda *key: registry.get(key, {}))
     setting = "isLocalDevMcpEnabled" if blocks else None
     assert_blocked_by(setting, CLIENTS["claude-desktop"], Computer("win32", home, {}))
+
+
+@pytest.mark.parametrize("shares", [True, False])
+def test_a_profile_is_blocked_by_the_settings_that_it_uses(home, shares):
+    user = given(CLIENTS["vscode"], None).parent
+    profile = {"name": "Work", "location": "5a1", "useDefaultFlags": {"settings": shares}}
+    write(user / "globalStorage/storage.json", {"userDataProfiles": [profile]})
+    write(user / "settings.json", {"chat.mcp.access": "none"})
+    write(user / "profiles/5a1/settings.json", {})
+    assert_blocked_by("chat.mcp.access" if shares else None, find_client("vscode:Work"))
 
 
 def test_a_project_that_refused_the_server(home):
