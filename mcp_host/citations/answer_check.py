@@ -35,15 +35,16 @@ async def claims_of(answer: Answer, pages: Mapping[str, str] | None = None) -> l
 
 
 async def sure_findings(run: Run) -> list[Claim]:
-    """Return what is worth saying unasked. After a fault or a long wait, that is nothing."""
+    """Return what is worth saying unasked, best first. After a fault or a long wait, that is nothing."""
     if not (answer := checkable_answer(run)) or "[" not in answer.text:
         return []
     try:
         async with asyncio.timeout(UNASKED_SECONDS + 0.5):
-            return [claim for claim in await _check(answer, {}, UNASKED_SECONDS) if claim.is_sure]
+            claims = await _check(answer, {}, UNASKED_SECONDS)
     except Exception as error:  # its message may quote the answer, so only its kind is logged
         log.warning("The citation check was left out after %s.", type(error).__name__)
         return []
+    return sorted((each for each in claims if each.is_sure), key=lambda each: not each.has_rival)
 
 
 def _check(answer: Answer, pages: Mapping[str, str], seconds: int) -> asyncio.Future[list[Claim]]:

@@ -1,7 +1,7 @@
 """Finds the sentences, list items and table rows of an answer that cite a source."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,11 @@ if TYPE_CHECKING:
 _TAG = re.compile(r"</?(?:br|su[bp]) ?/?>")
 _RANK = re.compile(r"#?\d\d?\.?")
 _JOINER = re.compile(r"[ ,]*")
+# What a command is given, and the quotes in code, are the writer's own.
+_OWN_CODE = re.compile(r'(?<= )\d+\b(?!\.)|"')
+_FIGURE = re.compile(r"(?<![\w.])(?!(?:19|20)\d\d\b)\d")
+_NEW_CLAUSE = re.compile(r" ?(?:[,;(—\uff0c]|and\b)")
+_CONTRAST = re.compile(r"\W*(?:while|whereas|but|(?:al)?though|compared|versus|vs|unlike)\b")
 
 
 @dataclass(frozen=True)
@@ -23,17 +28,20 @@ class Statement:
     text: str
     compared: str  # the text without what no source would hold: maths, or a table's headings
     markers: tuple[Marker, ...]
+    uncited: str = ""  # the end of `compared`, if the last marker does not seem to cover it
 
     @property
     def sources(self) -> tuple[int, ...]:
         return tuple(dict.fromkeys(each for marker in self.markers for each in marker.ids))
 
 
-def statements(markdown: str) -> Iterator[Statement]:
+def statements(
+    markdown: str, sources: Container[int], is_late: Callable[[], bool]
+) -> Iterator[Statement]:
     """Yield each claim, in the answer's order."""
     headings: list[str] = []
     row: list[Statement] | None = None
-    for block in parse(markdown):
+    for block in parse(markdown, sources, is_late):
         if block.type == "thead_open":
             headings = []
         elif block.type == "tr_open":
@@ -63,7 +71,7 @@ def _flattened(block: "Token") -> tuple[str, str, list[tuple[int, Marker]]]:
             markers.append((length, part.meta["marker"]))
             continue
         text = " " if part.type.endswith("break") else part.content
-        if part.type == "text":
+        if part.type in ("text", "text_special"):
             text = _TAG.sub(" ", text).replace("**", "")  # CommonMark misses bold in Chinese
             if following and following.type == "marker":
                 between_markers = markers and markers[-1][0] == length
@@ -74,7 +82,9 @@ def _flattened(block: "Token") -> tuple[str, str, list[tuple[int, Marker]]]:
         shown.append(text)
         if part.type in ("maths", "image"):
             text = " " * len(text)
-        compared.append(text.replace('"', " ") if part.type == "code_inline" else text)
+        elif part.type == "code_inline":
+            text = _OWN_CODE.sub(lambda found: " " * len(found[0]), text)
+        compared.append(text)
         length += len(text)
     return "".join(shown), "".join(compared), markers
 
@@ -88,10 +98,18 @@ def _sentences(text: str, compared: str, markers: list[tuple[int, Marker]]) -> I
             continue
         own = []
         while waiting and waiting[-1][0] <= end:
-            own.append(waiting.pop()[1])
+            last, marker = waiting.pop()
+            own.append(marker)
         if own and (sentence := text[start:end].strip()):
-            yield Statement(sentence, compared[start:end].strip(), tuple(own))
+            uncited = _uncited(compared[start:last], compared[last:end].rstrip())
+            yield Statement(sentence, compared[start:end].strip(), tuple(own), uncited)
         start = end
+
+
+def _uncited(before: str, after: str) -> str:
+    """Return what follows a marker, if that is a contrast or the marker has its own figure."""
+    is_apart = _CONTRAST.match(after) or (_NEW_CLAUSE.match(after) and _FIGURE.search(before))
+    return after if is_apart else ""
 
 
 def _joined(row: list[Statement], headings: list[str]) -> Statement:
@@ -101,8 +119,12 @@ def _joined(row: list[Statement], headings: list[str]) -> Statement:
         if cell.text
     )
     cells = row[1:] if _RANK.fullmatch(row[0].text) else row
+    last = max(at for at, cell in enumerate(row) if cell.markers)
+    # A marker on the row's name, or in a cell of its own, covers the whole row.
+    uncited = row[last + 1 :] if last and row[last].text else []
     return Statement(
         "; ".join(labelled),
         f"| {' | '.join(cell.compared for cell in cells)} |",
         tuple(marker for cell in row for marker in cell.markers),
+        "".join(f" {cell.compared} |" for cell in uncited),
     )

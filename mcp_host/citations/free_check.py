@@ -27,7 +27,7 @@ def check_answer(
     """
     check = _Check(text, excerpts, deadline)
     claims = []
-    found = list(statements(text))
+    found = list(statements(text, excerpts, check.is_late))
     last_use = {source: statement for statement in found for source in statement.sources}
     for statement in found:
         try:
@@ -57,8 +57,13 @@ class _Check:
         claim = self._compared(statement)
         if absent := [each for each in statement.sources if each not in self._texts]:
             reason = f"The marker [{absent[0]}] points to no source."
+            if claim.is_sure:
+                reason = f"{reason} {claim.reason}"
             return replace(claim, verdict=Verdict.NOT_FOUND, reason=reason, is_sure=True)
         return claim
+
+    def is_late(self) -> bool:
+        return self._deadline is not None and monotonic() >= self._deadline
 
     def forget(self, sources: Iterable[int]) -> None:
         """Drop what was read, which takes many times the memory of the text."""
@@ -80,7 +85,7 @@ class _Check:
         claim = Comparison(statement, excerpts, self._language).verdict()
         if unread and claim.verdict == Verdict.NOT_FOUND:
             reason = f"Part of it was not found, but {unread[0]}."
-            return replace(claim, verdict=Verdict.UNCHECKED, reason=reason, is_sure=False)
+            return replace(_unchecked(statement, reason), passage=claim.passage)
         return claim
 
     def _excerpt(self, source: int) -> Excerpt:
@@ -89,7 +94,7 @@ class _Check:
         return self._excerpts[source]
 
     def _check_time(self) -> None:
-        if self._deadline is not None and monotonic() >= self._deadline:
+        if self.is_late():
             raise TimeoutError
 
 

@@ -24,3 +24,4 @@ class Claim:
     reason: str
     passage: str  # the part of a cited source that a person should read, verbatim
     is_sure: bool = False  # a figure, date, quotation or source is missing, and not just wording
+    has_rival: bool = False  # it is sure, and the source gives another figure or date instead
