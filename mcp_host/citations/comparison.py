@@ -5,15 +5,17 @@ from dataclasses import replace
 from itertools import chain
 from typing import TypeGuard
 
+from mcp_host.citations.asides import is_aside
 from mcp_host.citations.claims import Statement
 from mcp_host.citations.evidence import Evidence
 from mcp_host.citations.excerpt import Excerpt
 from mcp_host.citations.figures import YEAR
 from mcp_host.citations.languages import Language, language_of
-from mcp_host.citations.parts import Amount, Part, Quotation, Word, parts_of
-from mcp_host.citations.reading import plain
+from mcp_host.citations.notations import plain
+from mcp_host.citations.parts import Amount, Part, Quotation, When, Word, parts_of
 from mcp_host.citations.rivals import Rival, rivals_of
 from mcp_host.citations.wording import missing_wording
+from mcp_host.citations.words import names
 from mcp_host.models.check import Claim, Verdict
 
 _FEWEST_PARTS = 3
@@ -65,27 +67,60 @@ class Comparison:
         return self._claim(Verdict.FOUND, f"{reason}.")
 
     def _misplaced(self) -> Claim | None:
-        """Catch a figure that a source gives only for something else, as long pages often do."""
+        """Catch a figure or date that a source gives only for something else, or as its own date."""
         count = len(self._parts)
-        alike = [held for held in self._sentences if len(held) * 2 > count]
-        for part in self._parts if alike else ():
-            if not _is_quantity(part) or any(part in held for held in alike):
+        for part in self._parts:
+            if isinstance(part, Word | Quotation) or _is_loose(part) or self._is_in_place(part):
                 continue
+            fewest = _FEWEST_PARTS if _is_quantity(part) else _FEWEST_PARTS - 1
             rival = self._likeliest_rival(part)
-            if rival and rival.shared_parts >= max(count - 1, _FEWEST_PARTS):
+            if rival and not rival.is_allowed and rival.shared_parts >= max(count - 1, fewest):
                 reason = f"{_listed([part])} is only elsewhere in {self._where()}"
-                return self._sure(f"{reason}; here {_gives(rival)}.", rival.evidence)
+                return self._sure(f"{reason}; here {_gives(rival)}.", rival)
         return None
+
+    def _is_in_place(self, part: Part) -> bool:
+        """Tell whether a sentence holds the part with most of the claim, and not of another name."""
+        named = {each for each in self._parts if isinstance(each, Word) and each.is_name}
+        return any(
+            named <= held or all(name in self._text for name in names(each.excerpt.sentences[at]))
+            for each in self._evidence
+            for at, held in each.by_place.items()
+            if part in held and len(held) * 2 > len(self._parts)
+        )
 
     def _without(self, facts: list[Part]) -> Claim:
         """Return the verdict on a claim whose figures, dates or quotations are missing."""
         is_one = len({fact.written for fact in facts}) == 1
         reason = f"{_listed(facts)} {'is' if is_one else 'are'} not in {self._where()}"
+        doubted = list(facts)
         for fact in facts[:_MOST_NAMED]:
-            if rival := self._likeliest_rival(fact):
+            if not (rival := self._likeliest_rival(fact)):
+                continue
+            if rival.is_allowed or self._is_about_another(fact):
+                doubted.remove(fact)
+            else:
                 instead = "" if is_one else f" in place of {_listed([fact])}"
-                return self._sure(f"{reason}; {_gives(rival)}{instead}.", rival.evidence)
-        return self._sure(f"{reason}.", self._best)
+                return self._sure(f"{reason}; {_gives(rival)}{instead}.", rival)
+        is_sure = not all(self._is_uncited(fact) or self._is_aside(fact) for fact in doubted)
+        return replace(self._claim(Verdict.NOT_FOUND, f"{reason}."), is_sure=is_sure)
+
+    def _is_aside(self, part: Part) -> bool:
+        spoken = self._best.excerpt.language.candidates
+        return is_aside(part, self._text, is_english=not spoken or "en" in spoken)
+
+    def _is_uncited(self, part: Part) -> bool:
+        cited = len(self._text) - len(plain(self._statement.uncited))
+        if isinstance(part, Amount | When):
+            return (part.figure if isinstance(part, Amount) else part.date).start >= cited
+        return part.written not in self._text[:cited]
+
+    def _is_about_another(self, fact: Part) -> bool:
+        """Tell whether the fact follows the marker, along with a name that no source has."""
+        lacked = (part for part in self._absent if isinstance(part, Word) and part is not fact)
+        return self._is_uncited(fact) and any(
+            self._is_uncited(word) and not word.written.islower() for word in lacked
+        )
 
     def _across_languages(self, facts: list[Part], foreign: Evidence) -> Claim:
         """Accuse only one figure that differs while the rest agree, since wording cannot match."""
@@ -107,9 +142,9 @@ class Comparison:
         return is_anchored and not any(e.excerpt.places_of_figure(rescaled) for e in self._evidence)
 
     def _is_fact(self, part: Part) -> bool:
-        if isinstance(part, Amount) and part.figure.is_loose:
+        if isinstance(part, Word) or _is_loose(part):
             return bool(self._likeliest_rival(part))
-        return not isinstance(part, Word)
+        return True
 
     def _rivals(self, part: Part) -> list[Rival]:
         found = (rivals_of(part, self._text, self._parts, each) for each in self._evidence)
@@ -142,8 +177,13 @@ class Comparison:
         statement = self._statement
         return Claim(statement.text, statement.sources, verdict, reason, self._best.passage)
 
-    def _sure(self, reason: str, shown: Evidence) -> Claim:
-        return replace(self._claim(Verdict.NOT_FOUND, reason), passage=shown.passage, is_sure=True)
+    def _sure(self, reason: str, rival: Rival) -> Claim:
+        claim = self._claim(Verdict.NOT_FOUND, reason)
+        return replace(claim, passage=rival.evidence.passage, is_sure=True, has_rival=True)
+
+
+def _is_loose(part: Part) -> bool:
+    return isinstance(part, Amount) and part.figure.is_loose
 
 
 def _is_quantity(part: Part) -> TypeGuard[Amount]:

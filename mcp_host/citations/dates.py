@@ -19,6 +19,7 @@ _MONTH_NAMES = (
     "december dec dezember dez décembre diciembre dezembro dicembre grudnia декабря ديسمبر",
 )
 MONTHS = {name: at for at, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _MONTH = rf"(?P<m>{'|'.join(sorted(MONTHS, key=len, reverse=True))})(?![^\W\d])\.?"
 _YEAR = r"(?P<y>[12]\d{3})(?![\d%]|[.,]\d)"
 _ORDINAL = r"(?:st|nd|rd|th|er)?"
@@ -46,6 +47,9 @@ class Day(NamedTuple):
     month: int
     day: int
 
+    def may_be(self, other: "Day") -> bool:
+        return all(a == b or not (a and b) for a, b in zip(self, other, strict=True))
+
 
 @dataclass(frozen=True)
 class Date:
@@ -54,6 +58,13 @@ class Date:
     start: int
     end: int
     readings: tuple[Day, ...]
+    is_range: bool  # its readings are then every day from the first to the last
+
+    def differs_from(self, other: "Date") -> bool:
+        """Tell whether the two cannot be the same, even if one gives less than the other."""
+        if self.is_range and other.is_range:
+            return not all(self.readings[at].may_be(other.readings[at]) for at in (0, -1))
+        return not any(own.may_be(day) for own in self.readings for day in other.readings)
 
 
 def find_dates(folded: str, *, names_month: bool) -> tuple[list[Date], str]:
@@ -63,7 +74,8 @@ def find_dates(folded: str, *, names_month: bool) -> tuple[list[Date], str]:
     def take(found: re.Match[str]) -> str:
         if not (readings := _readings(found.groupdict())):
             return found[0]
-        dates.append(Date(found.start(), found.end(), readings))
+        is_range = bool(found.groupdict().get("last"))
+        dates.append(Date(found.start(), found.end(), readings, is_range))
         return ";" * len(found[0])
 
     forms = _NUMERIC_FORMS if _LOOKS_NUMERIC.search(folded) else []

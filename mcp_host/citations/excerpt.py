@@ -9,10 +9,11 @@ from datetime import date, timedelta
 from functools import cached_property
 from itertools import accumulate
 
-from mcp_host.citations.dates import Day
-from mcp_host.citations.figures import YEAR, Figure
+from mcp_host.citations.dates import WEEKDAYS, Day
+from mcp_host.citations.figures import CONVERSION_ERROR, YEAR, Figure
 from mcp_host.citations.languages import Language, language_of
-from mcp_host.citations.reading import Reading, plain, read
+from mcp_host.citations.notations import plain
+from mcp_host.citations.reading import Reading, read
 from mcp_host.citations.sentences import sentence_spans
 from mcp_host.citations.words import letters, stem
 
@@ -20,7 +21,6 @@ PASSAGE_LENGTH = 600
 # The last place to cut that is too far from a digit to part a figure from its unit.
 _CUT = re.compile(r".{200,}\D{20}(?<=[\s\uff0c、])(?=\D{20})", re.DOTALL)
 _MOST_MATCHES = 1000  # of one value, so that a page of numbers cannot hold up a claim
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _OTHER_YEARS = {"last year": -1, "a year earlier": -1, "previous year": -1, "next year": 1}
 
 
@@ -60,9 +60,10 @@ class Excerpt:
 
     def places_of_figure(self, figure: Figure) -> list[int]:
         places = []
+        slack = 0 if figure.kind in ("", YEAR) else CONVERSION_ERROR
         for value in _in_either_unit(figure):
-            first = bisect_left(self._values, (value * figure.least,))
-            last = bisect_left(self._values, (value * figure.most, len(self.spans)))
+            first = bisect_left(self._values, (value * (figure.least - slack),))
+            last = bisect_left(self._values, (value * (figure.most + slack), len(self.spans)))
             for _, place, at in self._values[first : min(last, first + _MOST_MATCHES)]:
                 if figure.agrees_with(self.readings[place].figures[at]):
                     places.append(place)
@@ -101,7 +102,7 @@ class Excerpt:
         for distance in range(-6, 7):
             if (meant + timedelta(distance)).timetuple()[:3] in self._days:
                 word = {1: "yesterday", -1: "tomorrow"}.get(distance, "")
-                weekday = _WEEKDAYS[meant.weekday()]
+                weekday = WEEKDAYS[meant.weekday()]
                 if places := self.places_of_term(stem(weekday)) + self.places_of_term(stem(word)):
                     return places
         return []

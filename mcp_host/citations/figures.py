@@ -3,13 +3,17 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import combinations
 
+from mcp_host.citations.qualifiers import bounds, follows_name, hedge_of, period_after
 from mcp_host.citations.units import (
     CURRENCIES,
+    DURATION,
     FRACTIONS,
     HAN_DIGITS,
     HAN_SCALES,
     NUMBER_WORDS,
+    POINTS,
     SCALES,
     TENS,
     UNITS,
@@ -25,6 +29,7 @@ def _any_of(names: Iterable[str]) -> str:
 _END = r"(?![a-zà-ÿ\u0400-\u06ff])"
 _HAN_SCALE, _HAN_DIGIT = f"[{''.join(HAN_SCALES)}]", f"[{''.join(HAN_DIGITS)}]"
 _SMALL = rf"(?:(?:{TENS})[- ])?(?:{_any_of(NUMBER_WORDS)})\b"
+_DIGIT_WORD = "(?:one|two|three|four|five|six|seven|eight|nine)"
 # Digits after a letter are part of a name, as in R290, unless the letters are a known prefix.
 _START = r"(?:(?<![a-z\d])(?<![\d.]\.)|(?<=usd|eur|gbp|rmb|inr)|(?<=fy|\dx)|(?<=\bv))"
 _IN_DIGITS = rf"""(?=[\d.]){_START}
@@ -36,29 +41,32 @@ _IN_DIGITS = rf"""(?=[\d.]){_START}
 _IN_WORDS = rf"""\b(?=[adefhnostz])
     (?:(?P<fraction>(?<!first\ )(?<!second\ )half
         |(?:a|one|two|three|four)[- ](?:{_any_of(FRACTIONS)}))(?=\ of\b|[.,;]|$)
+    | (?P<odds>{_DIGIT_WORD}\ (?:in|out\ of)\ (?:every\ )?(?:{_DIGIT_WORD}|ten)\b(?!-))
     | (?P<spelled>{_SMALL}(?:\ hundred(?:\ and)?\ {_SMALL})?
         | (?:half\ )?a(?=\ (?:[mb]illion|thousand|hundred))))"""
 _IN_HAN = rf"(?:百分之)?(?P<han>(?:{_HAN_DIGIT}|十)(?:{_HAN_DIGIT}|{_HAN_SCALE}){{0,15}})"
 _NUMBER = re.compile(f"{_IN_DIGITS}|{_IN_WORDS}|{_IN_HAN}", re.VERBOSE)
 _SIGNS = _any_of(name for name, (kind, _) in UNITS.items() if kind in CURRENCIES and len(name) < 4)
-_BEFORE = re.compile(rf"(?:(?<![a-z])(?=[a-z])|(?=[$€£¥₹%]))({_SIGNS}|%(?! ))\.? ?$")
+_BEFORE = re.compile(rf"(?:(?<![a-z])(?=[a-z])|(?=[$€£¥₹%]))({_SIGNS}|%(?! )|yüzde)\.? ?$")
 _AFTER = re.compile(
-    rf"(?P<scales>(?:[\s-]?(?:{_any_of(SCALES)}){_END}){{0,2}})"
+    r"(?:(?: ?[\u00d7x] ?10|(?P<ten>(?<=\b10)))\^(?P<power>-?\d\d?))?"
+    rf"(?P<scales>(?:[\s-]?(?:{_any_of(SCALES)}){_END}(?!/s\b)){{0,2}})"
     rf"(?:[\s-]?(?!(?:[$€£¥₹]|usd|eur|gbp) ?\d)"  # such a sign belongs to the next figure
-    rf"(?P<unit>{_any_of(UNITS)}|成)(?:(?<![a-z])|{_END}))?"
-)
-_HEDGE = re.compile(
-    r"""(?<![a-z])(?:(?P<over>over|above|more\ than|at\ least|exceed\w*|upwards\ of|>|超过)
-    |(?P<under>under|below|less\ than|fewer\ than|nearly|almost|close\ to|<|近)
-    |about|around|roughly|approximately|approx\.|some|estimated|~|≈|约|約)\ ?(?:us)?$""",
-    re.VERBOSE,
+    rf"(?P<unit>{_any_of(UNITS)}|[成割])(?:(?<![a-z])|{_END}))?"
 )
 _RANGE = re.compile(r" ?(?:[-\u2013—~/至到]|to|and|or|bis) ?")
 _VERSION = re.compile(r"(\d+\.\d+)\.(\d\d?)")
 # The number in COVID-19, in 24/7 or before an item of a list is no quantity.
 _LABEL = re.compile(r"(?<=[a-z]-)\d|(?<=\()\d\) [a-z]|24/7\b|(?<=24/)7\b")
+_DOTTED = re.compile(r"\d{1,4}(?:\.\d\d?){0,3}")
 _HAN_PART = re.compile(r"[\d,.]+|[^ 多余]")
 _COUNTED = re.compile(r"[ -]?[^\W\d]")
+_CLASHES = {
+    frozenset(pair)
+    for group in ("hour day week month year", "am pm", "percent points")
+    for pair in combinations(group.split(), 2)
+}
+CONVERSION_ERROR = 0.02  # both sides have been rounded when one is in miles and one in kilometres
 
 
 @dataclass(frozen=True)
@@ -75,9 +83,18 @@ class Figure:
     size: float = 1  # of its unit, in the base unit of its kind
     scale: float = 1
     is_loose: bool = False  # it may be a turn of phrase, a label or the writer's own tally
+    hedge: str = ""
+    qualifier: str = ""  # a period, "am" or "pm", or "percent" or "points"
+    version: str = ""  # as written, if it follows a name and has no unit
 
     def agrees_with(self, source: "Figure") -> bool:
         """Tell whether this is the source's figure, or an honest rounding of it."""
+        if self.version and source.version:
+            return f"{source.version}.0.".startswith(f"{self.version}.")
+        if frozenset((self.qualifier, source.qualifier)) in _CLASHES:
+            return False
+        if {self.hedge, source.hedge} == {"over", "under"}:
+            return False
         kinds = {self.kind, source.kind}
         if YEAR in kinds and self.kind != source.kind:
             return kinds <= {YEAR, COUNT, ""} and not set(self.values).isdisjoint(source.values)
@@ -85,28 +102,44 @@ class Figure:
         if len(kinds - {"", COUNT}) > 1 or kinds == {"%", COUNT}:
             return False
         factor = source.size / self.size if len(kinds) == 1 else 1
+        slack = 0 if f"{factor:e}".startswith("1.000000") else CONVERSION_ERROR
         return any(
-            value * self.least <= given * factor <= value * self.most
+            value * (self.least - slack) <= given * factor <= value * (self.most + slack)
             for value in self.values
             for given in source.values
         )
 
+    def allows(self, source: "Figure") -> bool:
+        """Tell whether this is a bound, such as "under $500", that the source's figure keeps."""
+        own, given = self.values[0] * self.size, source.values[0] * source.size
+        is_kept = {"over": given > own, "under": given < own}.get(self.hedge, False)
+        return is_kept and source.hedge in ("", "about", "nearly", self.hedge)
 
-def find_figures(folded: str) -> list[Figure]:
-    """Return the figures in lower-case text, in order."""
-    figures = list(_figures(folded))
+
+def find_figures(folded: str, sentence: str) -> list[Figure]:
+    """Return the figures in order. `folded` is the sentence in lower case."""
+    figures = list(_figures(folded, sentence))
     for at in range(len(figures) - 1):
         first, second = figures[at : at + 2]
-        if _RANGE.fullmatch(folded, first.end, second.start):
+        between = folded[first.end : second.start]
+        is_time = first.kind == second.kind == DURATION
+        if is_time and first.size > second.size and between in (" ", ", ", " and "):
+            figures[at : at + 2] = _as_sum(first, second)
+        elif _RANGE.fullmatch(between):
             figures[at : at + 2] = _as_range(first, second)
     return figures
 
 
-def _figures(text: str) -> Iterator[Figure]:
+def _figures(text: str, sentence: str) -> Iterator[Figure]:
     done = 0
     for found in _NUMBER.finditer(text):
         if found.start() >= done:
             figure = _figure(text, found, done)
+            is_bare = figure.kind in ("", COUNT) and _DOTTED.fullmatch(
+                text, figure.start, figure.end
+            )
+            if is_bare and not figure.hedge and follows_name(sentence, figure.start):
+                figure = replace(figure, version=found[0])
             done = figure.end
             yield figure
 
@@ -114,33 +147,40 @@ def _figures(text: str) -> Iterator[Figure]:
 def _figure(text: str, found: re.Match[str], earliest: int) -> Figure:
     after = _AFTER.match(text, found.end())
     assert after  # every part of it is optional
-    before = _BEFORE.search(text, max(found.start() - 5, earliest), found.start())
+    before = _BEFORE.search(text, max(found.start() - 6, earliest), found.start())
     start, end = before.start() if before else found.start(), after.end()
     unit = before[1] if before else after["unit"]
     kind, size = UNITS.get(unit, ("", 1))
-    scale = 1.0
+    scale = 10.0 ** (int(after["power"] or 0) - (after["ten"] is not None))
     for name in after["scales"].replace("-", " ").split():
         scale *= SCALES.get(name, 1)
     values, error = _values(found, may_be_decimal=scale > 1 or kind == "%")
-    if unit == "成":
+    if unit in ("成", "割"):
         kind, scale = "%", 10
-    elif found["fraction"] or found[0].startswith("百分之"):
+    elif found["fraction"] or found["odds"] or found[0].startswith("百分之") or unit == "yüzde":
         kind = "%"
-    elif not unit and scale == 1 and _is_year(found[0]):
-        kind = YEAR
+    elif (not unit or unit == "year") and scale == 1 and _is_year(found[0]):
+        kind, size, end = YEAR, 1, found.end()
     elif not unit and scale == 1 and _COUNTED.match(text, end):
         kind = COUNT
     scales = {scale}
     if not kind and after["scales"].strip() in ("m", "mm", "t", "k", "b"):
         scales.add(1)  # "5 m" may be metres
+    if not kind and after["scales"] == "k" and values[0] % 8 == 0 and values[0] % 10:
+        scales.add(1024)  # 128K may be 131,072
     if scale == 1 and kind not in ("%", YEAR) and _fills_cell(text, start, end):
         scales |= {1e3, 1e6, 1e9}  # the column's heading may give a scale
+    hedge = qualifier = ""
     if kind == YEAR:
         least, most = 1.0, 1 + (9 / values[0] if text.startswith("0s", end - 1) else 0)
     else:
-        least, most = _bounds(text, start, end, error)
+        hedge = hedge_of(text, start, end)
+        least, most = bounds(hedge, error)
+        qualifier, end = period_after(text, end)
+    if kind == "%" and size == 1:
+        qualifier = "points" if unit in POINTS.split("|") else qualifier or "percent"
     is_tally = (found["spelled"] or found["han"]) and values[0] <= 20
-    is_loose = kind in ("", COUNT) and scale == 1 and (is_tally or _LABEL.match(text, start))
+    is_plain = kind in ("", COUNT, DURATION) and scale == 1
     return Figure(
         start,
         end,
@@ -150,7 +190,9 @@ def _figure(text: str, found: re.Match[str], earliest: int) -> Figure:
         kind,
         size,
         scale,
-        is_loose=bool(is_loose or found["fraction"]),
+        is_loose=bool(found["fraction"] or (is_plain and (is_tally or _LABEL.match(text, start)))),
+        hedge=hedge,
+        qualifier=qualifier,
     )
 
 
@@ -168,6 +210,8 @@ def _values(found: re.Match[str], *, may_be_decimal: bool) -> tuple[list[float],
         value = _han_value(number)
         return [value], _rounding(f"{value:.0f}")
     parts = re.split("[- ]", number)
+    if found["odds"]:
+        return [100 * NUMBER_WORDS[parts[0]] / NUMBER_WORDS[parts[-1]]], 0.1
     if found["fraction"]:
         return [100 * NUMBER_WORDS.get(parts[0], 1) / FRACTIONS[parts[-1]]], 0.1
     value = {"a": 1, "half a": 0.5}.get(number, 0)
@@ -225,14 +269,13 @@ def _fills_cell(text: str, start: int, end: int) -> bool:
     return "|" in text[max(start - 3, 0) : start] and text[end : end + 20].lstrip().startswith("|")
 
 
-def _bounds(text: str, start: int, end: int, error: float) -> tuple[float, float]:
-    hedge = _HEDGE.search(text, max(start - 18, 0), start)
-    if text[end : end + 1] == "+" or (hedge and hedge["over"]):
-        return 1 - error, 1 + max(error, 0.25)
-    if hedge and hedge["under"]:
-        return 1 - max(error, 0.2), 1 + error
-    error = max(error, 0.1) if hedge else error
-    return 1 - error, 1 + error
+def _as_sum(first: Figure, second: Figure) -> list[Figure]:
+    """Let each half of "2 hours 46 minutes" also stand for the whole."""
+    total = first.values[0] * first.size + second.values[0] * second.size
+    return [
+        replace(each, values=(*each.values, total / each.size), least=0.999, most=1.001)
+        for each in (first, second)
+    ]
 
 
 def _as_range(first: Figure, second: Figure) -> tuple[Figure, Figure]:

@@ -54,7 +54,18 @@ class When(Part):
     date: Date
 
     def places(self, excerpt: Excerpt) -> list[int]:
-        return [place for day in self.date.readings for place in excerpt.places_of_day(day)]
+        days = self.date.readings
+        if not self.date.is_range:
+            return [place for day in days for place in excerpt.places_of_day(day)]
+        first, last = (
+            [at for at in excerpt.places_of_day(day) if not self._has_other_range(excerpt, at)]
+            for day in (days[0], days[-1])
+        )
+        return first + last if first and last else []
+
+    def _has_other_range(self, excerpt: Excerpt, place: int) -> bool:
+        dates = excerpt.readings[place].dates
+        return bool(dates) and all(each.is_range and self.date.differs_from(each) for each in dates)
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,6 @@ _FOLDED = {
 _DIGIT = re.compile(r"\d")
 _SPELLED = {*NUMBER_WORDS, *FRACTIONS, *SCALES}
 _HAN_NUMBER = re.compile(f"[十{''.join(HAN_DIGITS)}]")
-_MARKUP = re.compile(r"https?://[^\s)]*+|\[\d{1,3}\]|\\|\*(?!\d)|\*(?<!\d\*)")
 _VERB = re.compile(r"may(?= [a-z])")
 
 
@@ -41,12 +40,8 @@ def read(sentence: str) -> Reading:
     dates, rest = find_dates(folded, names_month=bool(months)) if has_digit else ([], folded)
     # Most sentences hold no figure, and a set tells that faster than a pattern.
     has_figure = has_digit or not _SPELLED.isdisjoint(found) or _HAN_NUMBER.search(folded)
-    return Reading(terms(found), dates, find_figures(rest) if has_figure else [], months)
-
-
-def plain(text: str) -> str:
-    """Return the text without the addresses, footnotes and emphasis that a page's Markdown has."""
-    return _MARKUP.sub("", text)
+    figures = find_figures(rest, sentence) if has_figure else []
+    return Reading(terms(found), dates, figures, months)
 
 
 def _fold(text: str) -> str:

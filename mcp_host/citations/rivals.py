@@ -1,16 +1,21 @@
 """Finds the figure or date that a source gives where a claim gives another."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mcp_host.citations.dates import Date
+from mcp_host.citations.dates import MONTHS, WEEKDAYS, Date
 from mcp_host.citations.evidence import Evidence
-from mcp_host.citations.figures import COUNT, Figure
-from mcp_host.citations.parts import Amount, Part, When
+from mcp_host.citations.figures import COUNT, YEAR, Figure
+from mcp_host.citations.parts import Amount, Part, When, Word
+from mcp_host.citations.reading import Reading
+from mcp_host.citations.units import DURATION
 from mcp_host.citations.words import terms, words
 
 _NEARBY = 30  # characters
 _FURTHEST = 100  # times as large or small
+_EARLIER = re.compile(r"\b(?:from|than|compared|versus|vs|since|after|(?:up|down) [\d.]+% on)\b")
+_NUMBERED = re.compile(r"([A-Z]+)\d+")
 
 
 @dataclass(frozen=True)
@@ -22,38 +27,85 @@ class Rival:
     shared_parts: int  # how many parts of the claim its sentence holds
     shared_words: int  # how many words stand near both
     ratio: float  # of the larger to the smaller
+    is_allowed: bool = False  # the claim gives a bound, and this figure is within it
 
 
 def rivals_of(part: Part, claim: str, parts: list[Part], evidence: Evidence) -> Iterator[Rival]:
     """Yield the rivals in the source's best passage."""
+    if isinstance(part, Word):
+        yield from _other_names(part, parts, evidence)
     if not isinstance(part, Amount | When):
         return
     own = part.figure if isinstance(part, Amount) else part.date
-    days = {day for each in parts if isinstance(each, When) for day in each.date.readings}
+    is_time = isinstance(own, Date) or own.kind == YEAR
     figures = [each.figure for each in parts if isinstance(each, Amount)]
     for place in evidence.best:
         if not (shared_parts := len(evidence.by_place.get(place, ()))):
             continue
         sentence, reading = evidence.excerpt.sentences[place], evidence.excerpt.readings[place]
-        others: list[tuple[Date | Figure, float]]
-        if isinstance(own, Date):
-            others = [(other, 1) for other in reading.dates if days.isdisjoint(other.readings)]
-        else:
-            others = [
-                (other, _ratio(own, other))
+        others: list[Date | Figure] = [*_other_dates(parts, reading)] if is_time else []
+        if isinstance(own, Figure):
+            others += [
+                other
                 for other in reading.figures
                 if _alike(own, claim, other, sentence)
                 and not any(figure.agrees_with(other) for figure in figures)
             ]
-        for other, ratio in others:
+        for other in others:
+            if is_time and not _is_same_time(own, claim, other, sentence):
+                continue
             written = sentence[other.start : other.end].rstrip(".")
             shared_words = len(_near(claim, own) & _near(sentence, other))
-            yield Rival(written, evidence, shared_parts, shared_words, ratio)
+            ratio, is_allowed = 1.0, False
+            if isinstance(own, Figure) and isinstance(other, Figure):
+                ratio, is_allowed = _ratio(own, other), own.allows(other)
+            yield Rival(written, evidence, shared_parts, shared_words, ratio, is_allowed)
+
+
+def _other_dates(parts: list[Part], reading: Reading) -> Iterator[Date]:
+    dates = [each.date for each in parts if isinstance(each, When)]
+    return (other for other in reading.dates if all(own.differs_from(other) for own in dates))
+
+
+def _is_same_time(own: Date | Figure, claim: str, other: Date | Figure, sentence: str) -> bool:
+    """Tell whether two times may date the same thing, which "up from 2023" does not."""
+    if isinstance(own, Figure) and isinstance(other, Date):
+        years = {day.year for day in other.readings}
+        if 0 in years or any(own.least <= year / own.values[0] <= own.most for year in years):
+            return False
+    return set(_EARLIER.findall(sentence, 0, other.start)) <= set(words(claim))
+
+
+def _other_names(word: Word, parts: list[Part], evidence: Evidence) -> Iterator[Rival]:
+    """Yield a month, weekday or name like Q3, from a sentence that has all the other parts."""
+    if not (family := _family(word.written)):
+        return
+    used = {_meaning(each.written) for each in parts}
+    for place in evidence.best:
+        if 0 < len(evidence.by_place.get(place, ())) == len(parts) - 1:
+            named = [w for w in words(evidence.excerpt.sentences[place]) if _family(w) == family]
+            if named and _meaning(word.written) not in map(_meaning, named):
+                others = (other for other in named if _meaning(other) not in used)
+                yield from (Rival(other, evidence, len(parts) - 1, 1, 1) for other in others)
+
+
+def _meaning(word: str) -> int | str:
+    return MONTHS.get(word.lower(), word)
+
+
+def _family(word: str) -> str:
+    if numbered := _NUMBERED.fullmatch(word):
+        return numbered[1]
+    if word.istitle() and word.lower() in MONTHS:
+        return "month"
+    return "weekday" if word.lower() in WEEKDAYS else ""
 
 
 def _alike(own: Figure, claim: str, other: Figure, sentence: str) -> bool:
     if own.kind != other.kind and {own.kind, other.kind} != {"", COUNT}:
         return False
+    if own.kind == DURATION and own.size == other.size:
+        return True
     counted = _counted(claim, own)
     if counted and counted == _counted(sentence, other):
         return True
@@ -62,8 +114,10 @@ def _alike(own: Figure, claim: str, other: Figure, sentence: str) -> bool:
 
 
 def _ratio(own: Figure, other: Figure) -> float:
-    small, large = sorted((own.values[0], other.values[0]))
-    return large / (small or 1)
+    """Return how far apart two figures are, as written or in one unit, whichever is nearer."""
+    value, given = own.values[0], other.values[0]
+    pairs = ((value, given), (value * own.size, given * other.size))
+    return min(max(pair) / (min(pair) or 1) for pair in pairs)
 
 
 def _counted(text: str, figure: Figure) -> set[str]:

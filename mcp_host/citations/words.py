@@ -14,6 +14,17 @@ _RUN = re.compile(f"[{UNSPACED}]+")
 _WORD = re.compile(r"[^\W\d_][\w\u0300-\u036f\u064b-\u0652\u0900-\u0963\u0981-\u0dff]*+")
 _ENDING = re.compile(r"(?<=...)(?:ie[sd]|ing|ed|es|ly|(?<!s)s|e|y)$")
 _STEM_LENGTH = 5
+_IN_FULL = {
+    "won't": "will not",
+    "can't": "cannot",
+    "n't": "not",
+    "'re": "are",
+    "'ve": "have",
+    "'ll": "will",
+    "i'm": "i am",
+    "it's": "it is",
+}
+_CONTRACTION = re.compile("|".join(_IN_FULL).replace("'", "['\u2019]"))
 # Words with which a writer reports or links facts, and which the source has no reason to share.
 _FRAMING = """say says said stated noted notes reported reports described claimed suggests suggested
     showed shows shown found become becomes became make makes made take takes took taken use uses
@@ -66,5 +77,8 @@ def names(text: str) -> list[str]:
 
 
 def letters(text: str) -> str:
-    """Return only the letters and digits, without case or accents."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text.casefold())))
+    """Return only the letters and digits, without case, accents or contractions."""
+    text = _CONTRACTION.sub(
+        lambda found: _IN_FULL[found[0].replace("\u2019", "'")], text.casefold()
+    )
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text)))
