@@ -35,7 +35,7 @@ async def claims_of(answer: Answer, pages: Mapping[str, str] | None = None) -> l
 
 
 async def sure_findings(run: Run) -> list[Claim]:
-    """Return what is worth saying unasked, best first. After a fault or a long wait, that is nothing."""
+    """Return what is worth saying unasked, best first, or nothing after a fault or a long wait."""
     if not (answer := checkable_answer(run)) or "[" not in answer.text:
         return []
     try:

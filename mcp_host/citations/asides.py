@@ -26,8 +26,11 @@ def is_aside(part: Part, claim: str, *, is_english: bool) -> bool:
         return figure.kind != "%" and after.startswith(")") and bool(_CONVERSION.search(before))
     if not part.written.isdecimal():
         return False
-    # Other languages' number words are not read, and a count before a colon heads a list or step.
-    if figure.values[0] <= _SMALL and (not is_english or ": " in after):
+    # A count before a colon may head a list or a step.
+    _, colon, items = after.partition(": ")
+    is_heading = colon and ("," in items or len(before.split()) < 2)
+    # Other languages' words for numbers are not read.
+    if figure.values[0] <= _SMALL and (is_heading or not is_english):
         return True
     return _is_in_name(figure, before, after)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain
 from typing import TypeGuard
 
@@ -67,7 +68,7 @@ class Comparison:
         return self._claim(Verdict.FOUND, f"{reason}.")
 
     def _misplaced(self) -> Claim | None:
-        """Catch a figure or date that a source gives only for something else, or as its own date."""
+        """Catch a figure or date that a source gives only for something else, or for itself."""
         count = len(self._parts)
         for part in self._parts:
             if isinstance(part, Word | Quotation) or _is_loose(part) or self._is_in_place(part):
@@ -80,7 +81,7 @@ class Comparison:
         return None
 
     def _is_in_place(self, part: Part) -> bool:
-        """Tell whether a sentence holds the part with most of the claim, and not of another name."""
+        """Tell whether a sentence holds the part with most of the claim, about the same name."""
         named = {each for each in self._parts if isinstance(each, Word) and each.is_name}
         return any(
             named <= held or all(name in self._text for name in names(each.excerpt.sentences[at]))
@@ -97,7 +98,7 @@ class Comparison:
         for fact in facts[:_MOST_NAMED]:
             if not (rival := self._likeliest_rival(fact)):
                 continue
-            if rival.is_allowed or self._is_about_another(fact):
+            if rival.is_allowed or (self._is_about_another(fact) and not rival.has_same_role):
                 doubted.remove(fact)
             else:
                 instead = "" if is_one else f" in place of {_listed([fact])}"
@@ -142,9 +143,9 @@ class Comparison:
         return is_anchored and not any(e.excerpt.places_of_figure(rescaled) for e in self._evidence)
 
     def _is_fact(self, part: Part) -> bool:
-        if isinstance(part, Word) or _is_loose(part):
-            return bool(self._likeliest_rival(part))
-        return True
+        if isinstance(part, Word):
+            return part.written[0].isupper() and bool(self._likeliest_rival(part))
+        return not _is_loose(part) or bool(self._likeliest_rival(part))
 
     def _rivals(self, part: Part) -> list[Rival]:
         found = (rivals_of(part, self._text, self._parts, each) for each in self._evidence)
@@ -155,20 +156,30 @@ class Comparison:
         rivals = [
             rival
             for rival in self._rivals(part)
-            if rival.shared_words and rival.shared_parts * 2 >= len(self._parts) - 1
+            if rival.shared_words
+            and rival.shared_parts * 2 >= len(self._parts) - 1
+            and (rival.has_same_role or not self._needs_same_role(part))
         ]
         return max(rivals, key=lambda r: (r.shared_parts, r.shared_words, -r.ratio), default=None)
+
+    def _needs_same_role(self, part: Part) -> bool:
+        """Tell whether a sentence may well hold another of its kind for something else."""
+        return self._is_aside(part) or (isinstance(part, When) and part not in self._absent)
 
     def _is_foreign(self, evidence: Evidence) -> bool:
         common = {part for part in self._parts if isinstance(part, Word) and not part.is_name}
         if len(common.intersection(chain(*evidence.by_place.values()))) > max(len(common) / 2, 1):
             return False
+        return self._language.differs_from(evidence.excerpt.language)
+
+    @cached_property
+    def _language(self) -> Language:
         own = language_of(self._text)
         if not own.candidates and own.script in ("", self._answer_language.script):
             own = self._answer_language
         if own == Language("LATIN", frozenset()):
             own = Language("LATIN", frozenset({"en"}))  # the likeliest, when nothing shows it
-        return own.differs_from(evidence.excerpt.language)
+        return own
 
     def _where(self) -> str:
         return "the source's text" if len(self._evidence) == 1 else "the sources' text"

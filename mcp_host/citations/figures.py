@@ -61,6 +61,7 @@ _LABEL = re.compile(r"(?<=[a-z]-)\d|(?<=\()\d\) [a-z]|24/7\b|(?<=24/)7\b")
 _DOTTED = re.compile(r"\d{1,4}(?:\.\d\d?){0,3}")
 _HAN_PART = re.compile(r"[\d,.]+|[^ 多余]")
 _COUNTED = re.compile(r"[ -]?[^\W\d]")
+_HIGHEST_VERSION = 30  # a larger number after a name is more often a score, as in MMLU 88.7
 _CLASHES = {
     frozenset(pair)
     for group in ("hour day week month year", "am pm", "percent points")
@@ -89,7 +90,7 @@ class Figure:
 
     def agrees_with(self, source: "Figure") -> bool:
         """Tell whether this is the source's figure, or an honest rounding of it."""
-        if self.version and source.version:
+        if self.version and source.version and self.values[0] < _HIGHEST_VERSION:
             return f"{source.version}.0.".startswith(f"{self.version}.")
         if frozenset((self.qualifier, source.qualifier)) in _CLASHES:
             return False
@@ -221,6 +222,8 @@ def _values(found: re.Match[str], *, may_be_decimal: bool) -> tuple[list[float],
 
 
 def _digit_values(number: str, may_be_decimal: bool) -> list[float]:
+    if number.isdecimal():
+        return [float(number)]
     *groups, last = re.split("[.,]", re.sub("[ '\u2019]", "", number))
     whole, decimal = float("".join([*groups, last])), float(f"{''.join(groups)}.{last}")
     if not groups:
@@ -235,8 +238,8 @@ def _digit_values(number: str, may_be_decimal: bool) -> list[float]:
 
 
 def _rounding(number: str) -> float:
-    digits = "".join(str(int(each)) for each in number if each.isdecimal())
-    if not int(digits):
+    digits = str(int("".join(filter(str.isdecimal, number))))
+    if digits == "0":
         return 0
     written = 0.5 / int(digits)
     if re.search(r"[.,]\d\d?$", number):

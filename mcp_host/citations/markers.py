@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ _MAY_BE_PROSE = re.compile(
     re.VERBOSE,
 )
 _LONGEST_PARSED = 10_000  # characters in a block, since the parser is slow on unclosed brackets
+_MOST_UNPARSED = 10_000  # markers, so that even listing the claims ends soon
 _MATHS = re.compile(
     r"""\\\(.{1,1000}?\\\) | \\\[.{1,1000}?\\\] | \$\$.{1,1000}?\$\$
     | (?<!\w)\$(?![\s\d])[^$\n]{1,200}+(?<![\s(])\$(?!\d)  # a price is not maths
@@ -54,7 +56,7 @@ def parse(
 ) -> Iterator["Token"]:
     """Yield the parser's blocks. A child of type `marker` has a `Marker` in its `meta`.
 
-    A very long block, and all that is left once it is late, is only split at code and markers.
+    A very long block, and all that is left once it is late, is only split at its markers.
     """
     from markdown_it.token import Token
 
@@ -80,8 +82,9 @@ def _split(text: str, sources: Container[int]) -> Iterator["Token"]:
     from markdown_it.token import Token
 
     done = 0
-    for found in _CODE_OR_MARKERS.finditer(text):
-        if not found[1] and (marker := _marker(found, sources)):
+    candidates = (found for found in _CODE_OR_MARKERS.finditer(text) if not found[1])
+    for found in islice(candidates, _MOST_UNPARSED):
+        if marker := _marker(found, sources):
             yield Token("text", "", 0, content=text[done : found.start()])
             yield Token("marker", "", 0, meta={"marker": marker})
             done = found.end()

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mcp_host.citations.dates import MONTHS, WEEKDAYS, Date
 from mcp_host.citations.evidence import Evidence
@@ -15,25 +15,27 @@ from mcp_host.citations.words import terms, words
 _NEARBY = 30  # characters
 _FURTHEST = 100  # times as large or small
 _EARLIER = re.compile(r"\b(?:from|than|compared|versus|vs|since|after|(?:up|down) [\d.]+% on)\b")
+_TOKEN = re.compile(r"[^\W\d]+")
 _NUMBERED = re.compile(r"([A-Z]+)\d+")
 
 
 @dataclass(frozen=True)
 class Rival:
-    """A figure or date of the same kind as the claim's, which the claim does not use."""
+    """A figure, date or name of the same kind as the claim's, which the claim does not use."""
 
     written: str
     evidence: Evidence
     shared_parts: int  # how many parts of the claim its sentence holds
     shared_words: int  # how many words stand near both
-    ratio: float  # of the larger to the smaller
+    has_same_role: bool  # the same word stands just before both, or just after
+    ratio: float = 1  # of the larger to the smaller
     is_allowed: bool = False  # the claim gives a bound, and this figure is within it
 
 
 def rivals_of(part: Part, claim: str, parts: list[Part], evidence: Evidence) -> Iterator[Rival]:
     """Yield the rivals in the source's best passage."""
     if isinstance(part, Word):
-        yield from _other_names(part, parts, evidence)
+        yield from _other_names(part, claim, parts, evidence)
     if not isinstance(part, Amount | When):
         return
     own = part.figure if isinstance(part, Amount) else part.date
@@ -56,10 +58,11 @@ def rivals_of(part: Part, claim: str, parts: list[Part], evidence: Evidence) -> 
                 continue
             written = sentence[other.start : other.end].rstrip(".")
             shared_words = len(_near(claim, own) & _near(sentence, other))
-            ratio, is_allowed = 1.0, False
+            roles = _role(claim, own.start, own.end) & _role(sentence, other.start, other.end)
+            rival = Rival(written, evidence, shared_parts, shared_words, bool(roles))
             if isinstance(own, Figure) and isinstance(other, Figure):
-                ratio, is_allowed = _ratio(own, other), own.allows(other)
-            yield Rival(written, evidence, shared_parts, shared_words, ratio, is_allowed)
+                rival = replace(rival, ratio=_ratio(own, other), is_allowed=own.allows(other))
+            yield rival
 
 
 def _other_dates(parts: list[Part], reading: Reading) -> Iterator[Date]:
@@ -76,17 +79,30 @@ def _is_same_time(own: Date | Figure, claim: str, other: Date | Figure, sentence
     return set(_EARLIER.findall(sentence, 0, other.start)) <= set(words(claim))
 
 
-def _other_names(word: Word, parts: list[Part], evidence: Evidence) -> Iterator[Rival]:
+def _other_names(word: Word, claim: str, parts: list[Part], evidence: Evidence) -> Iterator[Rival]:
     """Yield a month, weekday or name like Q3, from a sentence that has all the other parts."""
     if not (family := _family(word.written)):
         return
+    start = claim.find(word.written)
+    role = _role(claim, start, start + len(word.written))
     used = {_meaning(each.written) for each in parts}
     for place in evidence.best:
-        if 0 < len(evidence.by_place.get(place, ())) == len(parts) - 1:
-            named = [w for w in words(evidence.excerpt.sentences[place]) if _family(w) == family]
-            if named and _meaning(word.written) not in map(_meaning, named):
-                others = (other for other in named if _meaning(other) not in used)
-                yield from (Rival(other, evidence, len(parts) - 1, 1, 1) for other in others)
+        if not 0 < len(evidence.by_place.get(place, ())) == len(parts) - 1:
+            continue
+        sentence = evidence.excerpt.sentences[place]
+        for other in words(sentence):
+            if _family(other) == family and _meaning(other) not in used:
+                start = sentence.find(other)
+                if role & _role(sentence, start, start + len(other)):
+                    yield Rival(other, evidence, len(parts) - 1, 1, has_same_role=True)
+
+
+def _role(text: str, start: int, end: int) -> set[tuple[str, str]]:
+    """Return the word before a value, and the word after it if that one carries meaning."""
+    before = _TOKEN.findall(text[max(start - _NEARBY, 0) : start].lower())[-1:]
+    after = terms(words(text[end : end + _NEARBY])[:1])
+    leads = {("before", "in" if word in ("on", "during") else word) for word in before or [""]}
+    return leads | {("after", term) for term in after}
 
 
 def _meaning(word: str) -> int | str:

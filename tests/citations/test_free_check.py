@@ -1,10 +1,13 @@
 # ruff: noqa: RUF001 - Chinese has its own punctuation
+import asyncio
 import logging
 from collections.abc import Callable
+from types import SimpleNamespace
 
 import pytest
+from markdown_it.parser_inline import ParserInline
 
-from mcp_host.citations import free_check
+from mcp_host.citations import answer_check, free_check
 from mcp_host.citations.excerpt import Excerpt
 from mcp_host.citations.free_check import check_answer
 from mcp_host.models.check import Claim, Verdict
@@ -70,6 +73,34 @@ def compare(claimed: str, given: str) -> Claim:
         ("March 5, 2024", "2024年3月5日"),
         ("March 2024", "5 March 2024"),
         ("2024", "2024-03-05"),
+        ("June 5–9, 2025", "5 to 9 June 2025"),
+        ("June 5–9, 2025", "June 5 to June 9, 2025"),
+        ("Python 3.10", "Python 3.10.0"),
+        ("0.25 percentage points", "25 basis points"),
+        ("25 bps", "a quarter point"),
+        ("$0.99", "99 cents"),
+        ("1 g", "1000 mg"),
+        ("2 years", "24 months"),
+        ("18 months", "a year and a half"),
+        ("2 hours 46 minutes", "166 min"),
+        ("128K tokens", "131,072 tokens"),
+        ("37.4 billion tonnes", "37.4 Gt"),
+        ("1.24 kg", "2.7 lb"),
+        ("8 pm", "20:00"),
+        ("$20 a month", "$20/mo"),
+        ("6.022 × 10²³", "6.02214×10^23"),
+        ("70.4%", "70·4%"),
+        ("2024", "FY24"),
+        ("Q3 2024", "3Q24"),
+        ("the 1990s", "the '90s"),
+        ("20%", "one in five"),
+        ("4.25%", "4-1/4 percent"),
+        ("2.6 million", "2.6&nbsp;million"),
+        ("$1.2 billion", "$(1,204) million"),
+        ("30%", "3割"),
+        ("2024年", "令和6年"),
+        ("yüzde 44,38", "%44,38"),
+        ('"we do not plan to sell"', '"we don\'t plan to sell"'),
     ],
 )
 def test_the_same_value_is_found_however_it_is_written(claimed: str, given: str) -> None:
@@ -95,6 +126,22 @@ def test_the_same_value_is_found_however_it_is_written(claimed: str, given: str)
         ("March 6, 2024", "5 March 2024"),
         ("March 5, 2023", "5 March 2024"),
         ("April 2024", "March 2024"),
+        ("2023", "5 March 2024"),
+        ("June 5–12, 2025", "June 5–9, 2025"),
+        ("12 to 22 November 2024", "11 to 22 November 2024"),
+        ("March", "August"),
+        ("Tuesday", "Thursday"),
+        ("Q2", "Q3"),
+        ("50 mg", "50 mcg"),
+        ("256 MB", "256 GB"),
+        ("100 Mbps", "100 Gbps"),
+        ("18 weeks", "18 months"),
+        ("$20 per year", "$20 per month"),
+        ("40°F", "40°C"),
+        ("9 am", "9 pm"),
+        ("2 percentage points", "2 percent"),
+        ("10^24", "10²³"),
+        ("more than 500", "fewer than 500"),
     ],
 )
 def test_another_value_is_a_sure_finding(claimed: str, given: str) -> None:
@@ -109,6 +156,88 @@ def test_the_reason_gives_the_figure_of_the_source() -> None:
         "“3.4 million” is not in the source's text; source [1] gives “2.6 million”."
     )
     assert "reached 2.6 million units" in claim.passage
+
+
+@pytest.mark.parametrize(
+    ("claim", "excerpt"),
+    [
+        ("As of December 2026, the plan costs $20.[1]", "On 5 March 2024 the plan costs $20."),
+        ("Revenue was $5 billion (Reuters, 2024).[1]", "Revenue was $5 billion in 2023."),
+        ("In 2024, Tesla sold 1.79 million cars.[1]", "Tesla sold 1,789,226 cars."),
+        ("Step 2: Install the package.[1]", "Install the package with pip 23."),
+        ("There are 3 options: sun, wind and tide.[1]", "The options are sun, wind and tide."),
+        ("The drug is in Phase 3 trials.[1]", "The drug is in phase III trials."),
+        ("The S&P 500 rose 23%.[1]", "The S&P rose 23.3%."),
+        ("Water boils at 100°C (212°F).[1]", "Water boils at 100 °C."),
+        ("Run `sleep 5` before the server.[1]", "Run sleep before the server."),
+        ("Die Firma hat 12 Werke in der Stadt.[1]", "Die Firma hat zwölf Werke in der Stadt."),
+        ("The phone costs under $500.[1]", "The phone costs $349."),
+        (
+            "The Pixel costs $799[1], against $999 for the iPhone.",
+            "The Pixel costs $799, not $899.",
+        ),
+        ("| A | B | C |\n|-|-|-|\n| Pixel | $799[1] | 4,700 mAh |", "The Pixel costs $799."),
+        ("The 95% CI was [12, 18] for the group.[1]", "The 95% CI was 12 to 18 for the group."),
+        ("Pass [1, 2, 3] as input, and x[5] fails.[1]", "Pass a list as input, and x fails."),
+        ("Sales hit 3 million in 2025.[1]", "2025-12-01\nSales hit 3 million, up from 2024."),
+        (
+            "Sales hit 3 million in 2025.[1]",
+            "2025-12-01\nSales hit 3 million, due to rise by 2030.",
+        ),
+        ("The vote was held on Tuesday.[1]", "The vote was held today, ahead of Thursday."),
+    ],
+)
+def test_a_claim_that_may_well_be_right_is_no_sure_finding(claim: str, excerpt: str) -> None:
+    assert [each.is_sure for each in check_answer(claim, {1: excerpt})] == [False]
+
+
+@pytest.mark.parametrize(
+    ("claim", "excerpt", "rival"),
+    [
+        ("According to the report[1], sales reached 3.4 million units.", SALES, "2.6 million"),
+        ("Sales rose 11%[1], and reached 3.4 million units in Europe.", SALES, "2.6 million"),
+        ("Sales reached 3.4 million units.【1】", SALES, "2.6 million"),
+        ("It passed a law on 5 May 2024.[1]", "2024-05-05\nIt passed a law on 2 June.", "2 June"),
+        ("Sales hit 3 million in 2025.[1]", "2025-02-01\nSales hit 3 million in 2021.", "2021"),
+        ("The drug is in Phase 3 trials.[1]", "The drug is in Phase 2 trials.", "2"),
+        ("Go 1.2 adds generics.[1]", "Go 1.18 adds generics.", "1.18"),
+        ("It requires Python 3.1 or later.[1]", "It requires Python 3.10 or later.", "3.10"),
+        ("The Pro plan costs $10.[1]", "The Basic plan costs $10. The Pro plan costs $25.", "$25"),
+    ],
+)
+def test_a_rival_in_the_matching_sentence_is_named(claim: str, excerpt: str, rival: str) -> None:
+    (only,) = check_answer(claim, {1: excerpt})
+    assert only.is_sure
+    assert f"gives “{rival}”" in only.reason
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "According to Reuters[1], Sweden installed 57,000 pumps.",
+        "In Sweden 500 plumbers retrained.[1]",
+        "France remained[99] the largest market.",
+        "France remained the largest market [98, 99].",
+        "France remained the largest market.[web:99]",
+    ],
+)
+def test_an_absent_figure_or_source_is_sure_without_a_rival(claim: str) -> None:
+    (only,) = check_answer(claim, {1: SALES})
+    assert (only.is_sure, only.has_rival) == (True, False)
+
+
+def test_findings_with_a_rival_are_told_first(monkeypatch: pytest.MonkeyPatch) -> None:
+    text = "Retrofit accounts for 57%.[1] France led.[1] Sales reached 3.4 million units.[1]"
+    source = SimpleNamespace(id=1, url="", title="", date="", snippet=SALES)
+    answer = SimpleNamespace(text=text, sources=[source])
+    monkeypatch.setattr(answer_check, "checkable_answer", lambda run: answer)
+    absent, _, differing = check_answer(text, {1: SALES})
+    assert asyncio.run(answer_check.sure_findings(None)) == [differing, absent]
+
+
+def test_a_range_of_markers_cites_each_source() -> None:
+    (claim,) = check_answer("Sales reached 2.6 million units.[1-2]", {1: PRICES, 2: SALES})
+    assert (claim.sources, claim.verdict) == ((1, 2), Verdict.FOUND)
 
 
 def test_turnover_is_no_hedge() -> None:
@@ -279,6 +408,21 @@ def test_claims_after_the_deadline_are_unchecked(monkeypatch: pytest.MonkeyPatch
     text = "France remained the largest market.[1] Labour made up 43%.[2] Up.[1]"
     verdicts = [claim.verdict for claim in check_answer(text, {1: SALES, 2: PRICES}, deadline=2)]
     assert verdicts == [Verdict.FOUND, Verdict.UNCHECKED, Verdict.UNCHECKED]
+
+
+def test_a_late_answer_is_not_parsed(monkeypatch: pytest.MonkeyPatch) -> None:
+    check("Up.", SALES)  # this builds the parser
+    monkeypatch.delattr(ParserInline, "parse")
+    claims = check_answer("Up.[1] `a[3]`\n\n- Down.[2]", {1: SALES, 2: PRICES}, deadline=0)
+    assert [claim.sources for claim in claims] == [(1,), (2,)]
+    assert {claim.verdict for claim in claims} == {Verdict.UNCHECKED}
+
+
+def test_a_very_long_block_is_checked_without_the_parser(monkeypatch: pytest.MonkeyPatch) -> None:
+    check("Up.", SALES)  # this builds the parser
+    monkeypatch.delattr(ParserInline, "parse")
+    (claim,) = check_answer(f"Sales reached 3.4 million units.[1] {'[' * 200_000}", {1: SALES})
+    assert claim.is_sure
 
 
 def test_a_fault_costs_one_claim_and_logs_no_text(

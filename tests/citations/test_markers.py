@@ -21,7 +21,8 @@ def cited_ids(markdown):
         ("| a | b |\n|-|-|\n| 1 | [3] |", [3]),
         ("`rows[1]` is second.[2]", [2]),
         ("[A page](https://a.example)[3]", [3]),
-        ("\x800\x80 Up[1]", [1]),
+        ("增长8%【1】", [1]),
+        ("Up.[1]\n\n[1]: https://a.example", [1]),
     ],
 )
 def test_markers_are_found(markdown, ids):
