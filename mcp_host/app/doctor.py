@@ -57,6 +57,11 @@ async def ask_test_question(core: Core) -> str:
     return f"The test question was answered in {duration(run.seconds or 0)} ({run_cost(run)})."
 
 
+def is_demo_running() -> bool:
+    endpoint = read_endpoint()
+    return endpoint is not None and endpoint.demo and is_running()
+
+
 def _ask_the_app(demo: bool) -> Health | Check:
     """Return the app's health after a new round, or else just the check of its server."""
     deadline = time.monotonic() + _START_SECONDS

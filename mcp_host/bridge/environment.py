@@ -23,6 +23,7 @@ _DESKTOP = (
     *("XDG_CONFIG_HOME", "XDG_CURRENT_DESKTOP", "XDG_SESSION_TYPE", "LANG"),
 )
 _PROXIES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY")
+PROXY_VARIABLES = (*_PROXIES, *map(str.lower, _PROXIES))
 _ALLOWED = {
     *("HOME", "USER", "LOGNAME", "PATH", "TMPDIR", "TEMP", "TMP", "LANGUAGE", "TZ"),
     *_DESKTOP,
@@ -30,18 +31,23 @@ _ALLOWED = {
     *("SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "PATHEXT", "OS", "COMPUTERNAME"),
     *("USERPROFILE", "USERNAME", "USERDOMAIN", "HOMEDRIVE", "HOMEPATH", "APPDATA", "LOCALAPPDATA"),
     *("PROGRAMDATA", "PROGRAMFILES", "PROGRAMFILES(X86)", "PROCESSOR_ARCHITECTURE"),
-    *_PROXIES,
-    *map(str.lower, _PROXIES),
+    *PROXY_VARIABLES,
     *("QT_QPA_PLATFORM", "PYTHON_KEYRING_BACKEND", "PERPLEXITY_TRAY_HOME", "PERPLEXITY_TRAY_PORT"),
     CLIENT_HOME_VARIABLE,
 }
 _ALLOWED_PREFIXES = ("LC_", "XDG_")
 _KEY = "PERPLEXITY_API_KEY"
 _BASE_URLS = ("PERPLEXITY_BASE_URL", "PERPLEXITY_API_BASE_URL", "PERPLEXITY_TRAY_BASE_URL")
+KEY_AND_ADDRESSES = (_KEY, *_BASE_URLS)
+_UNFILLED_REFERENCE = re.compile(r"\$\w+|\$\{[^}]*\}")
 
 
 def app_environment() -> dict[str, str]:
-    given = {**_desktop_environment(), **os.environ}
+    # Some clients pass a reference to an unset variable as text, which would hide the stored key.
+    own = {
+        name: text for name, text in os.environ.items() if not _UNFILLED_REFERENCE.fullmatch(text)
+    }
+    given = _desktop_environment() | own
     allowed = {
         name: value
         for name, value in given.items()

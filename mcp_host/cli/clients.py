@@ -66,7 +66,9 @@ def run_list(arguments: argparse.Namespace) -> int:
             notes.append("(over HTTP)")
         if found.server_with_key:
             notes.append(f"({found.server_with_key} has a key in the file: see connect --move-key)")
-        print(f"{found.client.id:17} {found.state:14}", *notes)
+        if found.warning:
+            notes.append(f"({found.warning})")
+        print(f"{found.client.id:17} {found.shown_state:14}", *notes)
     return 0
 
 
@@ -74,12 +76,13 @@ def _as_json(found: "ClientStatus") -> dict[str, object]:
     return {
         "id": found.client.id,
         "name": found.client.name,
-        "state": found.state,
+        "state": found.shown_state,
         "detail": found.detail,
         "files": found.files,
         "http": found.http,
         "last_used": found.last_used and found.last_used.isoformat(timespec="seconds"),
         "server_with_key": found.server_with_key,
+        "warning": found.warning,
     }
 
 

@@ -23,6 +23,10 @@ _FLAGS = {
 }
 
 _TEST_FAILED = "The test question failed."
+_NO_DEMO = (
+    "was not tested: no demo is running, so its entry would use the real app. "
+    "Start `perplexity-tray serve --demo` first, or leave out --demo."
+)
 
 
 def add_commands(commands: Commands) -> None:
@@ -54,7 +58,9 @@ async def _doctor(core: "Core", arguments: argparse.Namespace) -> int:
 
     dry_run = arguments.dry_run
     test = await _test_question(core, dry_run) if arguments.test_question else ""
-    clients = await asyncio.to_thread(_test_clients, dry_run) if arguments.test_clients else []
+    clients = []
+    if arguments.test_clients:
+        clients = await asyncio.to_thread(_test_clients, dry_run, demo=core.sources.demo)
     health = await check_health_from_outside(core)
     if arguments.diagnostics:
         print(await diagnostics(core, health), end="")
@@ -106,15 +112,21 @@ async def _test_question(core: "Core", dry_run: bool) -> str:
         return f"{_TEST_FAILED} {error}"
 
 
-def _test_clients(dry_run: bool) -> list[dict[str, object]]:
+def _test_clients(dry_run: bool, *, demo: bool) -> list[dict[str, object]]:
     from functools import partial
 
+    from mcp_host.app.doctor import is_demo_running
     from mcp_host.clients.changes import Change, attempt
     from mcp_host.clients.connection_test import try_connection
     from mcp_host.clients.status import all_statuses
 
     results: list[dict[str, object]] = []
     for client in (found.client for found in all_statuses() if found.is_set_up):
+        if demo and not is_demo_running():
+            results.append(
+                {"id": client.id, "passed": False, "detail": f"{client.name} {_NO_DEMO}"}
+            )
+            continue
         would = Change(f"{client.name} would be tested.")
         outcome = would if dry_run else attempt(partial(try_connection, client))
         detail = outcome.message if isinstance(outcome, Change) else str(outcome)

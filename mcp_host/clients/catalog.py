@@ -39,6 +39,8 @@ class ClientApp:
     splits_command: bool = False  # at spaces, so a path with one must be an argument
     passes_environment: bool = False  # all of it, rather than a few names such as HOME and PATH
     variables_key: str = ""  # where the entry lists further variables to pass
+    withholds_secrets: bool = False  # variables that look like one, unless `env` refers to them
+    expands_references: bool = False  # such as ${env:NAME}, in an entry's values
     http: HttpForm | None = field(default_factory=HttpForm)
     http_in_folder: Mapping[str, HttpForm] = field(default_factory=dict)
     # Written into a new entry, and the person's to change from then on.
@@ -78,6 +80,7 @@ def _vscode(client_id: str, name: str, build: str, flatpak: str = "") -> ClientA
         servers_key="servers",
         stdio_fields=_STDIO,
         flatpak=flatpak,
+        expands_references=True,
         passes_environment=True,
         http=_TYPED_HTTP,
         has_profiles=True,
@@ -114,6 +117,7 @@ CLIENTS = {
             "If Cursor does not list it, switch it on in Cursor's MCP settings.",
             JSONC,
             splits_command=True,
+            expands_references=True,
         ),
         _vscode("vscode", "VS Code", "Code"),
         ClientApp(
@@ -125,6 +129,7 @@ CLIENTS = {
             stdio_fields=_STDIO,
             http=_TYPED_HTTP,
             passes_environment=True,
+            expands_references=True,
             install_markers=(".claude",),
             projects_key="projects",
         ),
@@ -148,6 +153,8 @@ CLIENTS = {
             "Start Gemini CLI again. It uses servers only in folders that you trust.",
             JSON_WITH_COMMENTS,
             passes_environment=True,
+            withholds_secrets=True,
+            expands_references=True,
             http=_TYPED_HTTP,
         ),
         ClientApp(
@@ -156,6 +163,7 @@ CLIENTS = {
             locations.windsurf,
             "Press Refresh in its MCP panel.",
             JSONC,
+            expands_references=True,
             http=HttpForm(url_key="serverUrl"),
             http_in_folder={"devin": HttpForm({"transport": "http"})},
         ),
@@ -165,6 +173,7 @@ CLIENTS = {
             lambda computer: [computer.home / ".kiro/settings/mcp.json"],
             "If Kiro does not list it, start Kiro again.",
             JSONC,
+            expands_references=True,
             install_markers=(".kiro",),
         ),
         _vscode("vscode-insiders", "VS Code Insiders", "Code - Insiders"),

@@ -18,7 +18,8 @@ from mcp_host.clients.changes import Change
 from mcp_host.clients.entry import Entry, is_ours, uses_http
 from mcp_host.clients.last_use import unrecorded
 from mcp_host.clients.server_cache import servers_in
-from mcp_host.clients.status import State, status
+from mcp_host.clients.status import ClientStatus, State, status
+from mcp_host.clients.variables import expanded, passed_variables, variable_fields
 from mcp_host.errors import ClientConfigError, ServerStopped
 from mcp_host.redaction import redact
 
@@ -34,13 +35,18 @@ def try_connection(client: ClientApp) -> Change:
     if not (ours := {path: entry for path, entry in entries.items() if is_ours(entry)}):
         raise ClientConfigError(f"{client.name} is not connected.", found.detail or "Connect it.")
     with unrecorded(client.caller_name):
-        counts = [_count_tools(client, path, entry) for path, entry in ours.items()]
+        counts = [_count_tools(found, path, entry) for path, entry in ours.items()]
     if found.state is not State.CONFIGURED:
         raise ClientConfigError(f"{client.name}'s entry starts, but is not in order.", found.detail)
-    return Change(f"{client.name}'s entry works: the app answers, and lists {counts[0]} tools.")
+    works = f"{client.name}'s entry works: the app answers, and lists {counts[0]} tools."
+    if found.is_outdated:
+        return Change(f"{works} It is out of date, so repair it.", is_warning=True)
+    return Change(works)
 
 
-def _count_tools(client: ClientApp, path: Path, entry: Entry) -> int:
+def _count_tools(found: ClientStatus, path: Path, entry: Entry) -> int:
+    client = found.client
+
     async def count(errors: TextIO) -> int:
         async with asyncio.timeout(_SECONDS), _session(client, path, entry, errors) as session:
             tools = (await session.list_tools()).tools
@@ -50,6 +56,8 @@ def _count_tools(client: ClientApp, path: Path, entry: Entry) -> int:
             raise RuntimeError(text.partition(" ")[2])
         return len(tools)
 
+    if not uses_http(entry):
+        _check_additions(client, path, entry)
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as errors:
         try:
             return asyncio.run(count(errors))
@@ -58,9 +66,34 @@ def _count_tools(client: ClientApp, path: Path, entry: Entry) -> int:
             printed = " ".join(errors.read().split())[-_LONGEST_CAUSE:]
             raise ClientConfigError(
                 redact(f"{client.name}'s entry does not work: {printed or _cause(error)}"),
-                f"Check that Perplexity Tray is open, and the entry in {path}. Connecting "
-                f"{client.name} again repairs it.",
+                _remedy(found, path, entry),
             ) from None
+
+
+def _check_additions(client: ClientApp, path: Path, entry: Entry) -> None:
+    """Name a key of the person's own that keeps the entry from starting. A repair keeps those."""
+    if not isinstance(entry.get("env") or {}, dict):
+        key, fault = "env", "does not list names with their values"
+    elif not os.path.isdir(_folder(client, entry)):  # noqa: PTH112 - Path raises for some names
+        key, fault = "cwd", f"is {entry['cwd']}, and there is no such folder"
+    else:
+        return
+    raise ClientConfigError(
+        redact(f"{client.name}'s entry does not work: its `{key}` {fault}."),
+        f"Correct or remove `{key}` in {path}.",
+    )
+
+
+def _remedy(found: ClientStatus, path: Path, entry: Entry) -> str:
+    if found.state is State.NEEDS_REPAIR:
+        return f"{found.detail} Connecting {found.client.name} again repairs that."
+    own = variable_fields(found.client)
+    added = [f"`{key}`" for key in ("env", "cwd") if entry.get(key) and entry[key] != own.get(key)]
+    if added and not uses_http(entry):
+        return (
+            f"Check that Perplexity Tray is open, and the entry's {' and '.join(added)} in {path}."
+        )
+    return "Check that Perplexity Tray is open, and that its server is running."
 
 
 def _cause(error: BaseException) -> str:
@@ -76,8 +109,10 @@ async def _session(
     client: ClientApp, path: Path, entry: Entry, errors: TextIO
 ) -> AsyncIterator[Client]:
     if uses_http(entry) and (form := client.http_form(path)):
+        headers = {name: expanded(client, str(v)) for name, v in entry[form.headers_key].items()}
+        hooks = {"response": [_explain_refusal]}
         async with (
-            httpx2.AsyncClient(headers=entry[form.headers_key], trust_env=False) as http,
+            httpx2.AsyncClient(headers=headers, trust_env=False, event_hooks=hooks) as http,
             Client(streamable_http_client(entry[form.url_key], http_client=http)) as session,
         ):
             yield session
@@ -86,17 +121,24 @@ async def _session(
             yield session
 
 
+async def _explain_refusal(response: httpx2.Response) -> None:
+    """Name a refused token, which the SDK reports like any other failure."""
+    if response.status_code == 401:
+        raise RuntimeError("the server refused its access token")
+
+
+def _folder(client: ClientApp, entry: Entry) -> Path:
+    return Path.home() / expanded(client, str(entry.get("cwd") or ""))
+
+
 def _launch(client: ClientApp, entry: Entry) -> StdioServerParameters:
     """Describe the process that the client would start. The SDK adds what every client passes."""
     words = entry["command"].split() if client.splits_command else [entry["command"]]
     if client.flatpak:
         words = ["flatpak", "run", f"--command={words[0]}", client.flatpak]
-    passed = os.environ if client.passes_environment else entry.get(client.variables_key, ())
-    variables = {name: value for name, value in os.environ.items() if name in passed}
-    variables |= {name: str(value) for name, value in entry.get("env", {}).items()}
     return StdioServerParameters(
         command=words[0],
         args=[*words[1:], *entry["args"]],
-        env=variables,
-        cwd=entry.get("cwd") or Path.home(),
+        env=passed_variables(client, entry),
+        cwd=_folder(client, entry),
     )

@@ -17,6 +17,7 @@ from mcp_host.clients.disconnect import (
 from mcp_host.clients.entry import is_ours
 from mcp_host.clients.file_edit import Edited, edit_file
 from mcp_host.clients.locations import Computer
+from mcp_host.clients.old_servers import second_server_warning
 from mcp_host.clients.plan import Plan
 from mcp_host.clients.projects import project_warnings
 from mcp_host.clients.records import record_of, records_lock, update_record
@@ -75,6 +76,7 @@ def apply_plan(plan: Plan) -> Change:
     if changed and plan.http:
         message += " Its settings file now holds the access token, so only you can read it."
     notes = [*(note for _, note in left), *map(project_warnings, planned)]
+    notes += dict.fromkeys(map(second_server_warning, planned))
     change = Change.of([*edits, *(edit for edit, _ in left)], message, *notes)
     return dataclasses.replace(change, is_warning=bool(block))
 
@@ -93,7 +95,7 @@ def connect_all(action: Action | None = None, *, replacing: bool = False) -> dic
 
 
 def repair_all() -> dict[str, Outcome]:
-    return _for_each((s for s in all_statuses() if s.state is State.NEEDS_REPAIR), _connect)
+    return _for_each((s for s in all_statuses() if s.shown_state is State.NEEDS_REPAIR), _connect)
 
 
 def rotate_token() -> dict[str, Outcome]:

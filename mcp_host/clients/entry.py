@@ -10,6 +10,7 @@ from typing import Any
 
 from mcp_host.clients.catalog import SERVER_NAME, ClientApp
 from mcp_host.clients.locations import Computer
+from mcp_host.clients.variables import OWN_REFERENCES, variable_fields
 from mcp_host.errors import ClientConfigError
 from mcp_host.system import paths
 from mcp_host.system.endpoint import CLIENT_HEADER, connect_to_app
@@ -21,11 +22,6 @@ HEADERS_KEYS = ("headers", "http_headers")
 _TRANSPORT_KEYS = ("type", "transport", "command", "args", "url", "serverUrl", "httpUrl")
 _PROGRAM = re.compile(r"(^|[/\\])perplexity-tray(\.exe)?$|^tray_desktop$", re.IGNORECASE)
 _SPACE = re.compile(r"\s")
-# With the key go the variables that say where it is meant to be sent, and by which route.
-_PASSED_VARIABLES = (
-    *("PERPLEXITY_API_KEY", "PERPLEXITY_BASE_URL", "PERPLEXITY_API_BASE_URL"),
-    *("PERPLEXITY_TRAY_BASE_URL", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"),
-)
 
 
 @dataclass(frozen=True)
@@ -75,9 +71,7 @@ def bridge_entry(
         words = _through_system_program(client, words, computer or Computer())
     entry: Entry = {**(client.stdio_fields if client else {}), "command": words[0]}
     entry["args"] = words[1:]
-    if client and client.variables_key:
-        entry[client.variables_key] = list(_PASSED_VARIABLES)
-    return entry
+    return entry | (variable_fields(client) if client else {})
 
 
 def _through_system_program(client: ClientApp, words: list[str], computer: Computer) -> list[str]:
@@ -155,8 +149,16 @@ def updated(client: ClientApp, entry: Entry | None, wanted: Entry) -> Entry:
     for key, value in wanted.items():
         had = result.get(key)
         if isinstance(value, Mapping) and isinstance(had, Mapping):
-            value = {**had, **value}
+            # The person's own value for a variable outranks our reference to it.
+            value = {**value, **had} if key == "env" else {**had, **value}
         elif key == client.variables_key and isinstance(had, list):
             value = had + [name for name in value if name not in had]
         result[key] = value
-    return result
+    return _without_own_references(result) if uses_http(wanted) and not uses_http(entry) else result
+
+
+def _without_own_references(entry: Entry) -> Entry:
+    if not isinstance(variables := entry.get("env"), dict):
+        return entry
+    kept = {name: value for name, value in variables.items() if OWN_REFERENCES.get(name) != value}
+    return {key: value for key, value in (entry | {"env": kept}).items() if kept or key != "env"}

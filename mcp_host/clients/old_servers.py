@@ -1,15 +1,16 @@
-"""Finds another Perplexity server whose key is written in a client's file."""
+"""Finds other Perplexity servers in a client's file, and any key that is written there."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from mcp_host.clients.catalog import SERVER_NAME
 from mcp_host.clients.config_file import Place, ServerList
-from mcp_host.clients.entry import is_ours
+from mcp_host.clients.entry import Entry, is_ours
 from mcp_host.redaction import register_secret
 
 _KEY = re.compile(r"pplx-[A-Za-z0-9]{32,}")
+_USES_THE_API = re.compile(r"PERPLEXITY_API_KEY|@perplexity-ai/|perplexity-ask|api\.perplexity\.ai")
 _URL_KEYS = ("url", "serverUrl", "httpUrl")
 _RUNNER = re.compile(
     r"(npx|npm|pnpm|pnpx|yarn|bunx?|deno|node|tsx|uvx?|pipx|python[\d.]*|py|docker|podman"
@@ -39,16 +40,40 @@ def holds_key(content: bytes) -> bool:
     return bool(re.search(_KEY.pattern.encode(), content))
 
 
-def old_servers(file: ServerList) -> list[OldServer]:
-    found = []
+def _perplexity_servers(file: ServerList) -> Iterator[tuple[Place, Entry]]:
     for place, entry in file.by_place.items():
-        if not isinstance(entry, dict) or is_ours(entry) or not (key := _KEY.search(str(entry))):
+        if not isinstance(entry, dict) or is_ours(entry):
             continue
         # Unrelated servers may take a Perplexity key too, and must be left alone.
         if "perplexity" in f"{place[-1]} {package_of(entry)}".lower():
+            yield place, entry
+
+
+def old_servers(file: ServerList) -> list[OldServer]:
+    found = []
+    for place, entry in _perplexity_servers(file):
+        if key := _KEY.search(str(entry)):
             register_secret(key[0])
             found.append(OldServer(place, key[0]))
     return found
+
+
+def second_server_warning(file: ServerList) -> str:
+    """Name the Perplexity servers beside ours that have no key to move, or else return ""."""
+    names = [
+        label(place)
+        for place, entry in _perplexity_servers(file)
+        if place[-1] != SERVER_NAME
+        and not (entry.get("disabled") is True or entry.get("enabled") is False)
+        and _USES_THE_API.search(str(entry))
+        and not _KEY.search(str(entry))
+    ]
+    if not names:
+        return ""
+    return (
+        f"It has another Perplexity server: {', '.join(names)}. "
+        f"To use this app alone, remove that in {file.client.name}."
+    )
 
 
 def servers_to_move(files: Iterable[ServerList]) -> list[OldServer]:

@@ -1,6 +1,6 @@
 """Tells the state of each client from its file, our records and its last call."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from mcp_host.clients.backups import backups_of
 from mcp_host.clients.blocks import blocking_setting
 from mcp_host.clients.catalog import SERVER_NAME, ClientApp
-from mcp_host.clients.config_file import ServerList
+from mcp_host.clients.config_file import Place, ServerList
 from mcp_host.clients.discovery import files_of, known_clients
 from mcp_host.clients.entry import (
     HEADERS_KEYS,
@@ -24,10 +24,11 @@ from mcp_host.clients.entry import (
 )
 from mcp_host.clients.last_use import last_use
 from mcp_host.clients.locations import Computer, was_left
-from mcp_host.clients.old_servers import label, servers_to_move
+from mcp_host.clients.old_servers import holds_key, label, second_server_warning, servers_to_move
 from mcp_host.clients.projects import project_warnings
 from mcp_host.clients.records import Record, record_of
 from mcp_host.clients.server_cache import servers_in
+from mcp_host.clients.variables import variable_fields
 from mcp_host.errors import TrayError, as_tray_error
 from mcp_host.system import paths
 
@@ -58,6 +59,13 @@ class ClientStatus:
     has_backup: bool = False
     http_files: tuple[Path, ...] = ()  # those that hold an HTTP entry of ours now
     was_connected: bool = False  # by us, and not disconnected since
+    is_outdated: bool = False  # the entry works, but lacks something that a repair adds
+    warning: str = ""  # about something in its file that is no fault of the entry
+
+    @property
+    def shown_state(self) -> State:
+        """The state to show. The health goes by `state`, so an entry that works raises no alert."""
+        return State.NEEDS_REPAIR if self.is_outdated else self.state
 
     @property
     def server_with_key(self) -> str | None:
@@ -81,7 +89,7 @@ class ClientStatus:
     def is_for_connect_all(self) -> bool:
         if self.state is State.NOT_CONNECTED:
             return self.client.in_connect_all
-        return self.state is State.NEEDS_REPAIR
+        return self.shown_state is State.NEEDS_REPAIR
 
 
 class _Finding(NamedTuple):
@@ -108,6 +116,12 @@ def _status(client: ClientApp, computer: Computer) -> ClientStatus:
     state, detail, _ = max(findings, key=lambda found: list(State).index(found.state))
     files = [found.file for found in findings if found.file]
     ours = [file.entry for file in files if is_ours(file.entry)]
+    lacks = [_lack(file, computer) for file in files] if state is State.CONFIGURED else []
+    if lack := next(filter(None, lacks), ""):
+        detail = f"{lack} {detail}".rstrip()
+    warnings = (
+        warn(file) for file in files for warn in (second_server_warning, _saved_key_warning)
+    )
     used = last_use(client.caller_name) if state is State.CONFIGURED else None
     return ClientStatus(
         client,
@@ -124,6 +138,8 @@ def _status(client: ClientApp, computer: Computer) -> ClientStatus:
         has_backup=any(map(backups_of, places)),
         http_files=tuple(file.path for file in files if uses_http(file.entry)),
         was_connected=record.connected_at is not None,
+        is_outdated=bool(lack),
+        warning=" ".join(filter(None, dict.fromkeys(warnings))),
     )
 
 
@@ -181,7 +197,7 @@ def _bridge_fault(client: ClientApp, entry: Entry, computer: Computer) -> str:
     written = (entry.get("command"), entry["args"])
     if client.splits_command and " " in str(written[0]):
         return f"{client.name} cannot start a command with a space in its path."
-    # Earlier releases named the script, which still works unless the client is an AppImage.
+    # Earlier releases named the script, which is outdated but still works.
     forms = (bridge_entry(client, computer, p) for p in ((), paths.script_command()))
     if written not in ((form["command"], form["args"]) for form in forms):
         return "Its entry points to another copy of this app, or to one that moved."
@@ -189,3 +205,33 @@ def _bridge_fault(client: ClientApp, entry: Entry, computer: Computer) -> str:
     typed = {**entry, **client.stdio_fields} == {**client.stdio_fields, **entry}
     has_http_keys = entry.keys() & {*client.http_only, *HEADERS_KEYS}
     return "" if typed and not has_http_keys else "Its entry was altered."
+
+
+def _lack(file: ServerList, computer: Computer) -> str:
+    """Say what a repair would add to an entry that works, or else return ""."""
+    client, entry = file.client, file.entry
+    if uses_http(entry):
+        return ""
+    repaired = updated(client, entry, bridge_entry(client, computer))
+    if any(repaired[key] != entry.get(key) for key in variable_fields(client)):
+        lack = f"{client.name} withholds variables from it, such as an exported key or certificate"
+    elif any(repaired[key] != with_client_name(client, entry)[key] for key in ("command", "args")):
+        lack = f"it would not start if {client.name} set PYTHONHOME, as an AppImage does"
+    else:
+        return ""
+    # An allow list may name the present command, and then a repair would stop what works.
+    after: dict[Place, Entry] = {(client.servers_key, SERVER_NAME): repaired}
+    if blocking_setting(replace(file, by_place=after), computer):
+        return ""
+    return f"Its entry works, but is out of date: {lack}."
+
+
+def _saved_key_warning(file: ServerList) -> str:
+    """Warn of a key in place of our reference, since Gemini CLI saves references filled in."""
+    variables = file.entry.get("env") if is_ours(file.entry) else None
+    if not (file.client.withholds_secrets and holds_key(ascii(variables).encode())):
+        return ""
+    return (
+        "Its entry holds a key as plain text, which `gemini mcp add` can write there. "
+        "Put $PERPLEXITY_API_KEY in its place."
+    )

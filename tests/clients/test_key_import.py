@@ -163,3 +163,20 @@ def test_disconnect_also_says_that_its_backup_holds_a_key(command):
     given(CURSOR, {"search": OFFICIAL_SERVER})
     connect(CURSOR)
     assert "in the backup too" in command("disconnect", "cursor")[1]
+
+
+@pytest.mark.parametrize(
+    ("server", "is_named"),
+    [
+        (OFFICIAL_SERVER | {"env": {"PERPLEXITY_API_KEY": "${env:PERPLEXITY_API_KEY}"}}, True),
+        (OFFICIAL_SERVER | {"env": {}}, True),
+        (OFFICIAL_SERVER | {"env": {}, "disabled": True}, False),
+        (TASKS | {"env": {"PERPLEXITY_API_KEY": "${env:PERPLEXITY_API_KEY}"}}, False),
+        ({"url": "https://docs.perplexity.ai/mcp"}, False),
+    ],
+)
+def test_a_second_server_with_no_key_to_move_is_named_and_kept(command, server, is_named):
+    given(CURSOR, {"web": server})
+    for arguments in (["clients"], ["connect", "--all"], ["clients"]):
+        assert ("another Perplexity server: web." in command(*arguments)[1]) == is_named
+    assert servers_in(CURSOR)["web"] == server

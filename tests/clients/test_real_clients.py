@@ -11,6 +11,7 @@ from mcp_host.clients.status import status
 from mcp_host.system.endpoint import read_endpoint
 from support import needs
 from support.app import assert_cited
+from support.clients import entry_in, given
 from support.offline import PACKAGES, TRANSPORTS
 from support.processes import COMMAND, wait_for
 from support.upstream import KEY
@@ -103,6 +104,18 @@ def test_gemini_cli(offline, home, flags):
     offline.run(*COMMAND, "connect", "gemini", *flags)
     assert "- Connected" in offline.run(PACKAGES / ".bin/gemini", "mcp", "list")
     assert was_used("gemini")
+
+
+@pytest.mark.parametrize("key", [KEY, None], ids=["exported", "unset"])
+def test_gemini_cli_passes_on_an_exported_key(offline, home, key):
+    offline.run(*COMMAND, "connect", "gemini")
+    trusted = {str(offline.project): "TRUST_FOLDER"}
+    (home / ".gemini/trustedFolders.json").write_text(json.dumps(trusted))
+    recorder = {"command": "sh", "args": ["-c", "printenv PERPLEXITY_API_KEY > ~/seen"]}
+    given(CLIENTS["gemini"], {"perplexity": entry_in(CLIENTS["gemini"]) | recorder})
+    offline.env |= {"PERPLEXITY_API_KEY": key} if key else {}
+    offline.run(PACKAGES / ".bin/gemini", "mcp", "list")
+    assert (home / "seen").read_text().strip() == (key or "")
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from mcp_host.clients.connections import connect
 from support.app import call, stdio_client
 from support.clients import OFFICIAL_SERVER, entry_in, given, servers_in
 from support.keyrings import secrets_in
+from support.processes import COMMAND
 from support.upstream import KEY
 from support.window import press, words_on
 
@@ -146,6 +147,18 @@ def test_another_file_and_a_project_can_be_chosen(open_app, home):
     choose(page.rows["claude-code"], "Connect one project…")
     pick(page.rows["claude-code"], project)
     app.until(lambda: f"claude-code:{project}" in page.rows)
+
+
+def test_an_outdated_entry_is_repaired_and_a_second_server_is_named(open_app):
+    earlier = {"command": COMMAND[0], "args": ["bridge", "--client", "cursor"]}
+    given(CURSOR, {"perplexity": earlier, "web": OFFICIAL_SERVER | {"env": {}}})
+    app = open_app("clients")
+    cursor = listed(app).rows["cursor"]
+    assert cursor.button.text() == "Repair"
+    assert "another Perplexity server: web" in cursor.detail.text()
+    cursor.button.click()
+    app.until(lambda: cursor.button.text() == "Disconnect")
+    assert "-E" in entry_in(CURSOR)["args"]
 
 
 def test_a_connected_client_can_be_tested_and_a_blocked_one_says_why(open_app):

@@ -68,6 +68,8 @@ class ClientRow(QWidget):
     def show_status(self, status: ClientStatus, *, is_next_step: bool) -> None:
         self._status = status
         badge, _, action = _LOOKS[status.state]
+        if status.is_outdated:
+            action = "Repair"
         if self._offers_move and status.state is State.OTHER_SERVER:
             action = "Move key…"
         self._badge.show_icon(icons.badge(badge))
@@ -110,7 +112,7 @@ class ClientRow(QWidget):
 
     def _act(self) -> None:
         state = self._status.state
-        if self._status.has_right_entry:
+        if self._status.has_right_entry and not self._status.is_outdated:
             self._clients.disconnect_client(self._client)
         elif state is State.UNREADABLE:
             self._open_files()
@@ -136,7 +138,7 @@ class ClientRow(QWidget):
                 self.menu.addAction(text, action)
 
         is_free = status.state not in (State.UNREADABLE, State.OTHER_SERVER)
-        can_change = not status.has_right_entry and status.state is not State.UNREADABLE
+        can_change = status.shown_state not in (State.CONFIGURED, State.BLOCKED, State.UNREADABLE)
         offer("Preview the change", lambda: clients.preview(client), can_change)
         offer(
             "Connect the usual way" if status.http else "Connect over HTTP",
@@ -220,7 +222,7 @@ def _describe(status: ClientStatus) -> str:
         return "It uses another Perplexity server, with a key in plain text."
     if status.server_with_key is not None:
         words += "\nA Perplexity key is in its settings as plain text."
-    return words
+    return f"{words}\n{status.warning}".rstrip()
 
 
 def _when(moment: datetime) -> str:
