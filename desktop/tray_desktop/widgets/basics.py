@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QSize, Qt, QTimer
-from PySide6.QtGui import QIcon
+from PySide6.QtGui import QIcon, QKeyEvent
 from PySide6.QtWidgets import (
     QApplication,
     QBoxLayout,
@@ -16,9 +16,12 @@ from PySide6.QtWidgets import (
     QPushButton,
     QSizePolicy,
     QStyledItemDelegate,
+    QToolButton,
     QVBoxLayout,
     QWidget,
 )
+
+from tray_desktop.widgets.icons import symbol
 
 Box = TypeVar("Box", bound=QBoxLayout)
 Item = QWidget | QLayout | None  # None takes up the spare room
@@ -65,6 +68,31 @@ class Button(QPushButton):
         if role == "link":
             self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.clicked.connect(lambda: on_click())
+
+
+class IconButton(QToolButton):
+    """A flat button that shows only a symbol. Its name is also its tooltip."""
+
+    def __init__(
+        self, symbol_name: str, accessible_name: str, on_click: Callable[[], object]
+    ) -> None:
+        super().__init__()
+        self.setProperty("role", "icon")
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setIconSize(QSize(18, 18))
+        self.show_symbol(symbol_name, accessible_name)
+        self.clicked.connect(lambda: on_click())
+
+    def show_symbol(self, name: str, accessible_name: str, colour_name: str = "quiet") -> None:
+        self.setIcon(symbol(name, colour_name))
+        self.setAccessibleName(accessible_name)
+        self.setToolTip(accessible_name)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.click()
+        else:
+            super().keyPressEvent(event)
 
 
 class CopyButton(Button):

@@ -27,6 +27,9 @@ _COLOURS = {  # light, dark
     "good": ("#def3e6", "#1c3829"),
     "warning": ("#fcf0d2", "#40351a"),
     "danger": ("#c22b31", "#ff9296"),
+    "chip": ("#e6e8f0", "#383b46"),  # behind a citation's number
+    "doubt": ("#a35c00", "#f0b445"),  # marks what is worth a look
+    "match": ("#ffe58a", "#6b5514"),  # behind what a search found
     "series_1": ("#4652d6", "#7c88f5"),
     "series_2": ("#12a594", "#35c4b2"),
     "series_3": ("#e79d13", "#f0b445"),
@@ -74,7 +77,14 @@ def apply(application: QApplication, *, dark: bool) -> None:
             palette.setColor(QPalette.ColorGroup.Disabled, role, QColor(colours["disabled"]))
     application.setPalette(palette)
     points = application.font().pointSizeF()
-    sheet = Template(files("tray_resources").joinpath("window.qss").read_text(encoding="utf-8"))
+    sheet = Template(_style_sheets())
     sizes = {"title_points": round(points * 1.6), "headline_points": round(points * 1.3)}
     icons = str(files("tray_resources") / "icons").replace("\\", "/")
     application.setStyleSheet(sheet.substitute({**colours, **sizes}, icons=icons))
+
+
+def _style_sheets() -> str:
+    """Join every style sheet. window.qss comes first, so that the others can override it."""
+    sheets = [file for file in files("tray_resources").iterdir() if file.name.endswith(".qss")]
+    sheets.sort(key=lambda file: (file.name != "window.qss", file.name))
+    return "\n".join(file.read_text(encoding="utf-8") for file in sheets)

@@ -1,0 +1,33 @@
+"""The theme, and the symbols that follow it."""
+
+from PySide6.QtCore import QSize, Qt
+
+from tray_desktop.widgets import theme
+from tray_desktop.widgets.basics import IconButton
+from tray_desktop.widgets.icons import symbol
+
+
+def colours_in(picture):
+    image = picture.toImage()
+    places = ((x, y) for x in range(image.width()) for y in range(image.height()))
+    return {image.pixelColor(x, y).name() for x, y in places}
+
+
+def test_a_symbol_follows_the_theme_and_the_scale(qapp, qtbot):
+    button = IconButton("usage", "Usage", lambda: None)
+    qtbot.addWidget(button)
+    button.setIconSize(QSize(48, 48))
+    for dark in (True, False):
+        theme.apply(qapp, dark=dark)
+        assert theme.colour("quiet").name() in colours_in(button.grab())
+    assert symbol("usage").pixmap(QSize(20, 20), 2.0).size() == QSize(40, 40)
+
+
+def test_an_icon_button_works_by_keyboard(qtbot):
+    presses = []
+    button = IconButton("ask", "New question", lambda: presses.append(1))
+    qtbot.addWidget(button)
+    for key in (Qt.Key.Key_Return, Qt.Key.Key_Space):
+        qtbot.keyClick(button, key)
+    assert len(presses) == 2
+    assert button.toolTip() == button.accessibleName() == "New question"
