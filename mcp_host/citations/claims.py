@@ -1,7 +1,7 @@
 """Finds the sentences, list items and table rows of an answer that cite a source."""
 
 import re
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -39,9 +39,13 @@ def statements(
     markdown: str, sources: Container[int], is_late: Callable[[], bool]
 ) -> Iterator[Statement]:
     """Yield each claim, in the answer's order."""
+    return statements_in(parse(markdown, sources, is_late))
+
+
+def statements_in(blocks: Iterable["Token"]) -> Iterator[Statement]:
     headings: list[str] = []
     row: list[Statement] | None = None
-    for block in parse(markdown, sources, is_late):
+    for block in blocks:
         if block.type == "thead_open":
             headings = []
         elif block.type == "tr_open":
@@ -72,7 +76,7 @@ def _flattened(block: "Token") -> tuple[str, str, list[tuple[int, Marker]]]:
             continue
         text = " " if part.type.endswith("break") else part.content
         if part.type in ("text", "text_special"):
-            text = _TAG.sub(" ", text).replace("**", "")  # CommonMark misses bold in Chinese
+            text = _TAG.sub(" ", text)
             if following and following.type == "marker":
                 between_markers = markers and markers[-1][0] == length
                 text = "" if between_markers and _JOINER.fullmatch(text) else text.rstrip(" ")

@@ -33,6 +33,12 @@ _MATHS = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+_FORMULA = re.compile(
+    r"(?:\\\[(?=[^\]]*[\\=^_+<>](?!\]))|\$\$)((?:(?!\\\]|\$\$|\n\n).){1,1000})(?:\\\]|\$\$)[ .,]*$",
+    re.DOTALL | re.MULTILINE,
+)
+_FORMULA_LINES = 40
+_BOLD = re.compile(r"(?<!\*)\*\*(?!\*)")
 
 
 @dataclass(frozen=True)
@@ -133,6 +139,36 @@ def _maths_rule(state: "StateInline", silent: bool) -> bool:
     return True
 
 
+def _formula_rule(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
+    """Take a formula whole, since a line inside it may look like a list or an underline."""
+    if not state.src.startswith(("\\[", "$$"), state.bMarks[start] + state.tShift[start]):
+        return False
+    lines = state.getLines(start, min(start + _FORMULA_LINES, end), state.blkIndent, False)
+    if not (found := _FORMULA.match(lines.lstrip())):
+        return False
+    if not silent:
+        state.push("formula", "", 0).content = found[1]
+        state.line = start + found[0].count("\n") + 1
+    return True
+
+
+def _bold_rule(state: "StateInline", silent: bool) -> bool:
+    """Let `**` open and close beside punctuation. CommonMark does not, which fails in Chinese."""
+    from markdown_it.rules_inline.state_inline import Delimiter
+
+    if silent or not _BOLD.match(state.src, state.pos, state.posMax):
+        return False
+    before, after = state.src[state.pos - 1 : state.pos], state.src[state.pos + 2 : state.pos + 3]
+    for _ in "**":
+        state.push("text", "", 0).content = "*"
+        place = len(state.tokens) - 1
+        state.delimiters.append(
+            Delimiter(ord("*"), 2, place, -1, bool(after.strip()), bool(before.strip()))
+        )
+    state.pos += 2
+    return True
+
+
 @cache
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
@@ -140,8 +176,10 @@ def _parser() -> "MarkdownIt":
     parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
     parser.inline.ruler.before("escape", "maths", _maths_rule)
     parser.inline.ruler.after("link", "marker", _marker_rule)
+    parser.inline.ruler.before("emphasis", "bold", _bold_rule)
     within = ["paragraph", "reference", "blockquote", "list"]
     parser.block.ruler.before("table", "deadline", _deadline_rule, {"alt": within})
+    parser.block.ruler.after("fence", "formula", _formula_rule, {"alt": within})
     # The first parse compiles the rules, which two threads must not do at once.
     parser.parse(".", {"is_late": lambda: False})
     parser.core.ruler.enableOnly(["normalize", "block"])

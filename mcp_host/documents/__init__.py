@@ -1,0 +1,1 @@
+"""Answers as documents: parsed for the reader, and written as files to share."""
