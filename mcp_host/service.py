@@ -2,7 +2,7 @@
 
 import asyncio
 import gc
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -25,9 +25,10 @@ from mcp_host.formatting.export import export
 from mcp_host.install import autostart, claude_hook
 from mcp_host.models.caller import WINDOW
 from mcp_host.models.health import Health
+from mcp_host.models.library import Entry, Listing
 from mcp_host.models.modes import mode_info
 from mcp_host.models.question import Question
-from mcp_host.models.run import Run, Selection, Thread
+from mcp_host.models.run import Marks, Run, Selection, Thread
 from mcp_host.models.spend import Totals, UsageReport
 from mcp_host.system.instance import Instance
 from mcp_host.system.logs import latest_lines
@@ -107,6 +108,32 @@ class Service:
 
     def search_history(self, selection: Selection, limit: int) -> Future[list[Thread]]:
         return self._submit(lambda core: core.history.threads(selection, limit))
+
+    def list_threads(self, selection: Selection, limit: int, before: int = 0) -> Future[Listing]:
+        return self._submit(lambda core: core.history.listing(selection, limit, before))
+
+    def reread_threads(self, listed: Sequence[Entry], selection: Selection) -> Future[list[Entry]]:
+        return self._submit(lambda core: core.history.reread(listed, selection))
+
+    def marks_of(self, run_id: str) -> Future[Marks]:
+        return self._submit(lambda core: core.history.marks_of(run_id))
+
+    def mark_thread(
+        self,
+        run_id: str,
+        *,
+        starred: bool | None = None,
+        title: str | None = None,
+        labels: Sequence[str] | None = None,
+    ) -> Future[Marks]:
+        """Star, rename or label that run's thread. None leaves a field alone."""
+        return self._submit(
+            lambda core: core.history.mark(run_id, starred=starred, title=title, labels=labels)
+        )
+
+    def history_labels(self) -> Future[list[str]]:
+        """List the labels in use, the most used first."""
+        return self._submit(lambda core: core.history.labels())
 
     def thread_of(self, run_id: str) -> Future[list[Run]]:
         return self._submit(lambda core: core.history.thread_of(run_id))

@@ -112,6 +112,15 @@ class Thread:
 
 
 @dataclass(frozen=True)
+class Marks:
+    """What the person has added to a thread."""
+
+    starred: bool = False
+    title: str = ""  # empty means that the first question names the thread
+    labels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Selection:
     """A search of the history. A field that is left empty matches everything."""
 
@@ -120,3 +129,7 @@ class Selection:
     client: str = ""
     outcome: str = ""
     answers_only: bool = False
+    since: float = 0  # asked at this time or later
+    until: float = 0  # asked before this time
+    starred: bool = False
+    label: str = ""

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from mcp_host.models.run import Run
+from mcp_host.store import marks
 
 # A failure may quote the question, a fingerprint would confirm a guess at it, and the upstream id
 # would fetch it from Perplexity again.
@@ -21,7 +22,7 @@ def delete_runs(connection: sqlite3.Connection, condition: str, *parameters: obj
     """Delete the finished runs that match, and return their count. A running one stays.
 
     An answer's deep checks quote it, so they go with it, and it stays while one is running.
-    `condition` numbers its parameters, as `?1`.
+    A thread's marks go with its last run. `condition` numbers its parameters, as `?1`.
     """
     in_use = "SELECT checked_id FROM runs WHERE outcome = 'running'"
     ids = f"SELECT id FROM runs WHERE {condition} AND outcome != 'running' AND id NOT IN ({in_use})"
@@ -32,7 +33,10 @@ def delete_runs(connection: sqlite3.Connection, condition: str, *parameters: obj
     indexed = connection.execute(f"DELETE FROM run_text WHERE rowid IN {chosen}", parameters)
     if indexed.rowcount:  # the index keeps a deleted row's words until it is rewritten
         connection.execute("INSERT INTO run_text (run_text) VALUES ('optimize')")
-    return connection.execute(f"DELETE FROM runs WHERE number IN {chosen}", parameters).rowcount
+    count = connection.execute(f"DELETE FROM runs WHERE number IN {chosen}", parameters).rowcount
+    if count:
+        marks.delete_orphans(connection)
+    return count
 
 
 def erase_uncollected(connection: sqlite3.Connection, finished_before: float) -> int:

@@ -1,16 +1,17 @@
-"""Searches, sums and deletes past runs."""
+"""Searches, sums, marks and deletes past runs."""
 
 import sqlite3
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import closing
 from datetime import date, timedelta
 from functools import partial
 
 from mcp_host.errors import Busy
-from mcp_host.models.run import Run, Selection, Thread
+from mcp_host.models.library import Entry, Listing
+from mcp_host.models.run import Marks, Run, Selection, Thread
 from mcp_host.models.spend import UsageReport
-from mcp_host.store import deletion, run_rows, spend, text_index, threads
+from mcp_host.store import deletion, entries, marks, run_rows, spend, text_index, threads
 from mcp_host.store.database import Database, Work
 
 DAY_SECONDS = 86_400
@@ -41,6 +42,54 @@ class History:
                 return threads.grouped(db, matches, limit)
 
         return await self._database.read(read)
+
+    async def listing(self, selection: Selection, limit: int, before: int = 0) -> Listing:
+        """Return a page of the threads in which a turn matches, those with the newest match first.
+
+        A thread with matches on both sides of `before` is on an earlier page too.
+        """
+        clauses, values = _clauses(selection, below=before, turns_only=True)
+
+        def read(db: sqlite3.Connection) -> Listing:
+            query = f"SELECT number, id, thread FROM runs {clauses}"
+            with closing(db.execute(query, values)) as matches:
+                return entries.listing(db, matches, selection, limit)
+
+        return await self._database.read(read)
+
+    async def reread(self, listed: Sequence[Entry], selection: Selection) -> list[Entry]:
+        """Return those entries as they are now, whether or not they still match, unless deleted."""
+
+        def read(db: sqlite3.Connection) -> list[Entry]:
+            with db:
+                db.execute("BEGIN")
+                now = [entries.entry(db, old.thread_id, old.match_id, selection) for old in listed]
+            return [entry for entry in now if entry]
+
+        return await self._database.read(read)
+
+    async def marks_of(self, run_id: str) -> Marks:
+        """Return the marks of that run's thread."""
+        return await self._database.read(lambda db: marks.read(db, marks.thread_for(db, run_id)))
+
+    async def mark(
+        self,
+        run_id: str,
+        *,
+        starred: bool | None = None,
+        title: str | None = None,
+        labels: Sequence[str] | None = None,
+    ) -> Marks:
+        """Change the marks of that run's thread. None leaves a field alone.
+
+        Raises UnknownRun, or InvalidInput for a title or labels past their limits.
+        """
+        return await self._database.write(
+            lambda db: marks.change(db, run_id, starred, title, labels)
+        )
+
+    async def labels(self) -> list[str]:
+        return await self._database.read(marks.labels_in_use)
 
     async def thread_of(self, run_id: str) -> list[Run]:
         """Return all the runs of that run's thread, oldest first."""
@@ -85,7 +134,11 @@ class History:
         return await self._erase(delete)
 
     async def delete_all(self) -> int:
-        return await self._erase(lambda db: deletion.delete_runs(db, "1"))
+        def delete(db: sqlite3.Connection) -> int:
+            db.execute("DELETE FROM marks")  # also those of a thread that is still running
+            return deletion.delete_runs(db, "1")
+
+        return await self._erase(delete)
 
     async def expire(self, history_days: int, ahead_seconds: float) -> None:
         """Delete what is too old, or will be within `ahead_seconds`, when this is next called."""
@@ -95,7 +148,8 @@ class History:
         )
         if history_days:
             oldest = now - history_days * DAY_SECONDS
-            await self._erase(lambda db: deletion.delete_runs(db, "finished_at < ?1", oldest))
+            expired = f"finished_at < ?1 AND {marks.NOT_STARRED}"
+            await self._erase(lambda db: deletion.delete_runs(db, expired, oldest))
 
     async def _erase(self, work: Work[int]) -> int:
         if count := await self._database.write(work):
@@ -103,7 +157,9 @@ class History:
         return count
 
 
-def _clauses(selection: Selection, before: Run | None = None) -> tuple[str, list[object]]:
+def _clauses(
+    selection: Selection, before: Run | None = None, *, below: int = 0, turns_only: bool = False
+) -> tuple[str, list[object]]:
     """Build all that follows `FROM runs` in a search, and its values."""
     expression = text_index.match_expression(selection.words)
     if selection.words.strip() and not expression:
@@ -113,10 +169,17 @@ def _clauses(selection: Selection, before: Run | None = None) -> tuple[str, list
         "run_text MATCH ?": expression,
         f"{number} < (SELECT number FROM runs WHERE id = ?)": before and before.id,
         "? AND answer IS NOT NULL AND NOT private AND +mode != 'check'": selection.answers_only,
+        f"{number} < ?": below,
+        "? AND +mode != 'check'": turns_only,
+        "+started_at >= ?": selection.since,
+        "+started_at < ?": selection.until,
+        f"? AND {threads.THREAD_ID} IN ({marks.STARRED})": selection.starred,
+        f"{threads.THREAD_ID} IN ({marks.LABELLED})": selection.label,
         "+mode = ?": selection.mode,
         "client = ?": selection.client,
         "+outcome = ?": selection.outcome,
     }
     used = {condition: value for condition, value in conditions.items() if value}
     join = "JOIN run_text ON run_text.rowid = number" if expression else ""
-    return f"{join} WHERE {' AND '.join(used) or 1} ORDER BY {number} DESC", [*used.values()]
+    where = " AND ".join(used) or "1"
+    return f"INDEXED BY listing {join} WHERE {where} ORDER BY {number} DESC", [*used.values()]

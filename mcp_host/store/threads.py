@@ -8,6 +8,7 @@ from mcp_host.store import run_rows
 
 # The last part lets SQLite use the partial index.
 IN_THREAD = "(id = ?1 OR (thread = ?1 AND thread != ''))"
+THREAD_ID = "iif(runs.thread = '', runs.id, runs.thread)"
 
 
 def thread_id_of(connection: sqlite3.Connection, run_id: str) -> str:

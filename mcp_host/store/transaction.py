@@ -8,7 +8,7 @@ from typing import NamedTuple
 from mcp_host.errors import HistoryUnavailable
 from mcp_host.models.run import Outcome, Run
 from mcp_host.models.spend import Totals
-from mcp_host.store import run_rows, spend, text_index
+from mcp_host.store import marks, run_rows, spend, text_index
 from mcp_host.store.database import Database
 from mcp_host.store.deletion import ERASE_TEXT
 
@@ -63,7 +63,7 @@ class Transaction:
             spend.add(self._db, spend.day_of(run), run.mode, run.client, spend.totals_of(run))
             spend.record_cost(self._db, run)
             if number and not run.private:
-                text_index.add(self._db, number, run)
+                text_index.add(self._db, number, run, marks.read(self._db, run.thread_id))
 
     def mark_sent(self, run: Run) -> None:
         update = "UPDATE runs SET sent = 1, expected_usd = ? WHERE id = ?"

@@ -1,0 +1,109 @@
+"""Sums a thread up as one row of the Library, without reading its answers whole."""
+
+import json
+import sqlite3
+from collections.abc import Iterable
+
+from mcp_host.models.library import Entry, Listing
+from mcp_host.models.run import CostKind, Outcome, Selection
+from mcp_host.models.spend import Totals
+from mcp_host.store import marks, snippets
+from mcp_host.store.threads import IN_THREAD
+
+_QUESTION_CHARACTERS = 400
+_OPENING_CHARACTERS = 4000
+_SEARCHED_CHARACTERS = 100_000  # a regular expression holds every thread up while it runs
+_FACTS = "number, id, mode, client, started_at, outcome, private, cost_usd, cost_kind"
+_TEXTS = """SELECT substr(question, 1, ?2), substr(json_extract(answer, '$.text'), 1, ?2),
+    json_extract(answer, '$.sources'), json_extract(failure, '$.what') FROM runs WHERE id = ?1"""
+
+
+def listing(
+    connection: sqlite3.Connection, matches: Iterable[sqlite3.Row], selection: Selection, limit: int
+) -> Listing:
+    """Make an entry for each thread among the matches, which are rows of number, id and thread."""
+    entries: dict[str, Entry] = {}
+    for number, run_id, thread in matches:
+        if (thread_id := thread or run_id) not in entries:
+            if len(entries) == limit:
+                return Listing(tuple(entries.values()), number + 1)
+            if found := entry(connection, thread_id, run_id, selection):
+                entries[thread_id] = found
+    return Listing(tuple(entries.values()), 0)
+
+
+def entry(
+    connection: sqlite3.Connection, thread_id: str, match_id: str, selection: Selection
+) -> Entry | None:
+    """Sum the thread up, or return None if it is gone."""
+    query = f"SELECT {_FACTS} FROM runs WHERE {IN_THREAD} ORDER BY +number"
+    if not (turns := connection.execute(query, (thread_id,)).fetchall()):
+        return None
+    checks = connection.execute(
+        f"SELECT {_FACTS} FROM runs WHERE checked_id != '' "
+        f"AND checked_id IN (SELECT id FROM runs WHERE {IN_THREAD})",
+        (thread_id,),
+    ).fetchall()
+    first, match = turns[0], next((turn for turn in turns if turn["id"] == match_id), turns[-1])
+    start = "SELECT substr(question, 1, ?) FROM runs WHERE id = ?"
+    [question] = connection.execute(start, (_QUESTION_CHARACTERS, first["id"])).fetchone()
+    thread_marks = marks.read(connection, thread_id)
+    is_title = match is first and not thread_marks.title
+    found = _passage(connection, match["id"], selection.words, question_is_shown=is_title)
+    is_running = any(turn["outcome"] == Outcome.RUNNING for turn in turns)
+    outcome = next((each for each in Outcome if each == match["outcome"]), Outcome.INCOMPLETE)
+    outcome = Outcome.RUNNING if is_running and not selection.outcome else outcome
+    # A failure is explained on the row. Otherwise the first answer says what the thread is about.
+    described = first if outcome in (Outcome.ANSWERED, Outcome.RUNNING) else match
+    return Entry(
+        thread_id=thread_id,
+        first_id=first["id"],
+        match_id=match["id"],
+        position=match["number"],
+        question=question,
+        private=bool(first["private"]),
+        marks=thread_marks,
+        mode=selection.mode or first["mode"],
+        clients=tuple(dict.fromkeys(turn["client"] for turn in turns)),
+        asked_at=match["started_at"],
+        outcome=outcome,
+        turns=len(turns),
+        cost=_cost([run for run in (*turns, *checks) if run["outcome"] != Outcome.RUNNING]),
+        snippet=found or _opening(connection, described["id"]),
+        opens_at=(match if found else first)["id"],
+    )
+
+
+def _cost(runs: list[sqlite3.Row]) -> Totals:
+    known = [(run["cost_kind"], run["cost_usd"] or 0) for run in runs]
+    return Totals(
+        calls=sum(kind != CostKind.FREE for kind, _ in known),
+        unknown_calls=sum(kind == CostKind.UNKNOWN for kind, _ in known),
+        cost_usd=round(sum(usd for _, usd in known), 8),
+        estimated_usd=sum(usd for kind, usd in known if kind == CostKind.ESTIMATED),
+    )
+
+
+def _opening(connection: sqlite3.Connection, run_id: str) -> str:
+    _, text, sources, failure = connection.execute(_TEXTS, (run_id, _OPENING_CHARACTERS)).fetchone()
+    return snippets.opening(text or failure or " · ".join(s["title"] for s in _parsed(sources)))
+
+
+def _passage(
+    connection: sqlite3.Connection, run_id: str, words: str, *, question_is_shown: bool
+) -> str:
+    if not words.strip():
+        return ""
+    row = connection.execute(_TEXTS, (run_id, _SEARCHED_CHARACTERS)).fetchone()
+    question, text, sources = row[0] or "", row[1] or "", _parsed(row[2])
+    listed = " · ".join(f"{s['title']} {'' if text else s['snippet']} {s['url']}" for s in sources)
+    texts = [text, listed[:_SEARCHED_CHARACTERS]]
+    # A row has room for the start of a question only.
+    is_repeated = question_is_shown and len(question) < 60
+    if not is_repeated:
+        texts.insert(len(texts) if question_is_shown else 0, question)
+    return snippets.around(words, texts)
+
+
+def _parsed(sources: str | None) -> list[dict[str, str]]:
+    return [{"title": "", "snippet": "", "url": ""} | each for each in json.loads(sources or "[]")]
