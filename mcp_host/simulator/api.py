@@ -83,17 +83,21 @@ class Simulator:
         previous = self.runs.get(as_text(body.get("previous_response_id")))
         if "previous_response_id" in body and not (previous and previous.status == "completed"):
             raise rules.unexplained()
-        run = Run(body, previous, self.pages)
+        run = self._start_run(body, previous)
         self.runs[run.id] = run
         if len(self.runs) > _RUNS_KEPT:
             del self.runs[next(iter(self.runs))]
-        run.start(self.run_seconds.get(run.effort, 0))
         if body.get("stream"):
             return _event_stream(_cancel_on_disconnect(run))
         if not run.background:
             async for _ in run.events():
                 pass
         return JSONResponse(run.snapshot())
+
+    def _start_run(self, body: Json, previous: Run | None) -> Run:
+        run = Run(body, previous, self.pages)
+        run.start(self.run_seconds.get(run.effort, 0))
+        return run
 
     async def _retrieve(self, request: Request) -> Response:
         run = self._find(request)
@@ -121,11 +125,17 @@ class Simulator:
         query = as_text(body["query"]) or " ".join(body["query"])
         count = min(body.get("max_results", 10), 5) if query.strip() else 0
         domains = [as_text(domain) for domain in as_list(body.get("search_domain_filter"))]
-        results = content.pages(query, count, domains)
+        results = self._search_results(query, count, domains)
         return JSONResponse({"id": str(uuid.uuid4()), "results": results})
 
+    def _search_results(self, query: str, count: int, domains: list[str]) -> list[Json]:
+        return content.pages(query, count, domains)
+
     async def _decide(self, request: Request) -> Response:
-        return JSONResponse(decisions.decide(await _body(request)))
+        return JSONResponse(await self._decisions(await _body(request)))
+
+    async def _decisions(self, body: Json) -> Json:
+        return decisions.decide(body)
 
     async def _chat(self, request: Request) -> Response:
         body = await _body(request)

@@ -1,14 +1,23 @@
-"""Points the app at the built-in simulator, and away from the real key."""
+"""The demo: the built-in simulator in place of the real key, and a history to start with."""
 
+import asyncio
+import math
+import os
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from mcp_host.config.credentials import VARIABLES
 from mcp_host.config.sources import Configuration
-from mcp_host.simulator.api import Simulator
+from mcp_host.errors import HistoryUnavailable, SettingsError
+from mcp_host.simulator.demo_api import DemoSimulator
+from mcp_host.simulator.past_runs import past_threads
+from mcp_host.store.journal import Journal
+from mcp_host.store.transaction import Transaction
 from mcp_host.system.listener import Listener, bind
 
 _KEY = "demo-key-for-the-simulator"
-_RUN_SECONDS = {"fast": 0.3, "medium": 1.5, "high": 4.0}
+PACE_VARIABLE = "PERPLEXITY_TRAY_DEMO_PACE"  # multiplies every wait, so 0 answers at once
 
 
 class Demo:
@@ -17,8 +26,25 @@ class Demo:
     note = "Demo: this is simulated by Perplexity Tray, and is not a real answer."
 
     async def start(self) -> None:
-        app = Simulator(_KEY, _RUN_SECONDS).app
-        self._listener = await Listener.start(app, bind("127.0.0.1", 0))
+        simulator = await asyncio.to_thread(DemoSimulator, _KEY, _pace())  # it reads files
+        self._listener = await Listener.start(simulator.app, bind("127.0.0.1", 0))
+
+    async def fill_history(self, folder: Path, journal: Journal) -> None:
+        """Add the sample threads, once: a file records that, so that deleted ones stay deleted."""
+        done = folder / "samples-added"
+        if done.exists():
+            return
+        threads = past_threads(self.note)
+
+        def save(stored: Transaction) -> None:
+            for _, runs in threads:
+                for run in runs:
+                    stored.save(run)
+
+        # The health reports a history that cannot be written, and the next start tries again.
+        with suppress(HistoryUnavailable, OSError):
+            await journal.write(save)
+            done.touch()
 
     async def stop(self) -> None:
         await self._listener.stop()
@@ -31,3 +57,10 @@ class Demo:
             overrides={**real.overrides, **dict.fromkeys(fixed, "--demo")},
             environment={**real.environment, **dict.fromkeys(VARIABLES.values(), _KEY)},
         )
+
+
+def _pace() -> float:
+    with suppress(ValueError):
+        if 0 <= (pace := float(os.environ.get(PACE_VARIABLE) or 1)) < math.inf:
+            return pace
+    raise SettingsError(f"{PACE_VARIABLE} is not a number of 0 or more.", "Correct or unset it.")

@@ -13,6 +13,7 @@ from mcp_host.upstream.wire import Json, as_list, as_object, as_objects, as_text
 _COST_USD = {"fast": 0.00164, "low": 0.003, "medium": 0.02, "high": 0.62, "xhigh": 2.5}
 _PAGE_USD = 0.0012
 _SEARCHES = {"medium": 2, "high": 3, "xhigh": 3}
+_MESSAGE = {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed"}
 
 
 class Run:
@@ -124,24 +125,33 @@ class Run:
                 for n in (0, 1)
             ]
             self.results += results
-            self._emit("reasoning.search_results", results=results)
-            self._add_item({"type": "search_results", "queries": queries, "results": results})
+            self._found(queries, results)
         if self.effort != "fast":  # the only level without the tool
             self._fetch()
         marker = "[{}]" if self.effort == "fast" else "[web:{}]"
         text = content.answer_text(self.query, *map(marker.format, (1, results[-1]["id"])))
         self._write(content.json_text(self._format) if self._format else text)
 
+    def _found(self, queries: list[str], results: list[Json]) -> None:
+        self._emit("reasoning.search_results", results=results)
+        self._add_item({"type": "search_results", "queries": queries, "results": results})
+
     def _write(self, text: str) -> None:
-        message = {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed"}
-        index = len(self._output)
-        place = {"item_id": "msg_1", "output_index": index, "content_index": 0}
-        self._emit("output_item.added", item={**message, "content": []}, output_index=index)
+        place = self._begin_message()
         for word in content.words(text):
             self._emit("output_text.delta", **place, delta=word)
+        self._end_message(place, text)
+
+    def _begin_message(self) -> Json:
+        """Announce the answer, and return the fields that place each piece of it."""
+        index = len(self._output)
+        self._emit("output_item.added", item={**_MESSAGE, "content": []}, output_index=index)
+        return {"item_id": "msg_1", "output_index": index, "content_index": 0}
+
+    def _end_message(self, place: Json, text: str) -> None:
         self._emit("output_text.done", **place, text=text)
         part = {"type": "output_text", "text": text, "annotations": []}
-        self._add_item({**message, "content": [part]})
+        self._add_item({**_MESSAGE, "content": [part]})
 
     def _add_item(self, item: Json) -> None:
         self._emit("output_item.done", item=item, output_index=len(self._output))

@@ -124,7 +124,8 @@ def test_an_answer_is_kept_when_nobody_reads_the_progress(upstream, processes):
     assert_cited("perplexity_ask", asking.stdout.read())
 
 
-def test_the_demo_marks_every_answer_and_keeps_apart(upstream, processes, home):
+def test_the_demo_marks_every_answer_and_keeps_apart(upstream, processes, monkeypatch):
+    monkeypatch.setenv("PERPLEXITY_TRAY_DEMO_PACE", "0")
     server = processes.serve(
         "--demo", "--port", "0", PERPLEXITY_API_KEY=KEY, PERPLEXITY_BASE_URL=upstream.url
     )
@@ -133,7 +134,8 @@ def test_the_demo_marks_every_answer_and_keeps_apart(upstream, processes, home):
         assert text.startswith("[Demo: ")
         assert_cited(tool, text)
     assert upstream.requests == []
-    assert len(json.loads(run("history", "--demo", "--json").stdout)) == 4
+    listed = json.loads(run("history", "--demo", "--json").stdout)
+    assert [entry["question"] for entry in listed].count("Tides?") == 4
     assert json.loads(run("history", "--json").stdout) == []
 
 

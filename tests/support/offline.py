@@ -25,6 +25,7 @@ class Offline:
         self.project.mkdir()
         self.env = {name: os.environ[name] for name in ("HOME", "PYTHON_KEYRING_BACKEND")}
         self.env["PATH"] = os.pathsep.join([str(Path(COMMAND[0]).parent), os.environ["PATH"]])
+        self.env["PERPLEXITY_TRAY_DEMO_PACE"] = "0"
         script = "ip link set lo up && echo ready && exec cat"
         holder = processes.start(["unshare", "-rn", "sh", "-c", script], **PIPES)
         if holder.stdout.readline() != "ready\n":

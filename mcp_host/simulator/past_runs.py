@@ -1,0 +1,54 @@
+"""The threads with which the demo's history starts."""
+
+import hashlib
+from datetime import date, datetime, timedelta
+
+from mcp_host.errors import cancelled_error
+from mcp_host.models.caller import WINDOW
+from mcp_host.models.question import Answer, Message, Question, Source
+from mcp_host.models.run import CostKind, Failure, Outcome, Run
+from mcp_host.simulator.topics import Entry, Topic, topics
+
+_SECONDS_BETWEEN_TURNS = 95
+
+
+def past_threads(note: str) -> list[tuple[Entry, list[Run]]]:
+    """Return each thread's runs, oldest first. `note` goes with every answer."""
+    threads = [(t.history, _runs(t, t.history, note)) for t in topics() if t.history]
+    return sorted(threads, key=lambda thread: thread[1][0].started_at)
+
+
+def _runs(topic: Topic, entry: Entry, note: str) -> list[Run]:
+    day = date.today() - timedelta(days=entry.days_ago)
+    started = datetime.combine(day, entry.at).timestamp()
+    stop = cancelled_error()
+    stopped = Failure(stop.code, stop.what, stop.remedy, stop.retry_can_help)
+    runs: list[Run] = []
+    for turn in topic.turns:
+        pages = enumerate(topic.pages_of(turn), 1)
+        sources = tuple(
+            Source(n, page.url, page.title, page.excerpt, page.date) for n, page in pages
+        )
+        answer = Answer(turn.mode, turn.answer.strip(), sources, (note,)) if sources else None
+        asked = (Message("user", turn.question),)
+        runs.append(
+            Run(
+                # With fixed ids, processes that start together still save each run once.
+                id=f"run_{hashlib.sha256(turn.question.encode()).hexdigest()[:12]}",
+                mode=turn.mode,
+                client=WINDOW.id if entry.client == "window" else entry.client,
+                question=turn.question,
+                started_at=started,
+                request=Question(turn.mode, asked, follow_up=runs[-1].id if runs else ""),
+                thread=runs[0].id if runs else "",
+                outcome=Outcome.ANSWERED if answer else Outcome.CANCELLED,
+                finished_at=started + turn.seconds,
+                answer=answer,
+                failure=None if answer else stopped,
+                cost_usd=turn.cost_usd,
+                cost_kind=CostKind.REPORTED,
+                collected=True,
+            )
+        )
+        started += turn.seconds + _SECONDS_BETWEEN_TURNS
+    return runs

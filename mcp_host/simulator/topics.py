@@ -1,0 +1,77 @@
+"""The demo's written content. Each file in `samples/` is one topic: a thread and its sources."""
+
+import tomllib
+from dataclasses import dataclass, field
+from datetime import time
+from functools import cache
+from importlib.resources import files
+
+from pydantic import TypeAdapter
+
+from mcp_host.models.modes import Mode
+from mcp_host.upstream.wire import Json
+
+
+@dataclass(frozen=True)
+class Page:
+    """A made-up web page."""
+
+    url: str
+    title: str
+    date: str
+    excerpt: str
+
+    @property
+    def result(self) -> Json:
+        """The page as the API lists it."""
+        return {"url": self.url, "title": self.title, "date": self.date, "snippet": self.excerpt}
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A question and its answer, whose markers count from 1 along `sources`."""
+
+    question: str
+    mode: Mode = Mode.ASK
+    cues: tuple[str, ...] = ()  # a follow-up in which a word starts with one of these gets it too
+    searches: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+    answer: str = ""
+    # What the history says that it took.
+    seconds: float = 0
+    cost_usd: float = 0
+
+
+@dataclass(frozen=True)
+class Entry:
+    """How a topic appears in the demo's first history."""
+
+    client: str
+    days_ago: int
+    at: time
+    starred: bool = False
+    title: str = ""
+    labels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Topic:
+    """A first question, its follow-ups, and the pages that they cite."""
+
+    turns: tuple[Turn, ...]
+    sources: dict[str, Page] = field(default_factory=dict)
+    history: Entry | None = None
+
+    def pages_of(self, turn: Turn) -> list[Page]:
+        return [self.sources[name] for name in turn.sources]
+
+
+@cache
+def topics() -> tuple[Topic, ...]:
+    read = TypeAdapter(Topic).validate_python
+    samples = sorted((files("mcp_host.simulator") / "samples").iterdir(), key=str)
+    return tuple(
+        read(tomllib.loads(sample.read_text("utf-8")))
+        for sample in samples
+        if sample.name.endswith(".toml")
+    )
