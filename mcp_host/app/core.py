@@ -112,7 +112,7 @@ class Core:
             allow_enough_sockets()
         if self._demo:
             await self._demo.start()
-            await self._demo.fill_history(self.sources.folder, self.journal)
+            await self._demo.fill_history(self.sources.folder, self.journal, self.history)
         await self.settings.reload()
         return self
 

@@ -12,6 +12,7 @@ from mcp_host.config.sources import Configuration
 from mcp_host.errors import HistoryUnavailable, SettingsError
 from mcp_host.simulator.demo_api import DemoSimulator
 from mcp_host.simulator.past_runs import past_threads
+from mcp_host.store.history import History
 from mcp_host.store.journal import Journal
 from mcp_host.store.transaction import Transaction
 from mcp_host.system.listener import Listener, bind
@@ -29,7 +30,7 @@ class Demo:
         simulator = await asyncio.to_thread(DemoSimulator, _KEY, _pace())  # it reads files
         self._listener = await Listener.start(simulator.app, bind("127.0.0.1", 0))
 
-    async def fill_history(self, folder: Path, journal: Journal) -> None:
+    async def fill_history(self, folder: Path, journal: Journal, history: History) -> None:
         """Add the sample threads, once: a file records that, so that deleted ones stay deleted."""
         done = folder / "samples-added"
         if done.exists():
@@ -44,6 +45,11 @@ class Demo:
         # The health reports a history that cannot be written, and the next start tries again.
         with suppress(HistoryUnavailable, OSError):
             await journal.write(save)
+            for entry, runs in threads:
+                if marks := entry.marks:
+                    await history.mark(
+                        runs[0].id, starred=marks.starred, title=marks.title, labels=marks.labels
+                    )
             done.touch()
 
     async def stop(self) -> None:

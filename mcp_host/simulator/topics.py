@@ -9,6 +9,7 @@ from importlib.resources import files
 from pydantic import TypeAdapter
 
 from mcp_host.models.modes import Mode
+from mcp_host.models.run import Marks
 from mcp_host.upstream.wire import Json
 
 
@@ -49,9 +50,7 @@ class Entry:
     client: str
     days_ago: int
     at: time
-    starred: bool = False
-    title: str = ""
-    labels: tuple[str, ...] = ()
+    marks: Marks | None = None
 
 
 @dataclass(frozen=True)

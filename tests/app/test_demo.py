@@ -77,6 +77,10 @@ async def test_the_first_history_is_varied_and_says_that_it_is_simulated(core):
     assert set(usage.by_client) == {"claude-desktop", "claude-code", "cursor", "vscode", WINDOW.id}
     assert (usage.total.calls, len(usage.by_day)) == (len(runs), 10)
     assert [run.client for run in await saved(core, "jitter")] == ["cursor"]
+    starred = await core.history.search(Selection(starred=True), 100)
+    titles = {(await core.history.marks_of(run.id)).title for run in starred}
+    assert titles == {"", "Cooling the town centre"}
+    assert sorted(await core.history.labels()) == ["Council talk", "Home", "Work"]
 
 
 async def test_the_samples_are_added_once_and_stay_deleted():
