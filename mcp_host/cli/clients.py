@@ -68,7 +68,7 @@ def run_list(arguments: argparse.Namespace) -> int:
             notes.append(f"({found.server_with_key} has a key in the file: see connect --move-key)")
         if found.warning:
             notes.append(f"({found.warning})")
-        print(f"{found.client.id:17} {found.shown_state:14}", *notes)
+        print(f"{found.client.id:17} {found.state:14}", *notes)
     return 0
 
 
@@ -76,7 +76,8 @@ def _as_json(found: "ClientStatus") -> dict[str, object]:
     return {
         "id": found.client.id,
         "name": found.client.name,
-        "state": found.shown_state,
+        "state": found.state,
+        "outdated": found.is_outdated,
         "detail": found.detail,
         "files": found.files,
         "http": found.http,

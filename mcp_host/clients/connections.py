@@ -95,7 +95,7 @@ def connect_all(action: Action | None = None, *, replacing: bool = False) -> dic
 
 
 def repair_all() -> dict[str, Outcome]:
-    return _for_each((s for s in all_statuses() if s.shown_state is State.NEEDS_REPAIR), _connect)
+    return _for_each((s for s in all_statuses() if s.gains_by_repair), _connect)
 
 
 def rotate_token() -> dict[str, Outcome]:

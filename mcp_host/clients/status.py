@@ -63,9 +63,8 @@ class ClientStatus:
     warning: str = ""  # about something in its file that is no fault of the entry
 
     @property
-    def shown_state(self) -> State:
-        """The state to show. The health goes by `state`, so an entry that works raises no alert."""
-        return State.NEEDS_REPAIR if self.is_outdated else self.state
+    def gains_by_repair(self) -> bool:
+        return self.is_outdated or self.state is State.NEEDS_REPAIR
 
     @property
     def server_with_key(self) -> str | None:
@@ -89,7 +88,7 @@ class ClientStatus:
     def is_for_connect_all(self) -> bool:
         if self.state is State.NOT_CONNECTED:
             return self.client.in_connect_all
-        return self.shown_state is State.NEEDS_REPAIR
+        return self.gains_by_repair
 
 
 class _Finding(NamedTuple):

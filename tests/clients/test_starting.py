@@ -70,7 +70,7 @@ def test_the_entry_starts_with_an_appimages_python_variables(home):
     script = {"command": COMMAND[0], "args": ["bridge"]}
     assert "encodings" in version_from(script, **leaked).stderr
     given(CURSOR, {"perplexity": script})
-    assert status(CURSOR).shown_state is State.NEEDS_REPAIR
+    assert status(CURSOR).is_outdated
     repair_all()
     assert version_from(entry_in(CURSOR), **leaked).returncode == 0
 
@@ -78,7 +78,7 @@ def test_the_entry_starts_with_an_appimages_python_variables(home):
 def test_codex_is_asked_for_the_key_beside_the_persons_own_variables():
     mine = f"command = {json.dumps(COMMAND[0])}\nargs = ['bridge']\nenv_vars = ['MINE']\n"
     given(CODEX, f"[mcp_servers.perplexity]\n{mine}".encode())
-    assert status(CODEX).shown_state is State.NEEDS_REPAIR
+    assert status(CODEX).is_outdated
     repair_all()
     routes = {"NODE_EXTRA_CA_CERTS", "HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "all_proxy"}
     assert routes < set(entry_in(CODEX)["env_vars"])

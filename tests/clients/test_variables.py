@@ -27,7 +27,7 @@ def test_gemini_passes_the_key_only_to_an_entry_that_refers_to_it(monkeypatch):
     assert exported.items() <= passed_variables(GEMINI, entry_in(GEMINI)).items()
     assert KEY not in str(entry_in(GEMINI))
     found = status(GEMINI)
-    assert (found.shown_state, found.servers_with_key, found.warning) == (State.CONFIGURED, (), "")
+    assert (found.state, found.servers_with_key, found.warning) == (State.CONFIGURED, (), "")
 
 
 @pytest.mark.parametrize("form", ["", "${}", "${{{}}}", "${{env:{}}}"])
@@ -52,13 +52,12 @@ def test_references_are_filled_in_as_the_client_would(monkeypatch, name, filled)
 def test_an_earlier_entry_is_repaired_with_no_alarm_and_keeps_what_was_added():
     mine = {"PERPLEXITY_API_KEY": "$WORK_KEY", "TZ": "UTC"}
     given(GEMINI, {"perplexity": EARLIER | {"env": mine, "trust": True}})
-    listed = {found["id"]: found["state"] for found in json.loads(run("clients", "--json").stdout)}
-    assert listed["gemini"] == "needs repair"
+    listed = {found["id"]: found for found in json.loads(run("clients", "--json").stdout)}
+    assert (listed["gemini"]["state"], listed["gemini"]["outdated"]) == ("configured", True)
     assert clients_check(all_statuses()).status.is_healthy
     assert list(repair_all()) == ["gemini"]
-    assert (mine.items() < entry_in(GEMINI)["env"].items(), entry_in(GEMINI)["trust"]) == (
-        True,
-    ) * 2
+    assert mine.items() < entry_in(GEMINI)["env"].items()
+    assert entry_in(GEMINI)["trust"]
     assert repair_all() == {}
     connect(GEMINI, http=True)
     assert entry_in(GEMINI)["env"] == mine
@@ -70,7 +69,7 @@ def test_no_repair_is_offered_that_an_allow_list_would_block(home):
     (home / ".claude").mkdir()
     allowed = [{"serverCommand": [EARLIER["command"], *EARLIER["args"]]}]
     (home / ".claude/settings.json").write_text(json.dumps({"allowedMcpServers": allowed}))
-    assert (status(CLAUDE).shown_state, repair_all()) == (State.CONFIGURED, {})
+    assert (status(CLAUDE).is_outdated, repair_all()) == (False, {})
 
 
 def test_a_key_that_gemini_saved_in_our_entry_is_pointed_out():

@@ -138,7 +138,9 @@ class ClientRow(QWidget):
                 self.menu.addAction(text, action)
 
         is_free = status.state not in (State.UNREADABLE, State.OTHER_SERVER)
-        can_change = status.shown_state not in (State.CONFIGURED, State.BLOCKED, State.UNREADABLE)
+        can_change = status.is_outdated or not (
+            status.has_right_entry or status.state is State.UNREADABLE
+        )
         offer("Preview the change", lambda: clients.preview(client), can_change)
         offer(
             "Connect the usual way" if status.http else "Connect over HTTP",
