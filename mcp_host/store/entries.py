@@ -15,7 +15,8 @@ _OPENING_CHARACTERS = 4000
 _SEARCHED_CHARACTERS = 100_000  # a regular expression holds every thread up while it runs
 _FACTS = "number, id, mode, client, started_at, outcome, private, cost_usd, cost_kind"
 _TEXTS = """SELECT substr(question, 1, ?2), substr(json_extract(answer, '$.text'), 1, ?2),
-    json_extract(answer, '$.sources'), json_extract(failure, '$.what') FROM runs WHERE id = ?1"""
+    json_extract(answer, '$.sources'),
+    iif(outcome = 'cancelled', NULL, json_extract(failure, '$.what')) FROM runs WHERE id = ?1"""
 
 
 def listing(

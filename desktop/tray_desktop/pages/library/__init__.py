@@ -1,0 +1,1 @@
+"""The Library: every thread, to search, mark and open."""
