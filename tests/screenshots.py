@@ -86,7 +86,7 @@ def studio(folder, demo=False):
 
 def first_run(folder, upstream):
     with studio(folder) as stage:
-        for page in ("overview", "activity", "usage", "clients", "about"):
+        for page in ("status", "ask", "usage", "clients", "about"):
             stage.shoot(f"loading-{page}", page, wait=0)  # the service has not started yet
         stage.service.start().result()
         stage.shoot("welcome-1", "welcome", wait=1)
@@ -115,7 +115,7 @@ def awkward(stage, upstream):
     stage.store(runs)
     for name, run in zip([*staging.AWKWARD, "failed"], runs, strict=True):
         stage.window.activity.reveal(run.id)
-        stage.shoot(f"activity-{name}", "activity")
+        stage.shoot(f"activity-{name}", "ask")
     asked = runs[0]
     follow_up = staging.answered(
         999,
@@ -127,7 +127,7 @@ def awkward(stage, upstream):
     )
     stage.store([replace(follow_up, thread=asked.id)])
     stage.window.activity.reveal(follow_up.id)
-    stage.shoot("activity-thread", "activity", wait=1)
+    stage.shoot("activity-thread", "ask", wait=1)
     folders = [
         "~/Documents/Research for the harbour board, 2026/Offers and reports/Tidal",
         "~/Shared",
@@ -137,27 +137,27 @@ def awkward(stage, upstream):
     turns = (Message("user", "Tides?"), Message("assistant", "The Moon."), Message("user", "Wind?"))
     filters = Filters("week", tuple(f"marine-energy-{n}.example.org" for n in range(20)))
     stage.window.activity.ask_box.offer(Question(Mode.RESEARCH, turns, filters))
-    stage.shoot("activity-ask-again", "activity")
+    stage.shoot("activity-ask-again", "ask")
     upstream.hold_runs()
     for question, _ in staging.AWKWARD.values():
         stage.service.ask(Question.from_text(Mode.RESEARCH, question))
     stage.window.activity.reveal("")
-    stage.shoot("activity-running", "activity", wait=1.5)
-    stage.shoot("overview-running", "overview")
+    stage.shoot("activity-running", "ask", wait=1.5)
+    stage.shoot("overview-running", "status")
     stage.service.save_settings({"daily_budget_usd": 1}).result()
     stage.shoot("usage-over-budget", "usage")
     stage.service.ask(Question.from_text(Mode.RESEARCH, "Which is cheaper, tidal or wind?"))
-    stage.shoot("activity-refused", "activity", wait=1)
-    stage.shoot("overview-refusing", "overview")
+    stage.shoot("activity-refused", "ask", wait=1)
+    stage.shoot("overview-refusing", "status")
     os.environ["PERPLEXITY_BASE_URL"] = f"{upstream.url}/someone-elses-gateway"
     stage.service.check_health().result()
     settle(0.3)
-    press(stage.window.page("overview"), "Approve…")
-    stage.shoot("overview-unapproved", "overview")
+    press(stage.window.page("status"), "Approve…")
+    stage.shoot("overview-unapproved", "status")
     del os.environ["PERPLEXITY_BASE_URL"]
     stage.service.check_health().result()
     stage.window.page("usage").findChild(Choice).choose("client")
-    stage.desktop.open_window("overview")
+    stage.desktop.open_window("status")
     stage.shoot("usage-by-client", "usage")
     stage.desktop.open_window("network")
     network = stage.window.page("network")
@@ -170,9 +170,9 @@ def awkward(stage, upstream):
     upstream.stop()
     press(network, "Test connection")
     stage.shoot("network-unreachable", wait=2)
-    stage.shoot("overview-unreachable", "overview")
+    stage.shoot("overview-unreachable", "status")
     stage.service.stop_server().result()
-    stage.shoot("overview-stopped", "overview")
+    stage.shoot("overview-stopped", "status")
 
 
 def broken(folder, home):
@@ -183,7 +183,7 @@ def broken(folder, home):
     configure(timeout_seconds="soon")
     with studio(folder) as stage:
         stage.service.start().result()
-        for page in ("overview", "activity", "usage", "clients", "about"):
+        for page in ("status", "ask", "usage", "clients", "about"):
             stage.shoot(f"error-{page}", page)
 
 

@@ -20,7 +20,6 @@ from tray_desktop.startup.macos_quit import MacApplication
 from tray_desktop.startup.macos_reopen import when_reopened
 from tray_desktop.state.labels import APP_NAME
 from tray_desktop.widgets import icons, theme
-from tray_desktop.widgets.quit_dialog import confirm_quit
 
 log = logging.getLogger(__name__)
 _STAY_BEHIND = "QT_MAC_DISABLE_FOREGROUND_APPLICATION_TRANSFORM"
@@ -46,15 +45,17 @@ def start_qt(*, quietly: bool = False) -> QApplication:
     return application
 
 
-def run_app(application: QApplication, instance: Instance, *, demo: bool, quietly: bool) -> bool:
+def run_app(
+    application: QApplication, instance: Instance, *, demo: bool, quietly: bool, ask: bool
+) -> bool:
     """Run until quit. Return whether the person asked to enter or leave the demo."""
     sources = SettingsSources(demo=demo)
     start_logging(sources.log_file, to_stderr=True)
     sys.excepthook = lambda *fault: log.error("The window met a fault.", exc_info=fault)
     service = Service(sources, instance)
-    desktop = Controller(service, quietly=quietly)
+    desktop = Controller(service, quietly=quietly, ask=ask)
     if isinstance(application, MacApplication):
-        application.confirm_quit = lambda: confirm_quit(desktop.relay)
+        application.confirm_quit = desktop.quit
         when_reopened(application, desktop.open_window)
     service.start()
 

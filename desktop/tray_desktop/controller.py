@@ -1,6 +1,7 @@
 """Owns the tray icon and the window, and decides when the window opens."""
 
 import gc
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QFileSystemWatcher, QObject, QTimer
@@ -9,25 +10,27 @@ from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 from mcp_host.errors import KeyringUnavailable, NoKey
 from mcp_host.models.health import Status
 from mcp_host.service import Service, Snapshot
-from mcp_host.system.instance import show_request_file
+from mcp_host.system.instance import NEW_QUESTION, read_show_request, show_request_file
 from tray_desktop.state.clients import ClientList
 from tray_desktop.state.health_summary import page_for_remedy
 from tray_desktop.state.relay import Relay
 from tray_desktop.state.window_state import WELCOME, WindowState
 from tray_desktop.tray.icon import Tray
+from tray_desktop.widgets import theme
 from tray_desktop.widgets.quit_dialog import confirm_quit
 
 if TYPE_CHECKING:
     from tray_desktop.window.main_window import Window
 
 _TRAY_WAIT_MILLISECONDS = 5000
+_HEALTH_WAIT_MILLISECONDS = 1000
 _CLOSING_EXPLAINED = "told_of_closing"
 
 
 class Controller(QObject):
     """Joins the tray, the window and the service. Make it before the service is started."""
 
-    def __init__(self, service: Service, *, quietly: bool = False) -> None:
+    def __init__(self, service: Service, *, quietly: bool = False, ask: bool = False) -> None:
         super().__init__()
         self.relay = Relay(service)
         self.switches_demo = False  # once it has quit, it is to start again in the other mode
@@ -35,33 +38,39 @@ class Controller(QObject):
         self._window_state = WindowState(service.sources.folder)
         self._window: Window | None = None
         self._quietly = quietly
+        self._wants_to_ask = False
+        theme.choose(self._window_state.appearance)
         self.tray = Tray(self.relay, self._clients)
         self.tray.open_requested.connect(self.open_window)
-        self.tray.answer_requested.connect(self._open_answer)
+        self.tray.answer_requested.connect(lambda run_id: self.window.open_thread(run_id))
+        self.tray.question_requested.connect(self._new_question)
+        self.tray.quit_requested.connect(self.quit)
         self.tray.show()
         self.relay.changed.connect(self._on_first_health)
 
-        was_launched_again = show_request_file().exists()
+        self._last_request = read_show_request()  # from a second launch while this one started
         show_request_file().touch()
         self._second_launches = QFileSystemWatcher([str(show_request_file())], self)
         self._second_launches.fileChanged.connect(self._on_show_request)
-        if service.sources.demo:
+        if ask or self._last_request.endswith(NEW_QUESTION):
+            self._new_question()
+        elif service.sources.demo:
             self.open_window("" if self._window_state.is_set(WELCOME) else WELCOME)
-        elif was_launched_again:
+        elif self._last_request:
             self.open_window()
-        # At login the panel may come up after us.
-        QTimer.singleShot(_TRAY_WAIT_MILLISECONDS * quietly, self, self._open_if_no_tray)
+        # At login the panel may come up after us. Otherwise the health picks the first page.
+        wait = _TRAY_WAIT_MILLISECONDS if quietly else _HEALTH_WAIT_MILLISECONDS
+        QTimer.singleShot(wait, self, self._open_if_no_tray)
 
     @property
     def window(self) -> "Window":
         if self._window is None:
-            from tray_desktop.window.main_window import (
-                Window,
-            )  # it takes 5 MB
+            from tray_desktop.window.main_window import Window  # it takes 5 MB
 
             self._window = Window(self.relay, self._clients, self._window_state)
             self._window.closed.connect(self._explain_closing)
-            self._window.switch_requested.connect(lambda: confirm_quit(self.relay, self._switch))
+            self._window.switch_requested.connect(self._offer_switch)
+            self._window.quit_requested.connect(self.quit)
         return self._window
 
     def open_window(self, page: str = "") -> None:
@@ -73,16 +82,36 @@ class Controller(QObject):
         if self._window:
             self._window.hide()
 
-    def _open_answer(self, run_id: str) -> None:
-        self.window.activity.reveal(run_id)
-        self.open_window("activity")
+    def quit(self) -> None:
+        if self._may_end(self.quit):
+            confirm_quit(self.relay)
+
+    def _offer_switch(self) -> None:
+        if self._may_end(self._offer_switch):
+            confirm_quit(self.relay, self._switch)
+
+    def _may_end(self, retry: Callable[[], object]) -> bool:
+        if self._window is None or self._window.may_leave(retry):
+            return True
+        self._window.present()  # it is asking what to do with changes that are not applied
+        return False
+
+    def _new_question(self) -> None:
+        self._wants_to_ask = True
+        self.window.new_question()
 
     def _open_if_no_tray(self) -> None:
-        if not QSystemTrayIcon.isSystemTrayAvailable():
+        if self._window is None and not QSystemTrayIcon.isSystemTrayAvailable():
             self.open_window()
 
     def _on_show_request(self) -> None:
-        if show_request_file().exists():  # its removal counts as a change too
+        request = read_show_request()
+        if request in ("", self._last_request):  # one write, or a removal, may signal several times
+            return
+        self._last_request = request
+        if request.endswith(NEW_QUESTION):
+            self._new_question()
+        else:
             self.open_window()
 
     def _switch(self) -> None:
@@ -104,13 +133,15 @@ class Controller(QObject):
         gc.freeze()  # everything is imported by now, and scanning it would stall the window
         cause = snapshot.health.cause
         if snapshot.key_origin and not self.relay.service.sources.demo:
-            self._window_state.set(
-                WELCOME
-            )  # so that a locked keyring never brings the welcome back
+            self._window_state.set(WELCOME)  # so that a locked keyring never brings it back
         needs_key = cause.code in (NoKey.code, KeyringUnavailable.code)
         if needs_key and not self._window_state.is_set(WELCOME):
             self.open_window(WELCOME)
-        elif cause.status is Status.BROKEN:
-            self.open_window(page_for_remedy(cause))
+        elif cause.status is Status.BROKEN and not self._wants_to_ask:
+            # A fault of the key has one remedy, so the page that takes a new key opens at once.
+            self.open_window("key" if page_for_remedy(cause) == "key" else "status")
         elif not self._quietly and self._window is None:
-            self.tray.notify("It is running. Click its icon to open it.")
+            if QSystemTrayIcon.isSystemTrayAvailable():
+                self.tray.notify("It is running. Click its icon to open it.")
+            else:
+                self.open_window()

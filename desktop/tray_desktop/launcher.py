@@ -5,6 +5,7 @@ import os
 import sys
 from contextlib import ExitStack
 
+from mcp_host.cli.main import NO_WINDOW_TO_ASK_IN
 from mcp_host.cli.main import main as run_command_line
 from mcp_host.cli.serve import run_headless
 from mcp_host.errors import AlreadyRunning, as_tray_error
@@ -43,6 +44,9 @@ def _start_tray(arguments: argparse.Namespace) -> int:
 
     require_installed()
     if not _has_display():
+        if arguments.ask:
+            print(NO_WINDOW_TO_ASK_IN, file=sys.stderr)
+            return 1
         print("There is no display, so Perplexity Tray runs without a window.", file=sys.stderr)
         return run_headless(arguments)
     instance, other = None, None
@@ -53,8 +57,12 @@ def _start_tray(arguments: argparse.Namespace) -> int:
         if arguments.background:
             return 0
         if other is None or other.has_window:
-            ask_to_show_window()
+            ask_to_show_window(new_question=arguments.ask)
             print("Perplexity Tray is already running, and has opened its window.", file=sys.stderr)
+            if arguments.demo and other and not other.demo:
+                print(
+                    "It is not the demo, so questions are billed. Quit it first.", file=sys.stderr
+                )
             return 0
     with ExitStack() as held:
         if instance:
@@ -69,7 +77,11 @@ def _start_tray(arguments: argparse.Namespace) -> int:
         if instance is None:
             return 0
         switches_demo = run_app(
-            application, instance, demo=arguments.demo, quietly=arguments.background
+            application,
+            instance,
+            demo=arguments.demo,
+            quietly=arguments.background,
+            ask=arguments.ask,
         )
     if switches_demo:
         _start_again(demo=not arguments.demo)

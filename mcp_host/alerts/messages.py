@@ -64,9 +64,7 @@ def daily_summary(health: Health, yesterday: Totals, problems: int) -> Alert:
 
 
 def watchdog(finding: Finding) -> Alert:
-    text = (
-        f"{finding.sentence} If it repeats, choose Test with a real question on the Overview page."
-    )
+    text = f"{finding.sentence} If it repeats, choose Test with a real question on the Status page."
     return Alert("watchdog", Level.WARNING, "Claude Code got a doubtful answer", text)
 
 

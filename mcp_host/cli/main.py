@@ -27,6 +27,10 @@ from mcp_host.redaction import redact
 from mcp_host.system import paths
 
 Command = Callable[[argparse.Namespace], int]
+NO_WINDOW_TO_ASK_IN = (
+    "--ask opens a window, and there is no display to show one. "
+    'To ask here, run: perplexity-tray ask "your question"'
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -46,6 +50,7 @@ def build_parser(without_command: Command) -> argparse.ArgumentParser:
         "reasoning and research. With no command, starts the tray app. Unofficial.",
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    parser.add_argument("--ask", action="store_true", help="open the window at a new question")
     parser.add_argument("--demo", action="store_true", help="use a simulator; needs no key")
     parser.add_argument(
         "--background", action="store_true", help="leave an app that is already running as it is"
@@ -91,6 +96,10 @@ def _run(argv: Sequence[str] | None, without_command: Command) -> int:
         stray = "too many arguments; a question goes in quotes, and a value after its --flag"
         stray = key.STRAY_ARGUMENT if arguments.run is key.run_set else stray
         parser.error(f"unknown option {flags[0]}" if flags else stray)
+    if arguments.ask and (arguments.run is not without_command or arguments.background):
+        parser.error("--ask opens the window, so it goes with no command and no --background")
+    if arguments.ask and without_command is serve.run_headless:
+        parser.error(NO_WINDOW_TO_ASK_IN)
     if arguments.home:
         os.environ[paths.HOME_VARIABLE] = arguments.home
     if os.environ.get(paths.HOME_VARIABLE):  # so that it means the same in any folder

@@ -24,6 +24,7 @@ from mcp_host.system.endpoint import (
 from mcp_host.system.files import make_private_folder, remove_file, write_atomically
 from mcp_host.system.quit_signal import ask_to_quit, listen_for_quit
 
+NEW_QUESTION = "new-question"  # ends a request to show the window, if it came from --ask
 _QUIT_SECONDS = 30
 _LOCK_SECONDS = 0.5  # a process that looks whether the app is running holds the lock for a moment
 _ANY_PROCESS = -1  # from the Windows API
@@ -34,13 +35,22 @@ def show_request_file() -> Path:
     return paths.run_folder() / "show-window"
 
 
-def ask_to_show_window() -> None:
+def ask_to_show_window(*, new_question: bool = False) -> None:
     if sys.platform == "win32":
         import ctypes
 
         # Only the program that was just opened may come to the front, unless it passes that on.
         ctypes.WinDLL("user32").AllowSetForegroundWindow(_ANY_PROCESS)
-    show_request_file().write_text(str(time.time_ns()), encoding="ascii")
+    wish = f" {NEW_QUESTION}" if new_question else ""
+    show_request_file().write_text(f"{time.time_ns()}{wish}", encoding="ascii")
+
+
+def read_show_request() -> str:
+    """Return the latest request to show the window, or "". No two requests are the same."""
+    try:
+        return show_request_file().read_text(encoding="ascii", errors="replace")
+    except OSError:
+        return ""
 
 
 def quit_running_app() -> bool:

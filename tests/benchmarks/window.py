@@ -48,7 +48,7 @@ def tour(desktop):
     typing = [
         lambda text=text: desktop.window.activity.search.setText(text) for text in ("a", "abc", "")
     ]
-    return [*visits, lambda: desktop.open_window("activity"), *typing]
+    return [*visits, lambda: desktop.open_window("ask"), *typing]
 
 
 async def keep_calling(url, token):
@@ -79,7 +79,7 @@ async def store_rows(core):
 
 
 def measure(service, desktop):
-    desktop.open_window("overview")
+    desktop.open_window("status")
     longest_pause([lambda: None])
     yield "nothing: each page built", longest_pause(tour(desktop))
     yield "nothing: each page again", longest_pause(tour(desktop))

@@ -7,6 +7,11 @@ from tray_desktop.controller import Controller
 WAIT = {"timeout": 40_000}
 
 
+@pytest.fixture(scope="session")
+def qapp_args():
+    return ["tests", "-platform", "offscreen"]
+
+
 @pytest.fixture
 def open_app(request, monkeypatch, start_app):
     monkeypatch.setenv("QT_QPA_PLATFORM", "offscreen")

@@ -152,3 +152,16 @@ def test_the_app_offers_to_take_over_from_a_server_without_a_window(desktop, pro
     assert server.wait(30) == 0
     wait_for(lambda: desktop.find_icon("broken"))
     assert read_endpoint().pid == app.pid
+
+
+def test_ask_opens_a_new_question_whether_or_not_the_app_is_running(desktop):
+    desktop.start(*COMMAND, "--demo", "--ask")
+    wait_for(lambda: desktop.find_icon("working"))
+    for question in ("Why are tides late", "Why is wind cheap"):
+        desktop.run("xdotool", "windowactivate", "--sync", wait_for(desktop.window))
+        desktop.type(question)
+        desktop.press("Return")
+        wait_for(lambda q=question: q in desktop.run(*COMMAND, "--demo", "history").stdout)
+        desktop.press("ctrl+3", "ctrl+w")
+        wait_for(lambda: not desktop.window())
+        assert "already running" in desktop.run(*COMMAND, "--demo", "--ask").stderr

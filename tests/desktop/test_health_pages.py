@@ -1,4 +1,4 @@
-"""The Overview and Alerts pages, with a real service behind them."""
+"""The Status and Alerts pages, with a real service behind them."""
 
 import json
 
@@ -20,7 +20,7 @@ WATCHDOG = "Warn Claude Code when an answer is empty or very short"
 
 
 def test_only_the_test_question_costs_money_and_finds_an_empty_account(open_app, upstream):
-    app = open_app("overview")
+    app = open_app("status")
     app.sees("costs about $0.002")
     app.click("Check health now")
     app.until(lambda: buttons(app.page, "Check health now"))
@@ -35,10 +35,10 @@ def test_only_the_test_question_costs_money_and_finds_an_empty_account(open_app,
 
 
 def test_each_remedy_is_a_button(open_app, lost_cursor_entry):
-    app = open_app("overview", key="pplx-" + "Wrong0Key" * 5)
+    app = open_app("status", key="pplx-" + "Wrong0Key" * 5)
     app.click("Go to API key")
     assert app.window.page("key").isVisible()
-    app.desktop.open_window("overview")
+    app.desktop.open_window("status")
     app.sees("Cursor: The entry is gone")
     app.click("Repair")
     app.sees("Connected: Cursor.")
@@ -53,7 +53,7 @@ def lost_cursor_entry(upstream):
 
 
 def test_copy_diagnostics(open_app):
-    app = open_app("overview")
+    app = open_app("status")
     app.click("Copy diagnostics")
     app.sees("Copied")
     text = QApplication.clipboard().text()
@@ -96,7 +96,7 @@ def test_the_watchdog_switch(open_app, home):
 
 
 def test_a_message_loses_its_backticks_and_a_question_keeps_them(open_app, upstream):
-    app = open_app("overview", daily_budget_usd=0)
+    app = open_app("status", daily_budget_usd=0)
     app.sees("(daily_budget_usd in the settings)")
     app.service.save_settings({"daily_budget_usd": 5}).result(60)
     upstream.hold_runs()
@@ -104,10 +104,10 @@ def test_a_message_loses_its_backticks_and_a_question_keeps_them(open_app, upstr
     app.sees("What does `ls` do?")
 
 
-def test_an_address_is_approved_from_the_overview(open_app, upstream, memory_keyring):
+def test_an_address_is_approved_from_the_status_page(open_app, upstream, memory_keyring):
     memory_keyring["perplexity-tray", "api-key"] = KEY
     memory_keyring["perplexity-tray", "approvals"] = "approved:"
-    app = open_app("overview", key=None)
+    app = open_app("status", key=None)
     app.sees("An address needs your approval")
     app.click("Approve…")
     app.sees("Approve it only if you set it yourself")

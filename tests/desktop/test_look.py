@@ -3,7 +3,7 @@
 from PySide6.QtCore import QSize, Qt
 
 from tray_desktop.widgets import theme
-from tray_desktop.widgets.basics import IconButton
+from tray_desktop.widgets.basics import Choice, IconButton
 from tray_desktop.widgets.icons import symbol
 
 
@@ -31,3 +31,23 @@ def test_an_icon_button_works_by_keyboard(qtbot):
         qtbot.keyClick(button, key)
     assert len(presses) == 2
     assert button.toolTip() == button.accessibleName() == "New question"
+
+
+def test_a_choice_of_dark_applies_at_once_outlasts_a_restart_and_overrules_the_system(
+    open_app, qapp
+):
+    def is_dark(app):
+        return app.window.grab().toImage().pixelColor(400, 5).lightness() < 128
+
+    app = open_app("general")
+    app.page.findChild(Choice).choose("dark")
+    assert is_dark(app)
+    app.close()
+    theme.choose("light")
+    app = open_app("general")
+    assert (is_dark(app), app.page.findChild(Choice).chosen) == (True, "dark")
+    theme.follow_system(qapp)
+    qapp.styleHints().colorSchemeChanged.emit(Qt.ColorScheme.Light)
+    assert is_dark(app)
+    app.page.findChild(Choice).choose("system")
+    assert not is_dark(app)

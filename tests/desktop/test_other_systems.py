@@ -27,10 +27,6 @@ launcher.sys = app.sys = types.SimpleNamespace(**{**vars(sys), "platform": "darw
 macos_quit._is_from_outside = lambda: action == "log out"
 paths.windowed_command = lambda: ["/Applications/Tray.app/Contents/MacOS/tray"]
 
-def confirm_quit(relay):
-    seen["asked"] = True
-    QApplication.exit()
-
 def act(desktop):
     seen["stays_behind"] = "QT_MAC_DISABLE_FOREGROUND_APPLICATION_TRANSFORM" in os.environ
     if action == "switch":
@@ -41,12 +37,16 @@ def act(desktop):
         seen["accepted"] = event.isAccepted()
 
 class Controller(app.Controller):
+    def quit(self):
+        seen["asked"] = True
+        QApplication.exit()
+
     def _on_first_health(self, snapshot):
         if snapshot.health:
             self.relay.changed.disconnect(self._on_first_health)
             QTimer.singleShot(0, lambda: act(self))
 
-app.Controller, app.confirm_quit = Controller, confirm_quit
+app.Controller = Controller
 launcher.main()
 print(json.dumps(seen))
 """

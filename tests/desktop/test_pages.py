@@ -117,7 +117,7 @@ def test_a_sonar_proxy_can_be_chosen_and_leaving_it_forgets_its_address(
 
 
 def test_the_menu_copies_the_url_and_stops_and_starts_the_server(open_app):
-    app = open_app("overview")
+    app = open_app("status")
     app.until(action(app.menu, "Copy server URL").isEnabled)
     action(app.menu, "Copy server URL").trigger()
     assert QApplication.clipboard().text() == app.url
@@ -131,7 +131,7 @@ def test_the_menu_copies_the_url_and_stops_and_starts_the_server(open_app):
 
 def test_the_tray_lists_research_cancels_it_and_tells_when_it_is_done(open_app, upstream):
     upstream.hold_runs()
-    app = open_app("overview", wait_seconds=0.1, daily_budget_usd=1.5)
+    app = open_app("status", wait_seconds=0.1, daily_budget_usd=1.5)
     for query in ("R&D?", "<b>Tides</b>?"):
         id_in(answer_of(app.call("perplexity_research", query=query)))
     running = action(app.menu, "Running now").menu()
@@ -145,9 +145,9 @@ def test_the_tray_lists_research_cancels_it_and_tells_when_it_is_done(open_app, 
     app.until(lambda: upstream.statuses() == ["cancelled", "in_progress"])
     upstream.release_runs()
     app.until(lambda: len(app.notices) == 2)
-    assert app.notices == [
-        "Research is ready ($0.62): &lt;b&gt;Tides&lt;/b&gt;?",
+    assert sorted(app.notices) == [
         "$1.24 of the daily budget of $1.50 is used, assuming $0.62 for costs not known.",
+        "Research is ready ($0.62): &lt;b&gt;Tides&lt;/b&gt;?",
     ]
     assert action(app.menu, "Spent today").text() == "Spent today: $0.62 + 1 call of unknown cost"
     assert not running.menuAction().isVisible()
@@ -155,7 +155,7 @@ def test_the_tray_lists_research_cancels_it_and_tells_when_it_is_done(open_app, 
 
 def test_quitting_says_what_becomes_of_a_run(open_app, upstream, monkeypatch):
     upstream.hold_runs()
-    app, said, quits = open_app("overview", wait_seconds=0.1), [], []
+    app, said, quits = open_app("status", wait_seconds=0.1), [], []
     monkeypatch.setattr(QApplication, "exit", lambda: quits.append(True))
     for tool in ("perplexity_research", "perplexity_ask"):
         answer_of(app.call(tool, query=f"{tool}?"))
@@ -178,7 +178,7 @@ def test_quitting_says_what_becomes_of_a_run(open_app, upstream, monkeypatch):
 
 
 def test_ask_again_repeats_the_earlier_turns_and_the_filters_unless_left_out(open_app, upstream):
-    app = open_app("activity")
+    app = open_app("ask")
     turns = [{"role": "user", "content": "Tides?"}, {"role": "assistant", "content": "The Moon."}]
     filters = {"search_recency_filter": "week", "search_domain_filter": ["a.example"]}
     answer_of(app.call(messages=turns, query="And wind?\nIn brief.", **filters))
@@ -199,7 +199,7 @@ def test_ask_again_repeats_the_earlier_turns_and_the_filters_unless_left_out(ope
 
 
 def test_the_ask_box_obeys_a_budget_that_was_just_written_by_hand(open_app, upstream):
-    app = open_app("activity")
+    app = open_app("ask")
     configure(daily_budget_usd=0, keep_text=False)
     fill(app.page, "Question", "Tides?")
     app.click("Ask")
@@ -208,7 +208,7 @@ def test_the_ask_box_obeys_a_budget_that_was_just_written_by_hand(open_app, upst
 
 
 def test_history_is_searched_exported_and_deleted(open_app, monkeypatch, tmp_path):
-    app = open_app("activity")
+    app = open_app("ask")
     app.sees("Nothing has been asked yet")
     for query in ("About 潮汐?", "About quokkas?"):
         answer_of(app.call(query=query))
@@ -241,7 +241,7 @@ def test_web_text_brings_no_html_no_images_and_only_web_links(open_app, upstream
     text = "<h1>Big</h1> ![x](file:///etc/passwd) ![](//host/share.png) Fact.[1] `code[1]`"
     source = {"id": 1, "url": "https://example.org/a", "title": "<img src=x>"}
     upstream.fail(CREATE, faults.events(faults.finished(text, [source])))
-    app, opened = open_app("activity"), []
+    app, opened = open_app("ask"), []
     monkeypatch.setattr(QDesktopServices, "openUrl", opened.append)
     answer_of(app.call(query="<i>Tides</i>?"))
     app.sees("<i>Tides</i>?")
@@ -274,7 +274,7 @@ def test_usage_shows_the_spend_and_sets_a_budget(open_app):
 
 
 def test_the_ask_box_tries_any_mode_and_the_list_can_be_filtered(open_app, upstream):
-    app = open_app("activity")
+    app = open_app("ask")
     view, entries = app.page.findChild(QTextBrowser), app.page.findChild(QListWidget)
     choices = {choice.accessibleName(): choice for choice in app.page.findChildren(Choice)}
     answer_of(app.call("perplexity_search", query="From a client?"))
@@ -302,7 +302,7 @@ def test_the_ask_box_tries_any_mode_and_the_list_can_be_filtered(open_app, upstr
 
 
 def test_a_recent_answer_opens_from_the_tray(open_app):
-    app = open_app("overview")
+    app = open_app("status")
     for query in ("Older?", "Newer?"):
         answer_of(app.call(query=query))
     recent = action(app.menu, "Recent answers").menu()
@@ -321,7 +321,7 @@ def test_a_tool_is_switched_off_from_its_page(open_app):
 
 def test_a_late_failure_leaves_what_is_being_typed(open_app, upstream):
     upstream.fail(CREATE, faults.api_error(400, "invalid_request", "Not that."))
-    app = open_app("activity")
+    app = open_app("ask")
     fill(app.page, "Question", "First?")
     press(app.page, "Ask")
     fill(app.page, "Question", "Second?")
@@ -330,7 +330,7 @@ def test_a_late_failure_leaves_what_is_being_typed(open_app, upstream):
 
 
 def test_without_history_every_answer_asked_here_can_still_be_read(open_app):
-    app = open_app("activity", keep_text=False)
+    app = open_app("ask", keep_text=False)
     entries = app.page.findChild(QListWidget)
     for question in ("First?", "Second?"):
         fill(app.page, "Question", question)
@@ -349,7 +349,7 @@ def test_without_history_every_answer_asked_here_can_still_be_read(open_app):
 
 
 def test_a_thread_is_one_entry_that_is_read_by_turn_and_deleted_whole(open_app):
-    app = open_app("activity")
+    app = open_app("ask")
     first = app.call(query="Tides in Fundy?").structured_content["id"]
     second = app.call(query="And in Wales?", follow_up=first).structured_content["id"]
     app.call(query="Wind?")

@@ -36,6 +36,8 @@ def test_from_first_launch_to_a_cited_answer_in_three_clicks(memory_keyring, ope
     press(app.window, "Start Perplexity Tray when I log in")
     app.until(login_entry.exists)
     app.click("Finish")
+    assert app.window.page("ask").isVisible()
+    app.desktop.open_window("status")
     app.sees("1 client")
 
 
@@ -48,7 +50,7 @@ def test_a_clipboard_that_holds_no_key_is_sent_nowhere(memory_keyring, open_app,
 
 
 def test_closing_says_once_that_it_stays_and_the_size_is_remembered(open_app):
-    app = open_app("overview")
+    app = open_app("status")
     for _ in range(2):
         app.desktop.open_window()
         app.window.resize(790, 530)
@@ -56,11 +58,11 @@ def test_closing_says_once_that_it_stays_and_the_size_is_remembered(open_app):
     assert len([text for text in app.notices if "still running" in text]) == 1
     assert app.status()["status"] == "WORKING"
     app.close()
-    assert open_app("overview").window.size().toTuple() == (790, 530)
+    assert open_app("status").window.size().toTuple() == (790, 530)
 
 
 def test_pages_are_built_on_first_use_and_every_control_is_named_and_reachable(open_app):
-    app = open_app("overview")
+    app = open_app("ask")
     assert len(app.window.findChildren(Page)) == 1
     for name in PAGE_TITLES:
         app.desktop.open_window(name)
@@ -82,9 +84,9 @@ def test_pages_are_built_on_first_use_and_every_control_is_named_and_reachable(o
 
 
 def test_the_standard_shortcuts(open_app, request):
-    app, qtbot = open_app("overview"), request.getfixturevalue("qtbot")
+    app, qtbot = open_app("status"), request.getfixturevalue("qtbot")
     app.until(app.window.isActiveWindow)
-    for key, page in [("3", "usage"), (",", "general"), ("F", "activity")]:
+    for key, page in [("3", "usage"), (",", "general"), ("F", "library")]:
         qtbot.keyClick(app.window, key, Qt.KeyboardModifier.ControlModifier)
         assert app.window.page(page).isVisible()
     assert QApplication.focusWidget().accessibleName() == "Search"
@@ -94,7 +96,7 @@ def test_the_standard_shortcuts(open_app, request):
 
 @pytest.mark.parametrize("scheme", [Qt.ColorScheme.Dark, Qt.ColorScheme.Light])
 def test_light_and_dark_follow_the_system_live(open_app, scheme):
-    app = open_app("overview")
+    app = open_app("status")
     theme.follow_system(QApplication.instance())
     QApplication.styleHints().colorSchemeChanged.emit(scheme)
     app.until(

@@ -169,9 +169,9 @@ class Trial:
 
         self.prefix.start("/unix", self.folder / "perplexity-tray-app.exe")  # raises the window
         self.show("Perplexity Tray")
-        self.picture("5-overview")
+        self.picture("5-ask")
         self.desktop.press("ctrl+2")
-        self.picture("6-activity")
+        self.picture("6-library")
         self.desktop.press("ctrl+comma", "Tab", "space")  # start at login
         self.picture("7-general")
         login_items = ("reg", "query", rf"{CURRENT_VERSION}\Run")

@@ -17,6 +17,10 @@ class Summary:
     detail: str
     cause: Check | None = None  # None while nothing is wrong
 
+    @property
+    def is_fault(self) -> bool:
+        return self.icon not in ("working", "checking")
+
 
 def summarise(snapshot: Snapshot) -> Summary:
     if snapshot.stopped:
@@ -43,9 +47,9 @@ def icon_for(check: Check) -> str:
 def page_for_remedy(check: Check) -> str:
     """Return the page on which the person can fix the check's fault."""
     if check.code == errors.NotApproved.code:
-        return "overview"
+        return "status"
     if check.name in (Subject.KEYRING, Subject.KEY) or check.code == errors.KeyRejected.code:
         return "key"
     if check.name is Subject.ROUTE or check.code == errors.ListenerError.code:
         return "network"
-    return {Subject.BUDGET: "budgets", Subject.CLIENTS: "clients"}.get(check.name, "overview")
+    return {Subject.BUDGET: "budgets", Subject.CLIENTS: "clients"}.get(check.name, "status")

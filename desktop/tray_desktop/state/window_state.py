@@ -8,7 +8,7 @@ WELCOME = "welcome"  # the first-run page's name, and the flag that it has been 
 
 
 class WindowState:
-    """The window's geometry, and flags for what has been shown once, in window.ini."""
+    """The window's geometry and appearance, and what has been shown once, in window.ini."""
 
     def __init__(self, folder: Path) -> None:
         self._store = QSettings(str(folder / "window.ini"), QSettings.Format.IniFormat)
@@ -27,4 +27,15 @@ class WindowState:
     @geometry.setter
     def geometry(self, geometry: QByteArray) -> None:
         self._store.setValue("geometry", geometry)
+        self._store.sync()
+
+    @property
+    def appearance(self) -> str:
+        """The person's choice of "light" or "dark", or else "system"."""
+        stored = self._store.value("appearance")
+        return str(stored) if stored in ("light", "dark") else "system"
+
+    @appearance.setter
+    def appearance(self, appearance: str) -> None:
+        self._store.setValue("appearance", appearance)
         self._store.sync()

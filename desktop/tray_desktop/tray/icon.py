@@ -17,11 +17,10 @@ from tray_desktop.state.clients import ClientList
 from tray_desktop.state.health_summary import page_for_remedy, summarise
 from tray_desktop.state.labels import APP_NAME
 from tray_desktop.state.relay import Relay
-from tray_desktop.tray.notifications import notification_for_alert, notifications_for
+from tray_desktop.tray.notifications import Notification, notification_for_alert, notifications_for
 from tray_desktop.tray.recent_menu import RecentMenu
 from tray_desktop.tray.running_menu import RunningMenu, menu_text
 from tray_desktop.widgets import icons
-from tray_desktop.widgets.quit_dialog import confirm_quit
 
 
 class Tray(QSystemTrayIcon):
@@ -29,13 +28,16 @@ class Tray(QSystemTrayIcon):
 
     open_requested = Signal(str)  # a page, or "" for wherever the window was
     answer_requested = Signal(str)  # a run's id
+    question_requested = Signal()
+    quit_requested = Signal()
     _alerted = Signal(Alert)
 
     def __init__(self, relay: Relay, clients: ClientList) -> None:
         super().__init__()
         self._relay = relay
         self._clients = clients
-        self._icon_name = self._notified_page = ""
+        self._icon_name = ""
+        self._notified = Notification("")
         self._last_shown = relay.snapshot
         self.menu = menu = QMenu()
         self._headline = menu.addAction("", self._open_remedy)
@@ -43,9 +45,10 @@ class Tray(QSystemTrayIcon):
         self._cause.setEnabled(False)
         menu.addAction("Check &health now", self._check_health)
         menu.addSeparator()
+        menu.addAction("&New question", self.question_requested.emit)
         self._spend = menu.addAction("", lambda: self.open_requested.emit("usage"))
         self._running = RunningMenu(relay)
-        self._running.cancel_failed.connect(lambda error: self.notify(error.what, "activity"))
+        self._running.cancel_failed.connect(lambda error: self.notify(error.what, "library"))
         menu.addMenu(self._running)
         self._recent = RecentMenu(relay)
         self._recent.chosen.connect(self.answer_requested)
@@ -60,24 +63,31 @@ class Tray(QSystemTrayIcon):
         self._toggle_server = menu.addAction("", relay.toggle_server)
         menu.addSeparator()
         menu.addAction(f"&Open {APP_NAME}", lambda: self.open_requested.emit(""))
-        menu.addAction("&Quit", lambda: confirm_quit(relay))
+        menu.addAction("&Quit", self.quit_requested.emit)
         self.setContextMenu(menu)
 
         menu.aboutToShow.connect(clients.refresh)
         menu.aboutToShow.connect(self._recent.refresh)
         clients.changed.connect(self._show_clients)
         self.activated.connect(self._on_click)
-        self.messageClicked.connect(lambda: self.open_requested.emit(self._notified_page))
+        self.messageClicked.connect(self._open_notified)
         self._alerted.connect(self._show_alert)
         if QSystemTrayIcon.isSystemTrayAvailable():  # or else the core notifies by itself
             relay.service.show_alerts_with(self._alerted.emit)
         relay.follow(self._show_state)
 
-    def notify(self, text: str, page: str = "") -> None:
-        self._notified_page = page
+    def notify(self, text: str, page: str = "", run_id: str = "") -> None:
+        self._notified = Notification(text, page, run_id)
         # Linux notification servers read a little HTML.
         shown = html.escape(text, quote=False) if sys.platform == "linux" else text
         self.showMessage(APP_NAME, shown, icons.app_icon())
+
+    def _open_notified(self) -> None:
+        # Qt does not say which notification was clicked, so it is taken to be the latest.
+        if self._notified.run_id:
+            self.answer_requested.emit(self._notified.run_id)
+        else:
+            self.open_requested.emit(self._notified.page)
 
     def _show_alert(self, alert: Alert) -> None:
         if notification := notification_for_alert(alert):
@@ -97,8 +107,8 @@ class Tray(QSystemTrayIcon):
         self._copy_url.setEnabled(snapshot.url is not None)
         self._toggle_server.setText("&Stop server" if snapshot.url else "&Start server")
         self._spend.setText(f"Spent today: {total_cost(snapshot.today)}")
-        for text, page in notifications_for(self._last_shown, snapshot):
-            self.notify(text, page)
+        for notification in notifications_for(self._last_shown, snapshot):
+            self.notify(*notification)
         self._last_shown = snapshot
 
     def _show_clients(self) -> None:
@@ -127,14 +137,14 @@ class Tray(QSystemTrayIcon):
             self.notify(f"{summarise(self._relay.snapshot).headline}.")
 
         checking = self._relay.service.check_health()
-        self._relay.when_done(checking, tell, lambda _: self.open_requested.emit("overview"))
+        self._relay.when_done(checking, tell, lambda _: self.open_requested.emit("status"))
 
     def _copy_server_url(self) -> None:
         QApplication.clipboard().setText(self._relay.snapshot.url or "")
 
     def _open_remedy(self) -> None:
         cause = summarise(self._relay.snapshot).cause
-        self.open_requested.emit(page_for_remedy(cause) if cause else "overview")
+        self.open_requested.emit(page_for_remedy(cause) if cause else "status")
 
     def _on_click(self, reason: QSystemTrayIcon.ActivationReason) -> None:
         # On macOS the same click opens the menu.

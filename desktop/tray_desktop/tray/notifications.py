@@ -1,5 +1,7 @@
 """Decides which changes get a desktop notification, and words them."""
 
+from typing import NamedTuple
+
 from mcp_host.alerts.messages import Alert
 from mcp_host.formatting.text import run_cost, title_of
 from mcp_host.models.health import Subject
@@ -7,7 +9,15 @@ from mcp_host.models.run import Outcome
 from mcp_host.service import Snapshot
 from tray_desktop.state.health_summary import check_of, page_for_remedy
 
-Notification = tuple[str, str]  # its text, and the page that a click opens
+
+class Notification(NamedTuple):
+    """A notification's text, and the page or the run that a click on it opens."""
+
+    text: str
+    page: str = ""
+    run_id: str = ""
+
+
 _ENDINGS = {
     Outcome.ANSWERED: "Research is ready",
     Outcome.INCOMPLETE: "Research ended early",
@@ -16,18 +26,19 @@ _ENDINGS = {
 
 
 def notifications_for(before: Snapshot, after: Snapshot) -> list[Notification]:
-    """Return a notification for each research run that ended, and for a budget that ran low."""
+    """Return a notification for a budget that ran low, and for each research run that ended."""
     items = []
+    was, now = check_of(before, Subject.BUDGET), check_of(after, Subject.BUDGET)
+    if now and now.code and not (was and was.code == now.code):
+        items.append(Notification(now.detail, "usage"))
     told = {(run.id, run.outcome) for run in before.ended_research}
     for run in after.ended_research:
         if (run.id, run.outcome) in told or run.outcome not in _ENDINGS:
             continue
         # The system keeps notifications, so a private question stays out of them.
         topic = "" if run.private else f": {title_of(run, 80)}"
-        items.append((f"{_ENDINGS[run.outcome]} ({run_cost(run)}){topic}", "activity"))
-    was, now = check_of(before, Subject.BUDGET), check_of(after, Subject.BUDGET)
-    if now and now.code and not (was and was.code == now.code):
-        items.append((now.detail, "usage"))
+        text = f"{_ENDINGS[run.outcome]} ({run_cost(run)}){topic}"
+        items.append(Notification(text, run_id=run.id))
     return items
 
 
@@ -36,4 +47,5 @@ def notification_for_alert(alert: Alert) -> Notification | None:
     cause = alert.cause
     if cause and cause.name is Subject.BUDGET:  # `notifications_for` has told of that already
         return None
-    return f"{alert.title}. {alert.desktop_text}", page_for_remedy(cause) if cause else "overview"
+    page = page_for_remedy(cause) if cause else "status"
+    return Notification(f"{alert.title}. {alert.desktop_text}", page)

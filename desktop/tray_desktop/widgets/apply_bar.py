@@ -8,7 +8,7 @@ from mcp_host.errors import KeyringUnavailable, TrayError
 from mcp_host.models.health import Health, Subject
 from mcp_host.service import Snapshot
 from tray_desktop.state.relay import Relay
-from tray_desktop.widgets.basics import Button, column, row
+from tray_desktop.widgets.basics import Button, column, group, row
 from tray_desktop.widgets.notice import Notice, Tone
 from tray_desktop.widgets.setting_fields import Edits, Field
 
@@ -24,7 +24,11 @@ class ApplyBar(QWidget):
         self._revert = Button("Revert", self._discard_edits)
         self._notice = Notice()
         self._buttons = row(None, self._revert, self._apply)
-        self.setLayout(column(self._notice, self._buttons, spacing=10))
+        self._button_row = group(self._buttons)
+        self._notice.dismissed.connect(self._button_row.show)
+        self._is_busy = False
+        self._leave: Callable[[], object] | None = None  # to be called once the edits are saved
+        self.setLayout(column(self._notice, self._button_row, spacing=10))
         for field in fields:
             field.edited.connect(self._on_edit)
             field.submitted.connect(self._apply.click)
@@ -41,6 +45,27 @@ class ApplyBar(QWidget):
 
         self._buttons.insertWidget(0, Button(text, lambda: self._save(on_saved=tell)))
 
+    def may_leave(self, retry: Callable[[], object]) -> bool:
+        """Return True if nothing is edited. Otherwise ask what to do, and then `retry`."""
+
+        def apply() -> None:
+            self._leave = retry
+            self._save()
+
+        def discard() -> None:
+            self._discard_edits()
+            retry()
+
+        if not any(field.is_edited for field in self._fields):
+            return True
+        if self._is_busy:
+            self._leave = retry
+        else:
+            question = "Your changes on this page are not applied yet."
+            self._notice.ask_before_leaving(question, ("Apply", apply), discard)
+            self._button_row.hide()
+        return False
+
     def _show(self, snapshot: Snapshot, *, discard_edits: bool = False) -> None:
         for field in self._fields:
             field.show_stored(snapshot.configuration, discard_edits=discard_edits)
@@ -52,6 +77,7 @@ class ApplyBar(QWidget):
 
     def _on_edit(self) -> None:
         self._notice.hide()
+        self._button_row.show()
         self._enable_buttons()
 
     def _enable_buttons(self) -> None:
@@ -60,6 +86,7 @@ class ApplyBar(QWidget):
         self._revert.setEnabled(can_save)
 
     def _set_busy(self, busy: bool) -> None:
+        self._is_busy = busy
         for field in self._fields:
             field.setEnabled(not busy)
         self._enable_buttons()
@@ -67,7 +94,9 @@ class ApplyBar(QWidget):
     def _save(
         self, *, this_run_only: bool = False, on_saved: Callable[[Health], None] | None = None
     ) -> None:
+        self._button_row.show()
         if mistaken := [field for field in self._fields if field.mistake]:
+            self._leave = None
             for field in mistaken:
                 field.show_mistake()
             self._notice.say(Tone.BAD, f"{mistaken[0].mistake} Nothing was changed.")
@@ -87,9 +116,13 @@ class ApplyBar(QWidget):
         concerns = (Subject.SETTINGS, *self._concerns)
         remarks = [c.detail for c in health.checks if c.remedy and c.name in concerns]
         self._notice.say(Tone.WARNING if remarks else Tone.GOOD, " ".join(["Applied.", *remarks]))
+        leave, self._leave = self._leave, None
+        if leave:
+            leave()
 
     def _not_saved(self, error: TrayError) -> None:
         self._set_busy(False)
+        self._leave = None
         if isinstance(error, KeyringUnavailable):
             self._notice.say(
                 Tone.WARNING,

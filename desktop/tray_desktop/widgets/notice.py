@@ -32,9 +32,11 @@ class Notice(QFrame):
         self._text = Text()
         self._action: Callable[[], object] = lambda: None
         self._button = Button("", lambda: self._action())
+        self._after_discarding: Callable[[], object] = lambda: None
+        self._discard = Button("Discard", self._on_discard)
         self._cancel = Button("Cancel", self._dismiss)
         self._close = Button("Close", self._dismiss, "link")
-        self._buttons = group(row(self._button, self._cancel, None))
+        self._buttons = group(row(self._button, self._discard, self._cancel, None))
         message = row(self._text, self._close)
         message.setAlignment(self._close, Qt.AlignmentFlag.AlignTop)
         layout = column(message, self._buttons, spacing=8)
@@ -57,6 +59,18 @@ class Notice(QFrame):
 
         self._show(Tone.WARNING, text, (yes, agree), is_question=True)
 
+    def ask_before_leaving(self, text: str, keep: Offer, discard: Callable[[], object]) -> None:
+        """Ask whether to keep or discard what was typed, and take the focus."""
+        self.ask(text, *keep)
+        self._after_discarding = discard
+        self._discard.show()
+        self._cancel.setText("Keep editing")
+        self._button.setFocus()
+
+    def _on_discard(self) -> None:
+        self._dismiss()
+        self._after_discarding()
+
     def _show(self, tone: Tone, text: str, offer: Offer | None, *, is_question: bool) -> None:
         restyle(self, "tone", tone.value)
         self._text.setText(text)
@@ -65,6 +79,8 @@ class Notice(QFrame):
             self._button.setText(label)
             restyle(self._button, "role", "primary" if is_question else "")
         self._buttons.setVisible(offer is not None)
+        self._discard.hide()
+        self._cancel.setText("Cancel")
         self._cancel.setVisible(is_question)
         self._close.setVisible(self._closable and not is_question)
         self.show()

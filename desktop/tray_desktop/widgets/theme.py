@@ -38,6 +38,8 @@ _COLOURS = {  # light, dark
     "bad": ("#fde4e4", "#472427"),
 }
 SERIES = [name for name in _COLOURS if name.startswith("series_")]
+_SCHEMES = {"light": Qt.ColorScheme.Light, "dark": Qt.ColorScheme.Dark}
+_CHOICE = "appearance"  # a property of the application
 _PALETTE = {
     QPalette.ColorRole.Window: "window",
     QPalette.ColorRole.WindowText: "text",
@@ -58,14 +60,29 @@ def colour(name: str) -> QColor:
 
 
 def follow_system(application: QApplication) -> None:
+    """Apply the theme now, and again whenever the system turns light or dark."""
     application.setStyle("Fusion")
     hints = application.styleHints()
+    hints.colorSchemeChanged.connect(lambda scheme: _refresh(application, scheme))
+    apply(application, dark=hints.colorScheme() is Qt.ColorScheme.Dark)
 
-    def refresh(scheme: Qt.ColorScheme) -> None:
-        apply(application, dark=scheme is Qt.ColorScheme.Dark)
 
-    hints.colorSchemeChanged.connect(refresh)
-    refresh(hints.colorScheme())
+def choose(appearance: str) -> None:
+    """Turn "light" or "dark" for good. Any other value follows the system."""
+    application = QApplication.instance()
+    assert isinstance(application, QApplication)
+    if appearance != (application.property(_CHOICE) or "system"):
+        application.setProperty(_CHOICE, appearance)
+        hints = application.styleHints()
+        # This turns the title bar too, but not every desktop honours it.
+        hints.setColorScheme(_SCHEMES.get(appearance, Qt.ColorScheme.Unknown))
+        _refresh(application, hints.colorScheme())
+
+
+def _refresh(application: QApplication, system: Qt.ColorScheme) -> None:
+    dark = _SCHEMES.get(application.property(_CHOICE), system) is Qt.ColorScheme.Dark
+    if application.palette().window().color().name() != _COLOURS["window"][dark]:
+        apply(application, dark=dark)
 
 
 def apply(application: QApplication, *, dark: bool) -> None:

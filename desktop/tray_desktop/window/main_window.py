@@ -4,107 +4,168 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QCloseEvent, QHideEvent, QKeySequence, QShortcut
+from PySide6.QtGui import QCloseEvent, QHideEvent, QKeySequence, QResizeEvent, QShortcut
 from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
 
-from tray_desktop.pages.about import AboutPage
 from tray_desktop.pages.activity.page import ActivityPage
 from tray_desktop.pages.clients import ClientsPage
-from tray_desktop.pages.overview import OverviewPage
-from tray_desktop.pages.settings.alerts import AlertsPage
-from tray_desktop.pages.settings.budgets import BudgetsPage
-from tray_desktop.pages.settings.general import GeneralPage
-from tray_desktop.pages.settings.key import KeyPage
-from tray_desktop.pages.settings.network import NetworkPage
-from tray_desktop.pages.settings.privacy import PrivacyPage
-from tray_desktop.pages.settings.tools import ToolsPage
+from tray_desktop.pages.settings.page import TABS, SettingsPage
+from tray_desktop.pages.status import StatusPage
 from tray_desktop.pages.usage import UsagePage
 from tray_desktop.state.clients import ClientList
+from tray_desktop.state.health_summary import summarise
 from tray_desktop.state.labels import APP_NAME
 from tray_desktop.state.relay import Relay
 from tray_desktop.state.window_state import WELCOME, WindowState
 from tray_desktop.welcome.flow import Welcome
 from tray_desktop.widgets.basics import Button, Text, column, group, row
 from tray_desktop.widgets.page import Page
-from tray_desktop.widgets.quit_dialog import confirm_quit
-from tray_desktop.window.sidebar import MAIN_PAGES, Sidebar
+from tray_desktop.window.placement import SMALLEST_SIZE, USUAL_SIZE, fit_to_screen
+from tray_desktop.window.sidebar import ENTRIES, Sidebar
 
 
 class Window(QWidget):
     """Holds the sidebar and the pages, each of which is built when it is first shown."""
 
     closed = Signal()
+    quit_requested = Signal()
     switch_requested = Signal()  # into the demo, or out of it
 
     def __init__(self, relay: Relay, clients: ClientList, window_state: WindowState) -> None:
         super().__init__()
         self._relay, self._clients, self._window_state = relay, clients, window_state
         self._builders: dict[str, Callable[[], Page]] = {
-            "overview": lambda: OverviewPage(relay, clients),
-            "activity": lambda: ActivityPage(relay),
+            "ask": lambda: ActivityPage(relay),
+            "library": lambda: ActivityPage(relay),
             "usage": lambda: UsagePage(relay),
-            "alerts": lambda: AlertsPage(relay),
             "clients": lambda: ClientsPage(relay, clients),
-            "general": lambda: GeneralPage(relay),
-            "key": lambda: KeyPage(relay),
-            "network": lambda: NetworkPage(relay),
-            "tools": lambda: ToolsPage(relay),
-            "budgets": lambda: BudgetsPage(relay),
-            "privacy": lambda: PrivacyPage(relay),
-            "about": lambda: AboutPage(relay),
+            "status": lambda: StatusPage(relay, clients),
+            "settings": lambda: SettingsPage(relay, window_state),
         }
         self._pages: dict[str, Page] = {}
+        self._current = ""  # one of ENTRIES, once a page has been shown
+        self._fault_seen = ""
         self.welcome: Welcome | None = None
         self._stack = QStackedWidget()
-        self._sidebar = Sidebar()
-        self._sidebar.page_selected.connect(
-            lambda name: self._stack.setCurrentWidget(self.page(name))
-        )
+        self._sidebar = Sidebar(relay)
+        self._sidebar.page_chosen.connect(self._turn_to)
         self._screens = QStackedWidget()
         self._screens.addWidget(group(row(self._sidebar, self._stack, spacing=0)))
         demo = relay.service.sources.demo
         banners = [self._demo_banner()] if demo else []
         self.setLayout(column(*banners, self._screens, spacing=0))
         self.setWindowTitle(f"{APP_NAME} (demo)" if demo else APP_NAME)
-        self.setMinimumSize(780, 520)
         if not self.restoreGeometry(window_state.geometry):
-            self.resize(940, 700)
+            self.resize(USUAL_SIZE)
         self._add_shortcuts()
 
     @property
     def activity(self) -> ActivityPage:
-        page = self.page("activity")
+        page = self.page("ask")
         assert isinstance(page, ActivityPage)
         return page
 
     def page(self, name: str) -> Page:
+        """Return a page of the sidebar, or a tab of Settings."""
+        if name in TABS:
+            return self._settings.tab(name)
         if name not in self._pages:
             self._pages[name] = page = self._builders[name]()
             page.page_requested.connect(self.present)
+            page.library_search_requested.connect(self._search_library)
             self._stack.addWidget(page)
         return self._pages[name]
 
     def present(self, page: str = "") -> None:
-        """Show and raise the window at that page, or with no page at the one last shown."""
+        """Show and raise the window at that page, or with no page at the one that suits."""
+        if not page and not self.isVisible() and not self._is_welcoming:
+            page = self._opening_page()
         if page == WELCOME:
             self._begin_welcome()
-        elif page or not (self._pages or self.welcome):
-            self._screens.setCurrentIndex(0)
-            self._sidebar.select(page or "overview")
+        has_turned = page not in ("", WELCOME) and self._turn_to(page)
+        if not self.isVisible():
+            fit_to_screen(self)
         self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
         self.show()
         self.raise_()
         self.activateWindow()
-        if page:
-            (self.welcome if self.welcome and page == WELCOME else self.page(page)).setFocus()
+        if has_turned:
+            self.page(page).setFocus()
+        elif self.welcome and page == WELCOME:
+            self.welcome.setFocus()
+
+    def new_question(self) -> None:
+        """Show the window with the cursor in a new question."""
+        self.present("ask")
+
+    def open_thread(self, run_id: str) -> None:
+        """Show the window at that run, in its thread."""
+        self.activity.reveal(run_id)
+        self.present("ask")
+
+    def may_leave(self, retry: Callable[[], object]) -> bool:
+        """Return whether the page can be left now. If not, it asks, and may call `retry` later."""
+        return not self._current or self.page(self._current).may_leave(retry)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._sidebar.show_titles(self.width() >= SMALLEST_SIZE.width())
 
     def hideEvent(self, event: QHideEvent) -> None:
         super().hideEvent(event)
         self._window_state.geometry = self.saveGeometry()
+        self._fault_seen = self._fault
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        super().closeEvent(event)
-        self.closed.emit()
+        event.setAccepted(self.may_leave(self.close))
+        if event.isAccepted():
+            self.closed.emit()
+
+    @property
+    def _settings(self) -> SettingsPage:
+        page = self.page("settings")
+        assert isinstance(page, SettingsPage)
+        return page
+
+    @property
+    def _is_welcoming(self) -> bool:
+        return self._screens.currentWidget() is self.welcome
+
+    @property
+    def _fault(self) -> str:
+        summary = summarise(self._relay.snapshot)
+        return summary.headline if summary.is_fault else ""
+
+    def _opening_page(self) -> str:
+        """Return Status for a fault that is news, or else Ask, or "" to stay at the last page."""
+        if self._fault:
+            return "" if self._current and self._fault == self._fault_seen else "status"
+        return "ask" if self._current in ("", "status") else ""
+
+    def _turn_to(self, name: str) -> bool:
+        """Show that page, and return True, unless the present one must first ask something."""
+        entry = "settings" if name in TABS else name
+        stays = entry == self._current and (name == entry or name == self._settings.current)
+        may_turn = stays or self.may_leave(partial(self.present, name))
+        if may_turn:
+            if entry == "settings":
+                self._settings.show_tab(name if name in TABS else self._settings.current)
+            self._current = entry
+            self._stack.setCurrentWidget(self.page(entry))
+            self._screens.setCurrentIndex(0)
+        self._sidebar.mark(self._current)
+        return may_turn
+
+    def _find(self) -> None:
+        if not self._is_welcoming:
+            self.page(self._current).find()
+
+    def _search_library(self) -> None:
+        if self.may_leave(self._search_library):
+            self.present("library")
+            library = self.page("library")
+            assert isinstance(library, ActivityPage)
+            library.search.setFocus()  # with the real Library page: self.page("library").find()
 
     def _begin_welcome(self) -> None:
         if self.welcome is None:
@@ -116,7 +177,7 @@ class Window(QWidget):
 
     def _end_welcome(self) -> None:
         self._window_state.set(WELCOME)
-        self.present("overview")
+        self.present("status" if self._fault else "ask")
         if self.welcome:
             self.welcome.deleteLater()
             self.welcome = None
@@ -131,17 +192,13 @@ class Window(QWidget):
         return banner
 
     def _add_shortcuts(self) -> None:
-        def find() -> None:
-            self.present("activity")
-            self.activity.search.setFocus()
-
         actions: dict[str, Callable[[], object]] = {  # on macOS, Qt reads Ctrl as Command
             "Ctrl+W": self.close,
-            "Ctrl+Q": partial(confirm_quit, self._relay),
-            "Ctrl+F": find,
-            "Ctrl+N": partial(self.present, "activity"),
-            "Ctrl+,": partial(self.present, "general"),
-            **{f"Ctrl+{n}": partial(self.present, name) for n, name in enumerate(MAIN_PAGES, 1)},
+            "Ctrl+Q": self.quit_requested.emit,
+            "Ctrl+F": self._find,
+            "Ctrl+N": self.new_question,
+            "Ctrl+,": partial(self.present, "settings"),
+            **{f"Ctrl+{n}": partial(self.present, name) for n, name in enumerate(ENTRIES, 1)},
         }
         for keys, action in actions.items():
             QShortcut(QKeySequence(keys), self, action)

@@ -1,62 +1,64 @@
 """The main window's sidebar."""
 
-from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QFont
+from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem
 
-from tray_desktop.state.labels import APP_NAME
+from tray_desktop.pages.settings.page import TABS
+from tray_desktop.state.relay import Relay
 from tray_desktop.widgets import icons
-from tray_desktop.widgets.basics import Picture, Text, column, row
+from tray_desktop.widgets.basics import column
+from tray_desktop.window.health_button import HealthButton
 
-MAIN_PAGES = {
-    "overview": "Overview",
-    "activity": "Activity",
+ENTRIES = {
+    "ask": "Ask",
+    "library": "Library",
     "usage": "Usage",
     "clients": "Clients",
+    "status": "Status",
+    "settings": "Settings",
 }
-SETTINGS_PAGES = {
-    "general": "General",
-    "key": "API key",
-    "network": "Network",
-    "tools": "Tools",
-    "budgets": "Budgets",
-    "privacy": "Privacy",
-    "alerts": "Alerts",
-    "about": "Logs and About",
-}
-PAGE_TITLES = MAIN_PAGES | SETTINGS_PAGES
+PAGE_TITLES = {name: title for name, title in ENTRIES.items() if name != "settings"} | TABS
+_ICONS_ONLY_WIDTH = 57
 
 
 class Sidebar(QFrame):
-    """Lists the pages, and emits the name of the one that is selected."""
+    """Lists the pages above the health, and emits the name of the page that is chosen."""
 
-    page_selected = Signal(str)
+    page_chosen = Signal(str)
 
-    def __init__(self) -> None:
+    def __init__(self, relay: Relay) -> None:
         super().__init__()
         self.setObjectName("sidebar")
-        self.setFixedWidth(self.fontMetrics().horizontalAdvance(APP_NAME) + 92)
         self._list = QListWidget(self)
         self._list.setObjectName("navigation")
         self._list.setAccessibleName("Pages")
+        self._list.setIconSize(QSize(18, 18))
+        self._list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._list.ensurePolished()  # or the rows are measured without their padding
-        self._list.addItems([*MAIN_PAGES.values(), "Settings", *SETTINGS_PAGES.values()])
-        self._names = [*MAIN_PAGES, "", *SETTINGS_PAGES]
-        heading: QListWidgetItem = self._list.item(len(MAIN_PAGES))
-        heading.setFlags(Qt.ItemFlag.NoItemFlags)
-        heading.setSizeHint(QSize(0, self.fontMetrics().height() + 30))
-        small = self.font()
-        small.setPointSizeF(small.pointSizeF() * 0.85)
-        small.setCapitalization(QFont.Capitalization.AllUppercase)
-        small.setBold(True)
-        heading.setFont(small)
-        self._list.currentRowChanged.connect(
-            lambda index: self.page_selected.emit(self._names[index])
-        )
-        name = row(Picture(28, icons.app_icon()), Text(APP_NAME, "strong"), spacing=8)
-        layout = column(name, self._list, spacing=12)
-        layout.setContentsMargins(12, 18, 12, 8)
+        for name, title in ENTRIES.items():
+            entry = QListWidgetItem(icons.symbol(name), title, self._list)
+            entry.setData(Qt.ItemDataRole.AccessibleTextRole, title)
+        # Queued, so that the list has finished with a click before a refusal takes it back.
+        self._list.currentRowChanged.connect(self._on_row, Qt.ConnectionType.QueuedConnection)
+        self._health = HealthButton(relay, lambda: self.page_chosen.emit("status"))
+        layout = column(self._list, self._health, spacing=8)
+        layout.setContentsMargins(8, 16, 9, 10)
         self.setLayout(layout)
+        self.show_titles(True)
 
-    def select(self, page: str) -> None:
-        self._list.setCurrentRow(self._names.index(page))
+    def mark(self, page: str) -> None:
+        """Mark that page's entry as the current one."""
+        with QSignalBlocker(self._list):
+            self._list.setCurrentRow([*ENTRIES].index(page))
+
+    def show_titles(self, shown: bool) -> None:
+        """Show titles beside the icons, or icons alone where room is short."""
+        for index, title in enumerate(ENTRIES.values()):
+            self._list.item(index).setText(title if shown else "")
+            self._list.item(index).setToolTip("" if shown else title)
+        self._health.show_words(shown)
+        full_width = self.fontMetrics().horizontalAdvance("Cannot reach") + 68
+        self.setFixedWidth(full_width if shown else _ICONS_ONLY_WIDTH)
+
+    def _on_row(self) -> None:
+        self.page_chosen.emit([*ENTRIES][self._list.currentRow()])

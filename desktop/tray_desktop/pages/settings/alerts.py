@@ -5,11 +5,11 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit
 from mcp_host.alerts.messages import AlertResult
 from mcp_host.config.settings import Settings
 from mcp_host.errors import TrayError
+from tray_desktop.pages.settings.tab import Tab
 from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.apply_bar import ApplyBar
 from tray_desktop.widgets.basics import Button, Card, Text, group, row
 from tray_desktop.widgets.notice import Notice, Tone
-from tray_desktop.widgets.page import Page
 from tray_desktop.widgets.setting_fields import Edits, Field, SwitchField, TextField, form
 
 
@@ -39,7 +39,7 @@ class _SecretField(Field):
         return Edits({self._setting: typed} if typed else {})
 
 
-class AlertsPage(Page):
+class AlertsPage(Tab):
     """Sets who is told when something breaks, the watchdog and auto-repair."""
 
     def __init__(self, relay: Relay) -> None:

@@ -1,14 +1,14 @@
 """The Budgets page."""
 
 from mcp_host.models.health import Subject
+from tray_desktop.pages.settings.tab import Tab
 from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.apply_bar import ApplyBar
 from tray_desktop.widgets.basics import Card, Text
-from tray_desktop.widgets.page import Page
 from tray_desktop.widgets.setting_fields import TextField, form
 
 
-class BudgetsPage(Page):
+class BudgetsPage(Tab):
     """Sets the limits on spending, and how long an answer is reused."""
 
     def __init__(self, relay: Relay) -> None:

@@ -4,12 +4,12 @@ from mcp_host.config.credentials import Origin
 from mcp_host.errors import KeyRejected, NoKey
 from mcp_host.models.health import Status, Subject
 from mcp_host.service import Snapshot
+from tray_desktop.pages.settings.tab import Tab
 from tray_desktop.state.relay import Relay
 from tray_desktop.widgets import icons
 from tray_desktop.widgets.basics import Button, Card, Picture, Text, column, row
 from tray_desktop.widgets.key_entry import KeyEntry
 from tray_desktop.widgets.notice import Notice, Tone
-from tray_desktop.widgets.page import Page
 
 _STATES = {
     Origin.KEYRING: (
@@ -24,7 +24,7 @@ _STATES = {
 }
 
 
-class KeyPage(Page):
+class KeyPage(Tab):
     """Shows where the API key comes from, and adds, replaces or removes it."""
 
     def __init__(self, relay: Relay) -> None:

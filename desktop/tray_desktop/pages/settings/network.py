@@ -3,14 +3,14 @@
 from mcp_host.models.health import Subject
 from tray_desktop.pages.settings.backend_field import BackendField
 from tray_desktop.pages.settings.proxy_field import ProxyField
+from tray_desktop.pages.settings.tab import Tab
 from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.apply_bar import ApplyBar
 from tray_desktop.widgets.basics import Card, Text
-from tray_desktop.widgets.page import Page
 from tray_desktop.widgets.setting_fields import TextField, form
 
 
-class NetworkPage(Page):
+class NetworkPage(Tab):
     """Sets the proxy, the timeouts, the port and where answers come from."""
 
     def __init__(self, relay: Relay) -> None:

@@ -2,15 +2,15 @@
 
 from mcp_host.formatting.text import counted
 from tray_desktop.pages.settings.folders_field import FoldersField
+from tray_desktop.pages.settings.tab import Tab
 from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.apply_bar import ApplyBar
 from tray_desktop.widgets.basics import Button, Card, action_row
 from tray_desktop.widgets.notice import Notice, Tone
-from tray_desktop.widgets.page import Page
 from tray_desktop.widgets.setting_fields import SwitchField, TextField, form
 
 
-class PrivacyPage(Page):
+class PrivacyPage(Tab):
     """Sets what history keeps, and which files clients may send."""
 
     def __init__(self, relay: Relay) -> None:

@@ -4,10 +4,10 @@ from PySide6.QtWidgets import QCheckBox, QGridLayout
 
 from mcp_host.config.settings import Settings
 from mcp_host.models.modes import MODES
+from tray_desktop.pages.settings.tab import Tab
 from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.apply_bar import ApplyBar
 from tray_desktop.widgets.basics import Card, Text, group
-from tray_desktop.widgets.page import Page
 from tray_desktop.widgets.setting_fields import Edits, Field, SwitchField, TextField, form
 
 _TOOLS = {
@@ -40,7 +40,7 @@ class _EnabledTools(Field):
         return Edits({"disabled_tools": off + self._others})
 
 
-class ToolsPage(Page):
+class ToolsPage(Tab):
     """Sets which tools clients get, and the effort level of each."""
 
     def __init__(self, relay: Relay) -> None:

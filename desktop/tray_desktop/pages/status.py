@@ -1,4 +1,4 @@
-"""The Overview page."""
+"""The Status page."""
 
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices
@@ -10,7 +10,7 @@ from mcp_host.config.approvals import approvals_named_in
 from mcp_host.formatting.health import NAMES
 from mcp_host.models.health import Check, Subject
 from mcp_host.service import Snapshot
-from tray_desktop.pages.overview_summary import OverviewSummary
+from tray_desktop.pages.status_summary import StatusSummary
 from tray_desktop.state.clients import ClientList
 from tray_desktop.state.health_summary import icon_for, page_for_remedy, summarise
 from tray_desktop.state.relay import Relay
@@ -68,12 +68,12 @@ class _CheckRow(QWidget):
         self._time.setText(f"{check.checked_at:%H:%M}" if check else "")
 
 
-class OverviewPage(Page):
+class StatusPage(Page):
     """Shows the health, each check behind it, and a summary of the day."""
 
     def __init__(self, relay: Relay, clients: ClientList) -> None:
         super().__init__()
-        summary_cards = OverviewSummary(relay, clients)
+        summary_cards = StatusSummary(relay, clients)
         summary_cards.page_requested.connect(self.page_requested)
         self._relay, self._service, self._clients = relay, relay.service, clients
         self._badge = Picture(40)
@@ -102,7 +102,7 @@ class OverviewPage(Page):
             spacing=18,
         )
         self.lay_out(
-            "Overview",
+            "Status",
             "",
             Card(
                 row(self._badge, column(self._headline, self._detail), spacing=14),

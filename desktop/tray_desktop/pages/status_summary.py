@@ -1,4 +1,4 @@
-"""The summary cards on the Overview page."""
+"""The summary cards on the Status page."""
 
 from functools import partial
 
@@ -19,7 +19,7 @@ from tray_desktop.widgets.notice import Notice
 _RUNS_SHOWN = 3
 
 
-class OverviewSummary(QWidget):
+class StatusSummary(QWidget):
     """Shows today's spend, the connected clients, and what is running."""
 
     page_requested = Signal(str)
@@ -90,7 +90,7 @@ class OverviewSummary(QWidget):
             self._progress[run.id].setText(one_line(activity, 70))
         more = len(snapshot.running) - len(shown)
         self._heading.setText(
-            f"Running now, with {more} more under Activity" if more else "Running now"
+            f"Running now, with {more} more in the Library" if more else "Running now"
         )
         self._running.setVisible(bool(shown))
 

@@ -1,4 +1,4 @@
-"""The Logs and About page."""
+"""The About page."""
 
 import json
 from datetime import datetime
@@ -8,16 +8,16 @@ from PySide6.QtWidgets import QApplication, QPlainTextEdit
 
 from mcp_host import __version__
 from mcp_host.errors import shorten
+from tray_desktop.pages.settings.tab import Tab
 from tray_desktop.state.labels import APP_NAME
 from tray_desktop.state.relay import Relay
 from tray_desktop.widgets import icons
 from tray_desktop.widgets.basics import Button, Card, Picture, Text, column, row
-from tray_desktop.widgets.page import Page
 
 _LINES = 200
 
 
-class AboutPage(Page):
+class AboutPage(Tab):
     """Shows the app's version and its latest log entries."""
 
     def __init__(self, relay: Relay) -> None:
@@ -32,7 +32,7 @@ class AboutPage(Page):
             row(Button("Built with Qt", QApplication.aboutQt, "link"), None),
         )
         self.lay_out_to_fill(
-            "Logs and About",
+            "About",
             Card(row(Picture(56, icons.app_icon()), words, spacing=16)),
             row(Text("Log", "section"), Button("Refresh", self._load)),
             self._log,
