@@ -1,4 +1,4 @@
-"""History search and usage totals with 1,000 and with 100,000 entries.
+"""History search, the Library's list and usage totals with 1,000 and with 100,000 entries.
 
 Run it as `PYTHONPATH=tests python tests/benchmarks/history.py`.
 It needs about 600 MB of temporary disk space.
@@ -36,6 +36,16 @@ QUERIES = {
     "three letters of a word": WORDS[0][:3],
     "two Chinese characters": CHARACTERS[0] + CHARACTERS[40],
     "no match": "zzzzzzzzzzzz",
+}
+LISTS = {
+    "everything": Selection(),
+    "the commonest word": Selection(WORDS[0]),
+    "a rare word": Selection(WORDS[-1]),
+    "two Chinese characters": Selection(CHARACTERS[0] + CHARACTERS[40]),
+    "starred": Selection(starred=True),
+    "a label": Selection(label="Work"),
+    "a state that none has": Selection(outcome="failed"),
+    "the commonest word, starred": Selection(WORDS[0], starred=True),
 }
 
 
@@ -83,10 +93,19 @@ async def measure(size):
         journal, history = Journal(database), History(database)
         for number in range(size):
             await journal.save(entry(number, size))
+        for number in range(0, size, size // 20):
+            await history.mark(f"run_{number:012x}", starred=True, labels=["Work"])
         actions = {
             f"search: {name}": partial(history.search, Selection(query), 20)
             for name, query in QUERIES.items()
         }
+        actions |= {
+            f"list: {name}": partial(history.listing, selection, 50)
+            for name, selection in LISTS.items()
+        }
+        actions["list: the last page"] = partial(history.listing, Selection(), 50, 51)
+        names = (f"Name {number}" for number in itertools.count())
+        actions["rename"] = lambda: history.mark(f"run_{0:012x}", title=next(names))
         actions |= {f"usage: {days} days": partial(history.usage, days) for days in (30, 365)}
         results = {name: await milliseconds(action) for name, action in actions.items()}
         await database.close()
