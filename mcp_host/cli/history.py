@@ -10,7 +10,7 @@ from mcp_host.errors import InvalidInput, UnknownRun
 
 if TYPE_CHECKING:
     from mcp_host.app.core import Core
-    from mcp_host.models.run import Thread
+    from mcp_host.models.run import Marks, Thread
 
 _LISTED = 20
 
@@ -27,6 +27,8 @@ def add_commands(commands: Commands) -> None:
     history.add_argument(
         "--limit", type=_count, metavar="N", help=f"default: {_LISTED}; all for an export"
     )
+    history.add_argument("--starred", action="store_true", help="only starred threads")
+    history.add_argument("--label", default="", metavar="NAME", help="only threads with this label")
     action = history.add_mutually_exclusive_group()
     action.add_argument("--show", metavar="ID", help="print that entry's thread")
     action.add_argument(
@@ -56,6 +58,9 @@ async def _history(core: "Core", arguments: argparse.Namespace) -> int:
     query = " ".join(arguments.words)
     if query and arguments.delete_all:
         raise InvalidInput("--delete-all takes no search words.", "Nothing was deleted.")
+    if (arguments.starred or arguments.label) and (arguments.delete_all or arguments.delete):
+        raise InvalidInput("--starred and --label only list or export.", "Nothing was deleted.")
+    selection = Selection(query, starred=arguments.starred, label=arguments.label)
     if (arguments.find or arguments.source) and not arguments.show:
         raise InvalidInput("--find and --source look inside one answer.", "Add --show ID.")
     if arguments.delete_all:
@@ -65,19 +70,18 @@ async def _history(core: "Core", arguments: argparse.Namespace) -> int:
             raise UnknownRun("No finished entry has that id.", "`history` lists the ids.")
         print("Deleted." if count == 1 else f"Deleted the thread's {count} entries.")
     elif arguments.export:
-        count = await export(
-            core.history.every(Selection(query), arguments.limit), arguments.export
-        )
+        count = await export(core.history.every(selection, arguments.limit), arguments.export)
         print(f"Exported {counted(count, 'question')} to {arguments.export}.")
     elif arguments.show:
         await _show(core, arguments)
     else:
-        threads = await core.history.threads(Selection(query), arguments.limit or _LISTED)
+        threads = await core.history.threads(selection, arguments.limit or _LISTED)
+        marked = [(thread, await core.history.marks_of(thread.first.id)) for thread in threads]
         if arguments.json:
-            print_json([as_record(t.latest) | {"turn_count": t.turns} for t in threads])
+            print_json([as_record(t.latest) | {"turn_count": t.turns} | vars(m) for t, m in marked])
         else:
-            nothing = f"Nothing {'matches' if query else 'is saved'}."
-            print("\n".join(map(_line, threads)) or nothing)
+            nothing = f"Nothing {'matches' if selection != Selection() else 'is saved'}."
+            print("\n".join(_line(thread, marks) for thread, marks in marked) or nothing)
     if damaged := core.database.damaged_files():
         print(f"An earlier history was damaged, and is kept as {damaged[-1]}.", file=sys.stderr)
     return 0
@@ -101,12 +105,14 @@ async def _show(core: "Core", arguments: argparse.Namespace) -> None:
         print("\n".join(map(as_markdown, thread)), end="")
 
 
-def _line(thread: "Thread") -> str:
+def _line(thread: "Thread", marks: "Marks") -> str:
     from datetime import datetime
 
-    from mcp_host.formatting.text import run_cost, title_of
+    from mcp_host.formatting.text import one_line, run_cost, title_of
 
-    run, title = thread.latest, title_of(thread.first, 60)
+    run, title = thread.latest, one_line(marks.title, 60) or title_of(thread.first, 60)
+    labels = "".join(f" [{one_line(label, 60)}]" for label in marks.labels)
+    title = f"{'* ' if marks.starred else ''}{title}{labels}"
     asked = f"{datetime.fromtimestamp(run.started_at):%Y-%m-%d %H:%M}"
     turns = f" ({thread.turns} turns)" if thread.turns > 1 else ""
     return f"{run.id}  {asked}  {run.mode:9}{run.outcome:11}{run_cost(run):15}{title}{turns}"

@@ -1,4 +1,5 @@
 import asyncio
+import json
 import time
 
 import pytest
@@ -83,6 +84,16 @@ def test_titles_and_labels_are_found_with_the_text_of_any_turn(app):
     assert mark(app, turn(1, "").id, labels=["ENERGY"]).labels == ("Energy",)
     assert mark(app, first, title="", labels=[]) == Marks(starred=True)
     assert (questions(app, "notes"), questions(app, "energy")) == ([], ["Other?"])
+
+
+def test_the_command_shows_marks_and_filters_by_them(app):
+    tides, _ = store(app.service, turn(1, "Tides?"), turn(2, "Wind?"))
+    mark(app, tides.id, starred=True, title="Sea", labels=["Work"])
+    [line] = run("history", "--starred").stdout.splitlines()
+    assert line.endswith("* Sea [Work]")
+    [entry] = json.loads(run("history", "--label", "work", "--json").stdout)
+    assert (entry["title"], entry["starred"], entry["labels"]) == ("Sea", True, ["Work"])
+    assert "Nothing was deleted" in run("history", "--starred", "--delete-all").stderr
 
 
 def test_marks_past_a_limit_are_refused_whole(app):

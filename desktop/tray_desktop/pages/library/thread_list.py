@@ -268,7 +268,7 @@ class ThreadList(QTableView):
                 self._editor.finish(keep=False)
             else:
                 line = self._rows.line_area(self._area(row), 0)
-                self._editor.setGeometry(line.adjusted(-7, -4, 7, 3))
+                self._editor.setGeometry(line.adjusted(-7, -4, 7, 1))
 
 
 class _RowEditor(QLineEdit):
