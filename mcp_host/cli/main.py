@@ -14,6 +14,7 @@ from mcp_host.cli import (
     check,
     clients,
     doctor,
+    export,
     history,
     hook,
     key,
@@ -58,7 +59,8 @@ def build_parser(without_command: Command) -> argparse.ArgumentParser:
     parser.add_argument("--home", metavar="FOLDER", help=f"stands in for {paths.HOME_VARIABLE}")
     parser.set_defaults(run=without_command)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for group in (serve, bridge, key, clients, ask, check, history, doctor, hook, timer, uninstall):
+    questions = (ask, check, history, export)
+    for group in (serve, bridge, key, clients, *questions, doctor, hook, timer, uninstall):
         group.add_commands(commands)
     return parser
 

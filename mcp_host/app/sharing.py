@@ -1,0 +1,19 @@
+"""Saves a thread from the history as a file to share."""
+
+import asyncio
+from pathlib import Path
+
+from mcp_host.app.core import Core
+from mcp_host.errors import UnknownRun
+from mcp_host.models.run import Run
+
+
+async def export_thread(core: Core, run_id: str, path: Path) -> list[Run]:
+    """Save that run's thread under its own title, and return the runs that were left out."""
+    from mcp_host.documents.formats import save_thread
+
+    if not (runs := await core.history.thread_of(run_id)):
+        raise UnknownRun("No entry has that id.", "`perplexity-tray history` lists the ids.")
+    marks = await core.history.marks_of(run_id)
+    await asyncio.to_thread(save_thread, runs, path, marks.title)
+    return [run for run in runs if run.answer is None]
