@@ -99,7 +99,7 @@ def first_run(folder, upstream):
             stage.shoot(f"empty-{page}", page)
         stage.desktop.open_window("welcome")
         for button, state in [
-            ("Use for this run only", "2"),
+            ("Use until I quit", "2"),
             ("Connect", "3"),
             ("Ask", "3-answered"),
             ("Continue", "done"),

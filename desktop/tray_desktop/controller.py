@@ -122,7 +122,7 @@ class Controller(QObject):
         if not self._window_state.is_set(_CLOSING_EXPLAINED):
             self._window_state.set(_CLOSING_EXPLAINED)
             self.tray.notify(
-                "It is still running, so your AI clients can use it. Quit it from its menu."
+                "The app is still running for your AI clients. To quit, use its icon's menu."
             )
 
     def _on_first_health(self, snapshot: Snapshot) -> None:
@@ -142,6 +142,6 @@ class Controller(QObject):
             self.open_window("key" if page_for_remedy(cause) == "key" else "status")
         elif not self._quietly and self._window is None:
             if QSystemTrayIcon.isSystemTrayAvailable():
-                self.tray.notify("It is running. Click its icon to open it.")
+                self.tray.notify("The app is running. Click its icon to ask a question.")
             else:
                 self.open_window()

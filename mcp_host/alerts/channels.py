@@ -91,6 +91,6 @@ class Channels:
             raise AlertFailed(what, error.remedy, pause_seconds=3600) from None
         if found is None:
             raise AlertFailed(
-                f"`{name}` is not in the keyring.", "Enter it again on the Alerts page.", 3600
+                f"`{name}` is not in the keyring.", "Enter it again in Settings > Alerts.", 3600
             )
         return found.value

@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from mcp_host.alerts.watchdog_rules import Finding
 from mcp_host.errors import TrayError
-from mcp_host.formatting.health import headline, redact_for_sharing
+from mcp_host.formatting.health import explanation, headline, redact_for_sharing
 from mcp_host.formatting.text import counted, total_cost
 from mcp_host.models.health import Check, Health, Status
 from mcp_host.models.spend import Totals
@@ -33,7 +33,7 @@ class Alert:
     @property
     def desktop_text(self) -> str:
         """A shorter text for a notification, since the window has the rest."""
-        text = self.cause.detail if self.cause else self.text.removeprefix("WORKING: ")
+        text = explanation(self.cause) if self.cause else self.text.removeprefix("WORKING: ")
         return redact_for_sharing(text).replace("`", "")
 
 

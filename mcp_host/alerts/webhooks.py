@@ -110,7 +110,7 @@ async def _send_with_retries(http: httpx.AsyncClient, post: Post) -> None:
         except (TimeoutError, *NETWORK_FAILURES):
             raise AlertFailed(
                 f"{post.service} could not be reached.",
-                "Check the internet connection, and the address on the Alerts page.",
+                "Check the internet connection, and the address in Settings > Alerts.",
                 pause_seconds=120,
             ) from None
         if response.is_success and "html" not in response.headers.get("content-type", ""):
@@ -135,13 +135,13 @@ def _refusal(service: str, response: httpx.Response, body: bytes) -> AlertFailed
     if status < 400:
         return AlertFailed(
             f"A web page answered in place of {service} (HTTP {status}).",
-            "Check the address on the Alerts page; on public Wi-Fi, sign in first.",
+            "Check the address in Settings > Alerts; on public Wi-Fi, sign in first.",
             pause_seconds=300,
         )
     # Discord blocks those who keep posting to a webhook that is gone.
     return AlertFailed(
         f"{service} refused the alert (HTTP {status}).",
-        "Its address or login is wrong, or was deleted. Enter it again on the Alerts page.",
+        "Its address or login is wrong, or was deleted. Enter it again in Settings > Alerts.",
         pause_seconds=_DAY_SECONDS,
     )
 

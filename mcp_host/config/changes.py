@@ -15,6 +15,25 @@ from mcp_host.config.settings import Settings
 from mcp_host.config.validators import refusal_reason
 from mcp_host.errors import SettingsError
 
+_PLAIN_NAMES = {
+    "timeout_seconds": "time limit",
+    "research_timeout_seconds": "time limit for research",
+    "wait_seconds": "time to reply",
+    "cache_minutes": "number of minutes",
+    "history_days": "number of days",
+    "base_url": "address",
+    "discord_webhook_url": "Discord webhook",
+    "ntfy_url": "ntfy server",
+    "auto_repair_command": "repair program",
+    "auto_repair_flap_protection_hours": "number of hours",
+}
+_PLAIN_REASONS = {
+    "a valid integer": "a whole number",
+    "a valid number": "written in digits",
+    "greater than or equal to": "at least",
+    "less than or equal to": "at most",
+}
+
 
 def validate_changes(changes: Mapping[str, object]) -> dict[str, object]:
     """Return the changes as they should be stored. Raises SettingsError."""
@@ -22,9 +41,13 @@ def validate_changes(changes: Mapping[str, object]) -> dict[str, object]:
         stored = Settings.model_validate(changes).model_dump(mode="json", include=set(changes))
     except ValidationError as error:
         detail = error.errors()[0]
-        name = str(detail["loc"][0]).removesuffix("_seconds").removesuffix("_usd").replace("_", " ")
+        setting = str(detail["loc"][0])
+        name = setting.removesuffix("_seconds").removesuffix("_usd").replace("_", " ")
+        reason = refusal_reason(detail)
+        for term, plain in _PLAIN_REASONS.items():
+            reason = reason.replace(term, plain)
         raise SettingsError(
-            f"The {name} {refusal_reason(detail)}.", "Nothing was changed."
+            f"The {_PLAIN_NAMES.get(setting, name)} {reason}.", "Nothing was changed."
         ) from None
     return {
         name: int(value) if isinstance(value, float) and value.is_integer() else value

@@ -31,13 +31,13 @@ async def choose_key(credentials: Credentials, configuration: Configuration) -> 
     except KeyringUnavailable as error:
         raise KeyringUnavailable(
             f"No API key could be read. {error.what}",
-            f"{error.remedy} Or paste a key for this run only on Perplexity Tray's API key page. "
+            f"{error.remedy} Or paste a key for this run only in Perplexity Tray's Settings > API key. "
             f"{_BY_VARIABLE}",
         ) from None
     if found is None:
         raise NoKey(
             "No Perplexity API key has been added yet.",
-            f"Get one at {KEYS_URL} and paste it on Perplexity Tray's API key page. Without "
+            f"Get one at {KEYS_URL} and paste it in Perplexity Tray's Settings > API key. Without "
             f"the window, run `perplexity-tray key set`. {_BY_VARIABLE}",
         )
     return found

@@ -22,8 +22,8 @@ _RETRY_SECONDS = 0.5
 _LONGEST_RETRY_AFTER_SECONDS = 3
 _KEY_PLACES = {
     Origin.KEYRING: "Stored in the system keyring.",
-    Origin.THIS_RUN: "Kept in memory for this run only.",
-    Origin.ENVIRONMENT: "Taken from the environment.",
+    Origin.THIS_RUN: "Kept for this run only.",
+    Origin.ENVIRONMENT: "Set outside this app, by PERPLEXITY_API_KEY.",
     None: "The Sonar proxy is used without one.",
 }
 
@@ -59,7 +59,7 @@ def failed_access(error: TrayError) -> list[Check]:
 
 
 def route_passed() -> Check:
-    return Check.passed(Subject.ROUTE, "Requests get through.")
+    return Check.passed(Subject.ROUTE, "The connection works.")
 
 
 def _keyring_check(origin: Origin | None) -> Check:
@@ -77,7 +77,7 @@ async def _check_access(gateway: Gateway, grant: Grant, *, demo: bool) -> list[C
         await asyncio.sleep(_RETRY_SECONDS)
     if faults:
         return [route_passed(), Check.recovered(Subject.API, faults[0])]
-    reached = "Reached, and it accepts the key."
+    reached = "It answers, and it accepts the key."
     if demo or grant.configuration.settings.backend == "sonar":
         reached = f"The {'simulator' if demo else 'Sonar proxy'} answers."
     return [route_passed(), Check.passed(Subject.API, reached)]

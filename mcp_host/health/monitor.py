@@ -109,7 +109,7 @@ class Monitor:
             Subject.TASKS,
             Status.DEGRADED,
             f"{task} failed unexpectedly ({type(error).__name__}), and will be tried again.",
-            "If this lasts, restart the app, and report it with the diagnostics.",
+            "If this lasts, restart the app, and copy a problem report (`doctor --diagnostics`).",
             errors.TrayError.code,
         )
         self._changed()
@@ -160,7 +160,7 @@ class Monitor:
 
     def _call_failed(self, live: LiveRun, error: errors.TrayError) -> None:
         self._calls.record(live.run, live.grant, Check.failed(Subject.API, error))
-        self._record_call(route_passed(), Check.passed(Subject.API, "Reached."))
+        self._record_call(route_passed(), Check.passed(Subject.API, "It can be reached."))
 
     def _call_succeeded(self, live: LiveRun) -> None:
         attempt_errors = [fault for fault in live.trace.attempt_errors if fault.retry_can_help]

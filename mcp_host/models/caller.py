@@ -12,6 +12,6 @@ class Caller:
     is_mcp_client: bool = True  # the id cannot tell, since a client chooses its own
 
 
-TERMINAL = Caller("terminal", "terminal", is_mcp_client=False)
-WINDOW = Caller("this window", "this window", is_mcp_client=False)
-HEALTH_TEST = Caller("health test", "health test", is_mcp_client=False)
+TERMINAL = Caller("terminal", "Terminal", is_mcp_client=False)
+WINDOW = Caller("this window", "You", is_mcp_client=False)
+HEALTH_TEST = Caller("health test", "Test questions", is_mcp_client=False)

@@ -1,6 +1,6 @@
 """The result of each check, and the one status that they add up to."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from typing import Any, Self
@@ -66,7 +66,7 @@ class Check:
 
     @classmethod
     def recovered(cls, name: Subject, error: errors.TrayError) -> Self:
-        return cls(name, Status.TRANSIENT, f"{error.what} A retry cleared it.", code=error.code)
+        return cls(name, Status.TRANSIENT, f"{error.what} A second try worked.", code=error.code)
 
     @classmethod
     def from_json(cls, stored: Any) -> Self:
@@ -115,13 +115,16 @@ class Health:
 
     @property
     def findings(self) -> list[Check]:
-        """The checks, without those that only repeat the fault of the one before."""
+        """The checks, with each fault listed once, and under the subject that is at fault."""
         before = (None, *self.checks)
-        return [
-            check
+        found = {
+            check.name: check
             for earlier, check in zip(before, self.checks, strict=False)
             if not (earlier and check.code and earlier.detail == check.detail)
-        ]
+        }
+        if (api := found.get(Subject.API)) and api.code == errors.KeyRejected.code:
+            found[Subject.KEY] = replace(found.pop(Subject.API), name=Subject.KEY)
+        return list(found.values())
 
     def as_json(self) -> dict[str, object]:
         return {"status": self.status, "checks": [check.as_json() for check in self.checks]}

@@ -72,12 +72,12 @@ class Budget:
         return " ".join(sentences)
 
     def remedy(self, expected_usd: float) -> str:
-        place = f"Perplexity Tray's Budgets page (`{self.period}_budget_usd` in the settings)"
+        place = f"Perplexity Tray's Settings > Budgets (`{self.period}_budget_usd` in the settings)"
         if expected_usd > self.limit_usd:  # waiting would not help
             cents = math.ceil(round((self.used_usd + self.reserved_usd + expected_usd) * 100, 6))
-            return f"Raise the budget to at least {dollars(cents / 100)} on {place}."
+            return f"Raise the budget to at least {dollars(cents / 100)} in {place}."
         later = "tomorrow" if self.period == "daily" else "next month"
-        return f"Raise the budget on {place}, or wait until {later}."
+        return f"Raise the budget in {place}, or wait until {later}."
 
     def refusal(self, expected_usd: float) -> BudgetSpent:
         remedy = self.remedy(expected_usd)

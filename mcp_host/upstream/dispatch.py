@@ -55,7 +55,7 @@ def require_supported(question: Question, settings: Settings, *, has_files: bool
         if is_wanted and settings.backend == "sonar":
             raise errors.Unsupported(
                 f"A Sonar proxy is in use, and it cannot {ability}. Nothing was sent.",
-                "Go without that, or choose Perplexity on Perplexity Tray's Network page.",
+                "Go without that, or choose Perplexity in Perplexity Tray's Settings > Network.",
             )
 
 
@@ -184,5 +184,5 @@ def _timed_out(client: Client, setting: str, settings: Settings) -> errors.Timed
     what = f"{client.connection.route.name} did not finish within {getattr(settings, setting):g} s."
     return errors.TimedOut(
         what if client.trace.bills else f"{what} The question was never sent, and is not billed.",
-        f"Ask again, or raise `{setting}` (on the Network page{alias}).",
+        f"Ask again, or raise `{setting}` (in Settings > Network{alias}).",
     )

@@ -17,14 +17,14 @@ E = TypeVar("E", bound=BaseException)
 
 # httpx lets the last two through untranslated.
 NETWORK_FAILURES = (httpx.HTTPError, socksio.SOCKSError, ssl.SSLError)
-_CHECK_PROXY = "Check the proxy on the Network page."
+_CHECK_PROXY = "Check the proxy in Settings > Network."
 
 
 def proxy_login_error(proxy: ProxyAddress) -> errors.ProxyRefused:
     fault = "rejected the user name or password" if proxy.user else "needs a user name and password"
     return errors.ProxyRefused(
         f"The proxy {proxy.server} {fault}.",
-        "Enter them on the Network page, or in the proxy's address as user:password@host.",
+        "Enter them in Settings > Network, or in the proxy's address as user:password@host.",
     )
 
 

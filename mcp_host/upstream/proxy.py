@@ -48,7 +48,7 @@ def _parse_system_proxy(name: str, text: str) -> ProxyAddress:
         proxy = ProxyAddress.parse(text)
     except ValueError as error:
         raise SettingsError(
-            f"{name} {error}.", "Correct it, or choose a proxy on the Network page."
+            f"{name} {error}.", "Correct it, or choose a proxy in Settings > Network."
         ) from None
     register_secret(proxy.password)
     return proxy

@@ -120,7 +120,7 @@ def _page_error(status: int, headers: Mapping[str, str], route: Route) -> errors
     if status == 407:
         return errors.ProxyRefused(
             "A proxy on this network wants a user name and password (HTTP 407).",
-            "Enter the proxy and its login on the Network page.",
+            "Enter the proxy and its login in Settings > Network.",
         )
     if status == 401:
         return errors.KeyRejected(
@@ -145,9 +145,9 @@ def _page_error(status: int, headers: Mapping[str, str], route: Route) -> errors
 
 def _replace_key(route: Route) -> str:
     if route.to_sonar_proxy:
-        return "Enter the proxy's own key on the Network page, or set PERPLEXITY_PROXY_API_KEY."
+        return "Enter the proxy's own key in Settings > Network, or set PERPLEXITY_PROXY_API_KEY."
     return (
-        f"Make a new key at {KEYS_URL} and save it on Perplexity Tray's API key page "
+        f"Make a new key at {KEYS_URL} and save it in Perplexity Tray's Settings > API key "
         "(or run `perplexity-tray key set`)."
     )
 

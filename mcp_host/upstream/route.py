@@ -42,7 +42,7 @@ class Route:
     @property
     def unreachable_remedy(self) -> str:
         if not self.to_sonar_proxy:
-            return "Check the internet connection, and the proxy on the Network page."
+            return "Check the internet connection, and the proxy in Settings > Network."
         if self.sonar_proxy_dir:
             return f"Start it from its folder, {self.sonar_proxy_dir}, then try again."
         return "Start it, then try again. Set `proxy_dir` to be reminded here of where it lives."

@@ -4,7 +4,7 @@ from PySide6.QtCore import QPoint, Qt
 from support.window import buttons, words_on
 from tray_desktop.controller import Controller
 
-WAIT = {"timeout": 40_000}
+WAIT = {"timeout": 8_000}
 
 
 @pytest.fixture(scope="session")

@@ -101,7 +101,7 @@ def test_replacing_the_token_keeps_an_http_client_working(open_app):
     app = open_app("clients")
     page = listed(app)
     row, old = page.rows["cursor"], app.token
-    choose(row, "Connect over HTTP")
+    choose(row, "Connect by web address (HTTP)")
     app.until(lambda: "over HTTP" in row.detail.text())
     page.rotate.click()
     press(page, "Replace token")

@@ -21,9 +21,9 @@ WATCHDOG = "Warn Claude Code when an answer is empty or very short"
 
 def test_only_the_test_question_costs_money_and_finds_an_empty_account(open_app, upstream):
     app = open_app("status")
-    app.sees("costs about $0.002")
-    app.click("Check health now")
-    app.until(lambda: buttons(app.page, "Check health now"))
+    app.sees("for about $0.002")
+    app.click("Check now")
+    app.until(lambda: buttons(app.page, "Check now"))
     assert upstream.seen(CREATE) == []
     upstream.fail(CREATE, faults.api_error(401, "insufficient_quota"))
     app.click("Test with a real question")
@@ -39,7 +39,7 @@ def test_each_remedy_is_a_button(open_app, lost_cursor_entry):
     app.click("Go to API key")
     assert app.window.page("key").isVisible()
     app.desktop.open_window("status")
-    app.sees("Cursor: The entry is gone")
+    app.sees("Cursor: This app is gone")
     app.click("Repair")
     app.sees("Connected: Cursor.")
     assert entry_in(CLIENTS["cursor"])
@@ -54,7 +54,7 @@ def lost_cursor_entry(upstream):
 
 def test_copy_diagnostics(open_app):
     app = open_app("status")
-    app.click("Copy diagnostics")
+    app.click("Copy a problem report")
     app.sees("Copied")
     text = QApplication.clipboard().text()
     assert ("## Health: WORKING" in text, KEY in text) == (True, False)
@@ -70,7 +70,7 @@ def test_a_webhook_is_saved_tested_and_removed(memory_keyring, open_app, home):
         app.sees("Applied.")
         assert field(app.page, "Discord webhook").text() == ""
         app.click("Send test")
-        app.sees("Sent to: audit log, Discord.")
+        app.sees("Sent to: the log of alerts, Discord.")
     assert discord.titles() == ["Test alert"]
     assert WEBHOOK_TOKEN not in (home / ".perplexity-tray/settings.toml").read_text()
     app.click("Send test")
@@ -83,10 +83,10 @@ def test_a_webhook_is_saved_tested_and_removed(memory_keyring, open_app, home):
 def test_the_watchdog_switch(open_app, home):
     app, file = open_app("alerts"), home / ".claude/settings.json"
     app.click(WATCHDOG)
-    app.sees("The watchdog is installed")
+    app.sees("The warning is on")
     assert json.loads(file.read_text())["hooks"]["PostToolUse"]
     app.click(WATCHDOG)
-    app.sees("The watchdog is removed")
+    app.sees("The warning is off")
     assert json.loads(file.read_text()) == {}
     file.write_text("{ oops")
     app.click(WATCHDOG)
@@ -97,7 +97,7 @@ def test_the_watchdog_switch(open_app, home):
 
 def test_a_message_loses_its_backticks_and_a_question_keeps_them(open_app, upstream):
     app = open_app("status", daily_budget_usd=0)
-    app.sees("(daily_budget_usd in the settings)")
+    app.sees("in Settings > Budgets.")
     app.service.save_settings({"daily_budget_usd": 5}).result(60)
     upstream.hold_runs()
     app.service.ask(Question.from_text(Mode.REASON, "What does `ls` do?"))

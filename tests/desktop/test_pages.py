@@ -56,8 +56,8 @@ def test_a_hung_keyring_leaves_the_window_alive_and_offers_this_run(
     fill(app.page, "API key", KEY)
     press(app.page, "Save")
     app.sees("PERPLEXITY_API_KEY")
-    press(app.page, "Use for this run only")
-    app.sees("A key is in use for this run only")
+    press(app.page, "Use until I quit")
+    app.sees("A key is in use, but not saved")
     answer_of(app.call(query="Tides?"))
     unlocked.set()
 
@@ -70,7 +70,7 @@ def test_network_changes_apply_without_a_restart(memory_keyring, open_app, proce
     for name, text in {**entries, "Most questions": "soon", "Port": str(port)}.items():
         fill(app.page, name, text)
     field(app.page, "Most questions").editingFinished.emit()
-    app.sees("The timeout should be a length of time")
+    app.sees("The time limit should be a length of time")
     press(app.page, "Apply")
     app.sees("Nothing was changed")
     fill(app.page, "Most questions", "2m")
@@ -118,14 +118,14 @@ def test_a_sonar_proxy_can_be_chosen_and_leaving_it_forgets_its_address(
 
 def test_the_menu_copies_the_url_and_stops_and_starts_the_server(open_app):
     app = open_app("status")
-    app.until(action(app.menu, "Copy server URL").isEnabled)
-    action(app.menu, "Copy server URL").trigger()
+    app.until(action(app.menu, "Copy server address").isEnabled)
+    action(app.menu, "Copy server address").trigger()
     assert QApplication.clipboard().text() == app.url
     action(app.menu, "Stop server").trigger()
     app.sees("Server stopped")
     action(app.menu, "Start server").trigger()
     app.sees("Ready for questions")
-    action(app.menu, "Check health now").trigger()
+    action(app.menu, "Check now").trigger()
     app.until(lambda: "Working." in app.notices)
 
 
@@ -140,7 +140,7 @@ def test_the_tray_lists_research_cancels_it_and_tells_when_it_is_done(open_app, 
         return [entry.text() for entry in running.actions() if entry.text()]
 
     app.until(lambda: "Searching: <b>Tides</b>?" in lines())
-    assert lines()[:3] == ["R&&D?", "Searching: R&&D?", "Cancel"]
+    assert lines()[:3] == ["R&&D?", "Searching: R&&D?", "Stop"]
     running.actions()[2].trigger()
     app.until(lambda: upstream.statuses() == ["cancelled", "in_progress"])
     upstream.release_runs()
@@ -149,7 +149,9 @@ def test_the_tray_lists_research_cancels_it_and_tells_when_it_is_done(open_app, 
         "$1.24 of the daily budget of $1.50 is used, assuming $0.62 for costs not known.",
         "Research is ready ($0.62): &lt;b&gt;Tides&lt;/b&gt;?",
     ]
-    assert action(app.menu, "Spent today").text() == "Spent today: $0.62 + 1 call of unknown cost"
+    assert (
+        action(app.menu, "Spent today").text() == "Spent today: $0.62 + 1 question of unknown cost"
+    )
     assert not running.menuAction().isVisible()
 
 
@@ -189,7 +191,7 @@ def test_ask_again_repeats_the_earlier_turns_and_the_filters_unless_left_out(ope
     first, second = upstream.seen(CREATE)
     assert second.body == first.body
     assert "Also sent:" not in words_on(app.page)
-    app.sees("from this window")
+    app.sees("from You")
     app.click("Ask again")
     app.click("Leave these out")
     app.click("Ask")

@@ -140,7 +140,7 @@ def empty_answers(s):
     assert command("ask", "Tides?").code == 1
 
 
-@condition("TRANSIENT", "api", "upstream_error", "A retry cleared it")
+@condition("TRANSIENT", "api", "upstream_error", "A second try worked")
 def one_blip(s):
     s.before_each_round = lambda: s.upstream.fail(ANY, faults.api_error(503, "internal_error"))
 

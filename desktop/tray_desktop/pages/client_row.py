@@ -51,7 +51,7 @@ class ClientRow(QWidget):
         self.button.setMinimumWidth(self.fontMetrics().horizontalAdvance("Disconnect") + 34)
         self.test = Button("Test", self._test)
         self.test.setAccessibleName(f"Test {self._client.name}")
-        self.test.setToolTip(f"Start its entry as {self._client.name} would. This is free.")
+        self.test.setToolTip(f"Check that {self._client.name} can reach this app. This is free.")
         self.more = Button("•••", self._open_menu)
         self.more.setStyleSheet("padding-left: 8px; padding-right: 8px;")
         self.more.setAccessibleName(f"More for {self._client.name}")
@@ -143,12 +143,12 @@ class ClientRow(QWidget):
         )
         offer("Preview the change", lambda: clients.preview(client), can_change)
         offer(
-            "Connect the usual way" if status.http else "Connect over HTTP",
+            "Connect the usual way" if status.http else "Connect by web address (HTTP)",
             lambda: clients.connect_client(client, http=not status.http),
             is_free and client.http is not None,
         )
         offer("Connect one project…", self._choose_project, client.id == PROJECT_CLIENT)
-        offer("Move key to the keyring…", self._ask_to_move_key, self._offers_move)
+        offer("Move key to the password store…", self._ask_to_move_key, self._offers_move)
         offer(
             "Replace the other server…",
             lambda: clients.connect_client(client),
@@ -167,7 +167,7 @@ class ClientRow(QWidget):
 
     def _ask_to_move_key(self, lead: str = "") -> None:
         self.notice.ask(
-            f"{lead}{self._client.name}'s settings hold a Perplexity key as plain text. Move the "
+            f"{lead}{self._client.name}'s settings hold a Perplexity key unprotected. Move the "
             "key to the system keyring, and use this app instead? A different key that is already "
             f"there is kept, unless Perplexity rejects it.\nTo be removed: "
             f"{self._status.server_with_key}.",
@@ -219,11 +219,11 @@ def _describe(status: ClientStatus) -> str:
     if status.last_used and not status.detail:
         words = f"Connected, last used {_when(status.last_used)}"
     if status.http and status.state is State.CONFIGURED:
-        words += " · over HTTP"
+        words += " · by web address"
     if status.server_with_key is not None and status.state is State.OTHER_SERVER:
-        return "It uses another Perplexity server, with a key in plain text."
+        return "It uses another Perplexity server, and holds your key unprotected."
     if status.server_with_key is not None:
-        words += "\nA Perplexity key is in its settings as plain text."
+        words += "\nIts settings hold a Perplexity key unprotected."
     return f"{words}\n{status.warning}".rstrip()
 
 

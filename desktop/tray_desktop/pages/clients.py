@@ -12,7 +12,8 @@ from tray_desktop.pages.client_row import ClientRow
 from tray_desktop.state.clients import ClientList
 from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.basics import Button, Card, CopyButton, Text, column, group, row
-from tray_desktop.widgets.notice import Notice, Tone
+from tray_desktop.widgets.notice import Tone
+from tray_desktop.widgets.outcome_notice import OutcomeNotice
 from tray_desktop.widgets.page import Page
 
 _REFRESH_MILLISECONDS = 5000
@@ -29,19 +30,20 @@ class ClientsPage(Page):
         self._shows_absent = False
         self._list = column(spacing=12)
         self._empty = Text("Looking…", "quiet")
-        self._failure = Notice(closable=True)
+        self._failure = OutcomeNotice(relay, closable=True)
         self.connect_all = Button("Connect all", self._connect_all, "primary")
         self._pending = Text(role="quiet")
         self._invitation = group(row(self._pending, self.connect_all))
         self.absent_toggle = Button("", self._toggle_absent, "link")
-        self._copy_url = CopyButton("Copy URL", lambda: relay.snapshot.url or "")
+        self._copy_url = CopyButton("Copy address", lambda: relay.snapshot.url or "")
         self._copy_token = CopyButton("Copy token", lambda: relay.snapshot.token)
         self._http = Text(role="quiet")
         self.rotate = Button("Replace the token…", self._ask_to_rotate, "link")
-        self.token_notice = Notice(closable=True)
+        self.token_notice = OutcomeNotice(relay, closable=True)
         self.lay_out(
             "Clients",
-            "Connect adds one entry to the client's settings, after making a backup.",
+            "Clients are the AI apps on this computer. Connect one to let it use Perplexity. "
+            "Its settings are backed up first.",
             self._invitation,
             self._failure,
             Card(self._empty, self._list),
@@ -59,13 +61,17 @@ class ClientsPage(Page):
     def _other_clients(self) -> Card:
         by_command = row(
             column(
-                Text("As a command", "strong"),
-                Text("Paste this into the client's MCP settings.", "quiet"),
+                Text("Set it up by hand", "strong"),
+                Text("Paste these where the client lists its MCP servers.", "quiet"),
             ),
             CopyButton("Copy settings", snippet),
         )
         by_http = column(
-            row(column(Text("Over HTTP", "strong"), self._http), self._copy_url, self._copy_token),
+            row(
+                column(Text("If it asks for a web address", "strong"), self._http),
+                self._copy_url,
+                self._copy_token,
+            ),
             row(self.rotate, None),
             self.token_notice,
             spacing=6,
@@ -127,7 +133,7 @@ class ClientsPage(Page):
     def _ask_to_rotate(self) -> None:
         self.token_notice.ask(
             "The present token will stop working. The clients listed above are updated; "
-            "any that you set up by hand over HTTP will need the new one.",
+            "any that you set up by hand with the address will need the new one.",
             "Replace token",
             self._rotate,
         )
@@ -144,7 +150,7 @@ class ClientsPage(Page):
         self._relay.when_done(rotating, replaced, self.token_notice.show_error)
 
     def _show_server(self, snapshot: Snapshot) -> None:
-        how = f"{snapshot.url}\nSend the token as a Bearer header."
+        how = f"{snapshot.url}\nThe token is its password (a “Bearer token”)."
         if not snapshot.token:
             how = f"{snapshot.url}\nIt needs no token."
         self._http.setText(how if snapshot.url else "The server is not running.")

@@ -17,14 +17,16 @@ from tray_desktop.state.relay import Relay
 from tray_desktop.widgets import icons
 from tray_desktop.widgets.basics import Button, Card, Picture, Text, column, group, row
 from tray_desktop.widgets.notice import Notice, Offer, Tone
+from tray_desktop.widgets.outcome_notice import OutcomeNotice
 from tray_desktop.widgets.page import Page
 
 _REMEDY_PAGES = {"key": "Go to API key", "network": "Go to Network", "budgets": "Go to Budgets"}
+_NAMES = NAMES | {Subject.TASKS: "This app", Subject.KEYRING: "Password store"}
 _CONSOLE = "https://console.perplexity.ai"
 _COSTS = {
-    "agent": "A real question costs about $0.002, and shows if there is credit.",
+    "agent": "Shows whether you have credit, for about $0.002.",
     "sonar": "A real question costs whatever the Sonar proxy charges.",
-    "demo": "A real question costs about $0.002, but nothing in the demo.",
+    "demo": "In the demo, this is free.",
 }
 
 
@@ -60,9 +62,11 @@ class _CheckRow(QWidget):
         self.setLayout(layout)
 
     def show_check(self, check: Check | None, *, checking: bool) -> None:
-        waiting = "Checking…" if checking else "Waits for the problem above."
+        waiting = "Checking…" if checking else "Not checked, because of the problem above."
         unknown = "checking" if checking else "idle"
-        self._badge.show_icon(icons.badge(icon_for(check) if check else unknown))
+        icon = icon_for(check) if check else unknown
+        needs_care = check and check.remedy and icon == "working"  # such as a budget that runs low
+        self._badge.show_icon(icons.badge("degraded" if needs_care else icon))
         self._detail.setText(check.detail if check else waiting)
         self._remedy.show_text(check.remedy if check else "")
         self._time.setText(f"{check.checked_at:%H:%M}" if check else "")
@@ -83,22 +87,22 @@ class StatusPage(Page):
         self._remedy = _RemedyButton("primary")
         self._check = Button("", relay.service.check_health)
         self._toggle = Button("", relay.toggle_server)
-        self._rows = {subject: _CheckRow(name) for subject, name in NAMES.items()}
+        self._rows = {subject: _CheckRow(name) for subject, name in _NAMES.items()}
         self._test = Button("Test with a real question", self._ask_test_question)
         self._cost = Text(role="quiet")
-        self._copy = Button("Copy diagnostics", self._copy_diagnostics, "link")
-        self._notice, self._approval = Notice(), Notice()
+        self._copy = Button("Copy a problem report", self._copy_diagnostics, "link")
+        self._notice, self._approval = OutcomeNotice(relay, closable=True), Notice()
         no_tray = Notice()
         if not QSystemTrayIcon.isSystemTrayAvailable():
             no_tray.say(
                 Tone.INFO,
-                "This desktop has no system tray. Closing the window leaves the server running; "
-                "open the app again to get the window back.",
+                "This desktop has no place for the app's icon. The app keeps running when you "
+                "close the window. Open it again to get the window back.",
             )
         links = row(
             Text("These checks are free.", "quiet"),
             self._copy,
-            Button("Open settings and log", self._open_folder, "link"),
+            Button("Open the app's folder", self._open_folder, "link"),
             spacing=18,
         )
         self.lay_out(
@@ -126,7 +130,7 @@ class StatusPage(Page):
         self._remedy.offer(self._remedy_for(summary.cause))
         if summary.detail != shown_detail:  # an approval is only for what the person has read
             self._approval.hide()
-        self._check.setText("Checking…" if snapshot.checking else "Check health now")
+        self._check.setText("Checking…" if snapshot.checking else "Check now")
         self._toggle.setText("Stop server" if snapshot.url else "Start server")
         backend = snapshot.configuration.settings.backend
         self._cost.setText(_COSTS["demo" if self._service.sources.demo else backend])
@@ -135,7 +139,8 @@ class StatusPage(Page):
             check = found.get(subject)
             check_row.setVisible(check is not None or subject is not Subject.TASKS)
             check_row.show_check(check, checking=snapshot.checking)
-            check_row.button.offer(None if check is summary.cause else self._remedy_for(check))
+            is_cause = check and summary.cause and check.detail == summary.cause.detail
+            check_row.button.offer(None if is_cause else self._remedy_for(check))
 
     def _remedy_for(self, check: Check | None) -> Offer | None:
         if check is None or check.status.is_healthy:
@@ -145,7 +150,7 @@ class StatusPage(Page):
         if check.code == errors.NotApproved.code:
             return "Approve…", lambda: self._ask_to_approve(check)
         if check.name is Subject.TASKS:
-            return "Copy diagnostics", self._copy_diagnostics
+            return "Copy a problem report", self._copy_diagnostics
         if check.name is Subject.CLIENTS:
             return "Repair", self._repair_clients
         if check.name in (Subject.SETTINGS, Subject.HISTORY):
@@ -160,7 +165,7 @@ class StatusPage(Page):
             self._relay.when_done(approving, lambda _: None, self._notice.show_error)
 
         self._approval.ask(
-            "Whoever controls it can use your key. Approve it only if you set it yourself.",
+            "Whoever controls that address can use your key. Approve it only if you set it yourself.",
             "Approve",
             approve,
         )
@@ -198,6 +203,8 @@ class StatusPage(Page):
     def _copy_diagnostics(self) -> None:
         def copy(text: str) -> None:
             QApplication.clipboard().setText(text)
-            self._notice.say(Tone.GOOD, "Copied, without your keys, webhooks or questions.")
+            self._notice.say(
+                Tone.GOOD, "Copied. It holds none of your keys, passwords or questions."
+            )
 
         self._relay.when_done(self._service.diagnostics(), copy, self._notice.show_error)

@@ -14,7 +14,7 @@ from tray_desktop.state.clients import ClientList
 from tray_desktop.state.health_summary import check_of
 from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.basics import Button, Card, Slot, Text, column, row
-from tray_desktop.widgets.notice import Notice
+from tray_desktop.widgets.outcome_notice import OutcomeNotice
 
 _RUNS_SHOWN = 3
 
@@ -33,7 +33,7 @@ class StatusSummary(QWidget):
         self._runs = Slot()
         self._heading = Text(role="quiet")
         self._running = Card(self._heading, self._runs)
-        self._notice = Notice()
+        self._notice = OutcomeNotice(relay)
         tiles = row(
             self._tile("Spent today", "Usage", self._spend, self._calls),
             self._tile("Connected", "Clients", self._connected, self._names),
@@ -65,7 +65,9 @@ class StatusSummary(QWidget):
         today = snapshot.today
         known, _, unknown = total_cost(today).partition(" + ")
         self._spend.setText(known)
-        self._calls.setText(", ".join(filter(None, [counted(today.calls, "paid call"), unknown])))
+        self._calls.setText(
+            ", ".join(filter(None, [counted(today.calls, "paid question"), unknown]))
+        )
         history = check_of(snapshot, Subject.HISTORY)
         if snapshot.health is None:
             self._spend.setText("…")
@@ -81,7 +83,7 @@ class StatusSummary(QWidget):
                     column(
                         Text(title_of(run, 70), "strong", verbatim=True), self._progress[run.id]
                     ),
-                    Button("Cancel", partial(self._cancel, run.id)),
+                    Button("Stop", partial(self._cancel, run.id)),
                 )
                 for run, _ in shown
             ]

@@ -32,7 +32,7 @@ class UsagePage(Page):
         self._headline = Slot(Card(Text("Loading…", "quiet")))
         self._table = Slot()
         self._chart = SpendChart()
-        self._split = Choice("Split", {"mode": "By tool", "client": "By client"})
+        self._split = Choice("Group spending", {"mode": "By kind", "client": "By client"})
         self._split.activated.connect(self._load)
         self._debounce = QTimer(self, singleShot=True, interval=300)
         self._debounce.timeout.connect(self._load)
@@ -65,9 +65,9 @@ class UsagePage(Page):
     def _show(self, split: str, report: UsageReport, month: Totals, series: Series) -> None:
         today = report.by_day.get(date.today().isoformat(), Totals())
         saved = _figure(
-            "Saved by reuse",
+            "Saved on repeats",
             dollars(month.saved_usd),
-            f"{counted(month.reused, 'call')} this month",
+            f"{counted(month.reused, 'question')} this month",
         )
         self._headline.fill(Card(row(_spent("Today", today), _spent("This month", month), saved)))
         label = _tool_title if split == "mode" else client_title
@@ -88,7 +88,7 @@ def _tool_title(tool: str) -> str:
 
 
 def _spent(title: str, totals: Totals) -> QLayout:
-    calls = counted(totals.calls, "paid call")
+    calls = counted(totals.calls, "paid question")
     amount = known_cost(totals)
     if totals.unknown_calls:
         calls += f", {totals.unknown_calls} of unknown cost"
@@ -101,16 +101,24 @@ def _figure(title: str, amount: str, remark: str) -> QLayout:
 
 
 def _by_tool(report: UsageReport) -> list[tuple[str, ...]]:
-    lines: list[tuple[str, ...]] = [("Tool", "Usual time", "Slowest tenth", "Calls", "Cost")]
+    lines: list[tuple[str, ...]] = [
+        ("Kind of answer", "Usual wait", "Long wait", "Questions", "Cost")
+    ]
     for tool, totals in report.by_tool.items():
         took = report.latency.get(tool)
-        times = (f"{took.p50_seconds:.1f} s", f"{took.p90_seconds:.1f} s") if took else ("", "")
+        times = (_wait(took.p50_seconds), _wait(took.p90_seconds)) if took else ("", "")
         lines.append((_tool_title(tool), *times, f"{totals.calls:,}", total_cost(totals)))
     return lines
 
 
+def _wait(seconds: float) -> str:
+    if seconds >= 120:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.1f} s"
+
+
 def _by_client(report: UsageReport) -> list[tuple[str, ...]]:
-    heading: list[tuple[str, ...]] = [("Client", "", "Reused", "Calls", "Cost")]
+    heading: list[tuple[str, ...]] = [("Asked by", "", "Free repeats", "Questions", "Cost")]
     return heading + [
         (client_title(client), "", f"{totals.reused:,}", f"{totals.calls:,}", total_cost(totals))
         for client, totals in report.by_client.items()
@@ -121,9 +129,11 @@ def _table(lines: list[tuple[str, ...]]) -> QLayout:
     grid = QGridLayout()
     grid.setContentsMargins(0, 0, 0, 0)
     for number, cells in enumerate(lines if len(lines) > 1 else []):
-        for position, (cell, width) in enumerate(zip(cells, (7, 4, 5, 3, 6), strict=True)):
+        for position, (cell, width) in enumerate(zip(cells, (7, 4, 5, 4, 6), strict=True)):
             text = Text(cell, "" if number else "quiet")
             side = Qt.AlignmentFlag.AlignRight if position else Qt.AlignmentFlag.AlignLeft
+            if cell == "Long wait":
+                text.setToolTip("Nine answers in ten came sooner than this.")
             text.setAlignment(side | Qt.AlignmentFlag.AlignAbsolute)
             grid.addWidget(text, number, position)
             grid.setColumnStretch(position, width)

@@ -21,7 +21,7 @@ def take_over(process_id: int) -> Instance | None:
     box = QMessageBox(text="Perplexity Tray is already running, without a window.")
     box.setWindowTitle(APP_NAME)
     box.setInformativeText("Stop that one and open the app? Research under way carries on.")
-    box.addButton("Leave it", QMessageBox.ButtonRole.RejectRole)
+    box.addButton("Leave it running", QMessageBox.ButtonRole.RejectRole)
     box.setDefaultButton(agree := box.addButton("Open the app", QMessageBox.ButtonRole.AcceptRole))
     box.exec()
     if box.clickedButton() is not agree:

@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Signal
 
 from mcp_host.clients.catalog import ClientApp
 from mcp_host.clients.changes import Change, Outcome
-from mcp_host.clients.status import ClientStatus
+from mcp_host.clients.status import ClientStatus, State
 from tray_desktop.state.relay import Relay
 
 
@@ -30,6 +30,7 @@ class ClientList(QObject):
         self.service = relay.service
         self.statuses: dict[str, ClientStatus] = {}
         self.outcomes: dict[str, Outcome | Preview] = {}
+        self._state_at_outcome: dict[str, State] = {}
         self._relay = relay
         self.refresh()
 
@@ -79,8 +80,22 @@ class ClientList(QObject):
 
     def _show(self, statuses: list[ClientStatus]) -> None:
         self.statuses = {status.client.id: status for status in statuses}
+        for name, state in list(self._state_at_outcome.items()):
+            if self.statuses[name].state is not state:  # so the outcome is no longer true
+                self.outcomes.pop(name, None)
+                del self._state_at_outcome[name]
         self.changed.emit()
 
     def _record(self, outcomes: Mapping[str, Outcome | Preview]) -> None:
+        def show(statuses: list[ClientStatus]) -> None:
+            self._state_at_outcome |= {
+                status.client.id: status.state
+                for status in statuses
+                if status.client.id in outcomes
+            }
+            self._show(statuses)
+
         self.outcomes.update(outcomes)
-        self.refresh()
+        for name in outcomes:
+            self._state_at_outcome.pop(name, None)
+        self._relay.when_done(self.service.client_statuses(), show, lambda _: None)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from mcp_host import errors
-from mcp_host.formatting.health import headline
+from mcp_host.formatting.health import explanation, headline
 from mcp_host.models.health import Check, Status, Subject
 from mcp_host.service import Snapshot
 
@@ -24,13 +24,17 @@ class Summary:
 
 def summarise(snapshot: Snapshot) -> Summary:
     if snapshot.stopped:
-        return Summary("stopped", "Server stopped", "Your AI clients cannot use Perplexity.")
+        return Summary(
+            "stopped", "Server stopped", "Your AI clients cannot use Perplexity until you start it."
+        )
     if snapshot.health is None:
         return Summary("checking", "Starting…", "Checking the key and the connection.")
     cause = snapshot.health.cause
     if cause.status.is_healthy:
-        return Summary("working", headline(cause), "Ready for questions from your AI clients.")
-    return Summary(icon_for(cause), headline(cause), cause.detail, cause)
+        return Summary(
+            "working", headline(cause), "Ready for questions from you and your AI clients."
+        )
+    return Summary(icon_for(cause), headline(cause), explanation(cause), cause)
 
 
 def check_of(snapshot: Snapshot, subject: Subject) -> Check | None:

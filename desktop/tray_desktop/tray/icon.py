@@ -16,6 +16,7 @@ from mcp_host.service import Snapshot
 from tray_desktop.state.clients import ClientList
 from tray_desktop.state.health_summary import page_for_remedy, summarise
 from tray_desktop.state.labels import APP_NAME
+from tray_desktop.state.plain_words import in_plain_words
 from tray_desktop.state.relay import Relay
 from tray_desktop.tray.notifications import Notification, notification_for_alert, notifications_for
 from tray_desktop.tray.recent_menu import RecentMenu
@@ -43,7 +44,7 @@ class Tray(QSystemTrayIcon):
         self._headline = menu.addAction("", self._open_remedy)
         self._cause = menu.addAction("")
         self._cause.setEnabled(False)
-        menu.addAction("Check &health now", self._check_health)
+        menu.addAction("C&heck now", self._check_health)
         menu.addSeparator()
         menu.addAction("&New question", self.question_requested.emit)
         self._spend = menu.addAction("", lambda: self.open_requested.emit("usage"))
@@ -59,7 +60,7 @@ class Tray(QSystemTrayIcon):
             client.id: connect_menu.addAction(client.name, partial(self._toggle_client, client))
             for client in CLIENTS.values()
         }
-        self._copy_url = menu.addAction("Copy server &URL", self._copy_server_url)
+        self._copy_url = menu.addAction("Copy server a&ddress", self._copy_server_url)
         self._toggle_server = menu.addAction("", relay.toggle_server)
         menu.addSeparator()
         menu.addAction(f"&Open {APP_NAME}", lambda: self.open_requested.emit(""))
@@ -78,6 +79,7 @@ class Tray(QSystemTrayIcon):
 
     def notify(self, text: str, page: str = "", run_id: str = "") -> None:
         self._notified = Notification(text, page, run_id)
+        text = text if run_id else in_plain_words(text)  # a question stays as it was asked
         # Linux notification servers read a little HTML.
         shown = html.escape(text, quote=False) if sys.platform == "linux" else text
         self.showMessage(APP_NAME, shown, icons.app_icon())
@@ -102,11 +104,11 @@ class Tray(QSystemTrayIcon):
             self._headline.setIcon(icons.badge(summary.icon))
         self.setToolTip(f"{APP_NAME}: {headline}")
         self._headline.setText(headline)
-        self._cause.setText(menu_text(summary.detail, 60))
+        self._cause.setText(menu_text(in_plain_words(summary.detail), 60))
         self._cause.setVisible(summary.cause is not None)
         self._copy_url.setEnabled(snapshot.url is not None)
         self._toggle_server.setText("&Stop server" if snapshot.url else "&Start server")
-        self._spend.setText(f"Spent today: {total_cost(snapshot.today)}")
+        self._spend.setText(in_plain_words(f"Spent today: {total_cost(snapshot.today)}"))
         for notification in notifications_for(self._last_shown, snapshot):
             self.notify(*notification)
         self._last_shown = snapshot

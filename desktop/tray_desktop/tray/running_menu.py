@@ -17,7 +17,7 @@ def menu_text(text: str, limit: int) -> str:
 
 
 class RunningMenu(QMenu):
-    """The submenu of runs under way, each with its progress and a Cancel."""
+    """The submenu of runs under way, each with its progress and a Stop."""
 
     cancel_failed = Signal(TrayError)
 
@@ -37,7 +37,7 @@ class RunningMenu(QMenu):
                 self._progress_lines[run.id] = self.addAction("")
                 self._progress_lines[run.id].setEnabled(False)
                 cancel = partial(self._relay.cancel_run, run.id, self.cancel_failed.emit)
-                self.addAction("Cancel", cancel)
+                self.addAction("Stop", cancel)
                 self.addSeparator()
         for run, activity in snapshot.running:
             self._progress_lines[run.id].setText(menu_text(activity, 50))

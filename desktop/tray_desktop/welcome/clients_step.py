@@ -28,7 +28,8 @@ class ClientsStep(Step):
         self._button.setEnabled(False)
         self.lay_out(
             "Connect your AI clients",
-            "Each gets one entry in its settings, after a backup. None of them sees your key.",
+            "These AI apps can then use Perplexity, without seeing your key. Their settings are "
+            "backed up first.",
             Card(self._list),
             row(None, self._button),
         )

@@ -20,8 +20,8 @@ class KeyStep(Step):
         self._entry.saved.connect(self._saved)
         self.lay_out(
             "Add your Perplexity API key",
-            "It is checked for free, and kept in your system's keyring. Answers are paid for with "
-            "API credit, which is bought separately from a Pro or Max plan.",
+            "It is checked for free, and kept in your computer's password store. Answers are paid "
+            "for with API credit, which is bought separately from a Pro or Max plan.",
             Card(self._entry),
             Card(
                 action_row(

@@ -24,12 +24,10 @@ class LastStep(Step):
 
     def __init__(self, relay: Relay, outcomes: list[Change | TrayError]) -> None:
         super().__init__()
-        place = _WHERE.get(sys.platform, "in your panel's tray")
+        place = _WHERE.get(sys.platform, "among the small icons near the clock")
         finding = f"Look for this icon {place}. Its shape and colour tell you whether all is well."
         if not QSystemTrayIcon.isSystemTrayAvailable():
-            finding = (
-                "This desktop has no tray for our icon. Open the app again to see this window."
-            )
+            finding = "This desktop has no place for its icon. Open the app to see this window."
         connected, failed = Notice(), Notice()
         if changes := [o for o in outcomes if isinstance(o, Change)]:
             tone = Tone.WARNING if any(change.is_warning for change in changes) else Tone.GOOD
@@ -39,8 +37,8 @@ class LastStep(Step):
         finish = Button("Finish", self.done.emit, "primary")
         words = column(Text("Where to find it", "strong"), Text(finding, "quiet"))
         self.lay_out(
-            "That is all",
-            "You can close this window. The app keeps running, and answers your AI clients.",
+            "You are ready",
+            "Ask here or from your AI clients. The app keeps running when you close this window.",
             Card(
                 row(Picture(36, icons.tray_icon("working")), words, spacing=14),
                 LoginSwitch(relay),

@@ -34,10 +34,10 @@ class SwitchOffer(QWidget):
         self.button.setText(action)
         self.button.setAccessibleName(f"{self._status.client.name}: {action}")
         self._remark.setText(
-            "It uses another Perplexity server, with a key in plain text. The key will move to "
-            "the system keyring, unless that holds a different one."
+            "It uses another Perplexity server, and holds your key unprotected. The key will "
+            "move to the system keyring, unless that holds a different one."
             if moves_key
-            else "It uses another server named perplexity. That entry will stay in the backup."
+            else "It uses another server named perplexity. A backup will keep it."
         )
 
     def _switch(self) -> None:

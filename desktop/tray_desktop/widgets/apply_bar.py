@@ -9,7 +9,8 @@ from mcp_host.models.health import Health, Subject
 from mcp_host.service import Snapshot
 from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.basics import Button, column, group, row
-from tray_desktop.widgets.notice import Notice, Tone
+from tray_desktop.widgets.notice import Tone
+from tray_desktop.widgets.outcome_notice import OutcomeNotice
 from tray_desktop.widgets.setting_fields import Edits, Field
 
 
@@ -22,7 +23,7 @@ class ApplyBar(QWidget):
         self._relay, self._fields, self._concerns = relay, fields, concerns
         self._apply = Button("Apply", self._save, "primary")
         self._revert = Button("Revert", self._discard_edits)
-        self._notice = Notice()
+        self._notice = OutcomeNotice(relay)
         self._buttons = row(None, self._revert, self._apply)
         self._button_row = group(self._buttons)
         self._notice.dismissed.connect(self._button_row.show)
@@ -127,7 +128,7 @@ class ApplyBar(QWidget):
             self._notice.say(
                 Tone.WARNING,
                 f"The password or key could not be stored, so nothing was changed. {error}",
-                ("Use it for this run only", lambda: self._save(this_run_only=True)),
+                ("Use it until I quit", lambda: self._save(this_run_only=True)),
             )
         else:
             self._notice.show_error(error)

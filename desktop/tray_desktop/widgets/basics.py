@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QSize, Qt, QTimer
-from PySide6.QtGui import QIcon, QKeyEvent
+from PySide6.QtGui import QIcon, QKeyEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QApplication,
     QBoxLayout,
@@ -21,6 +21,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from tray_desktop.state.plain_words import in_plain_words
 from tray_desktop.widgets.icons import symbol
 
 Box = TypeVar("Box", bound=QBoxLayout)
@@ -48,8 +49,8 @@ class Text(QLabel):
         self.setText(text)
 
     def setText(self, text: str) -> None:
-        """Set the text. Backticks, which mark code in our messages, stay only if `verbatim`."""
-        super().setText(text if self._verbatim else text.replace("`", ""))
+        """Set the text. Unless `verbatim`, it is a message of ours, and is put in plain words."""
+        super().setText(text if self._verbatim else in_plain_words(text))
 
     def show_text(self, text: str) -> None:
         """Set the text, and hide the label if it is empty."""
@@ -119,6 +120,9 @@ class Choice(QComboBox):
         self.setMaximumWidth(140)
         self._options: Mapping[Any, str] = {}
         self.offer(options)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # scrolling a page must not change a choice that passes under the pointer
 
     @property
     def chosen(self) -> str:

@@ -1,5 +1,7 @@
 """The field into which the API key is pasted."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QApplication, QLineEdit, QWidget
@@ -8,7 +10,8 @@ from mcp_host.config.api_key import KEYS_URL, SavedKey
 from mcp_host.errors import KeyRejected, KeyringUnavailable, TrayError
 from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.basics import Button, column, row
-from tray_desktop.widgets.notice import Notice, Tone
+from tray_desktop.widgets.notice import Tone
+from tray_desktop.widgets.outcome_notice import OutcomeNotice
 
 
 class KeyEntry(QWidget):
@@ -19,6 +22,7 @@ class KeyEntry(QWidget):
     def __init__(self, relay: Relay) -> None:
         super().__init__()
         self._relay = relay
+        self._leave: Callable[[], object] | None = None  # to be called once the key is saved
         self._field = QLineEdit(placeholderText="pplx-…", echoMode=QLineEdit.EchoMode.Password)
         self._field.setAccessibleName("API key")
         self._button = Button("Paste and save", self._save, "primary")
@@ -27,7 +31,7 @@ class KeyEntry(QWidget):
         self._field.textChanged.connect(
             lambda text: self._button.setText("Save" if text else "Paste and save")
         )
-        self.notice = Notice()
+        self.notice = OutcomeNotice(relay)
         get_key = Button(
             "Get a key from Perplexity", lambda: QDesktopServices.openUrl(KEYS_URL), "link"
         )
@@ -35,6 +39,25 @@ class KeyEntry(QWidget):
             column(row(self._field, self._button), row(get_key, None), self.notice, spacing=10)
         )
         self.setFocusProxy(self._field)
+
+    def may_leave(self, retry: Callable[[], object]) -> bool:
+        """Return True if no key is waiting. Otherwise ask what to do with it, and then `retry`."""
+
+        def save() -> None:
+            self._leave = retry
+            self._save()
+
+        def discard() -> None:
+            self._field.setText("")
+            retry()
+
+        if not self._field.text():
+            return True
+        if self._button.isEnabled():
+            self.notice.ask_before_leaving("This key is not saved yet.", ("Save it", save), discard)
+        else:
+            self._leave = retry
+        return False
 
     def _save(self, *, this_run_only: bool = False) -> None:
         if not self._field.text():
@@ -56,15 +79,19 @@ class KeyEntry(QWidget):
         self._field.setText("")  # unlike clear(), this leaves nothing to undo
         self.notice.hide()
         self.saved.emit(saved.message, saved.verified)
+        leave, self._leave = self._leave, None
+        if leave:
+            leave()
 
     def _failed(self, error: TrayError) -> None:
+        self._leave = None
         self._button.setEnabled(True)
         if isinstance(error, KeyringUnavailable):
             self.notice.say(
                 Tone.WARNING,
-                f"The key was not saved. {error} You can also set the environment variable "
-                "PERPLEXITY_API_KEY, or use this key until you quit.",
-                ("Use for this run only", lambda: self._save(this_run_only=True)),
+                f"The key was not saved. {error} You can still use it until you quit, or "
+                "give it to the app as the variable PERPLEXITY_API_KEY.",
+                ("Use until I quit", lambda: self._save(this_run_only=True)),
             )
             return
         self._field.setText("")  # or the next press would send the same text again

@@ -7,7 +7,7 @@ from mcp_host.errors import TrayError
 from tray_desktop.state.labels import APP_NAME
 from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.basics import Text, column
-from tray_desktop.widgets.notice import Notice
+from tray_desktop.widgets.outcome_notice import OutcomeNotice
 
 
 class LoginSwitch(QWidget):
@@ -18,7 +18,7 @@ class LoginSwitch(QWidget):
         self._relay = relay
         self._box = QCheckBox(f"Start {APP_NAME} when I log in")
         self._box.clicked.connect(self._set)
-        self._notice = Notice()
+        self._notice = OutcomeNotice(relay)
         demo = relay.service.sources.demo
         self._box.setEnabled(not demo)
         hint = "Without this, a connected client starts it when it is needed."

@@ -25,7 +25,7 @@ def confirm_quit(relay: Relay, leave: Callable[[], None] = _exit) -> None:
 
 def _confirm_losing_runs(runs: list[Run]) -> bool:
     groups = {
-        "Goes on at Perplexity, and is collected when you next open the app:": [
+        "Carries on, and will be in the Library when you next open the app:": [
             run for run in runs if run.upstream_id
         ],
         "Will be lost, and may still be billed:": [run for run in runs if not run.upstream_id],

@@ -1,5 +1,6 @@
 """A form's fields, each tied to a setting. A refresh never overwrites what is being typed."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from PySide6.QtCore import Qt, Signal
@@ -10,7 +11,7 @@ from mcp_host.config.credentials import Secret
 from mcp_host.config.settings import Settings
 from mcp_host.config.sources import Configuration
 from mcp_host.errors import SettingsError
-from tray_desktop.widgets.basics import Text, column, group, restyle
+from tray_desktop.widgets.basics import Choice, Text, column, group, restyle
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ class Field(QWidget):
             line.returnPressed.connect(self.submitted)
         for button in self.findChildren(QAbstractButton):
             button.clicked.connect(self._on_edit)
+        for choice in self.findChildren(Choice):
+            choice.activated.connect(self._on_edit)
         self._locked_by = ""
         self._shown: Configuration | None = None
         self._stored = self._entered()
@@ -82,7 +85,7 @@ class Field(QWidget):
         self.edited.emit()
 
     def _show_note(self, mistake: str) -> None:
-        locked = self._locked_by and f"Set by {self._locked_by}, so it cannot be changed here."
+        locked = self._locked_by and f"Set by {self._locked_by}, outside this app. Change it there."
         restyle(self._note, "role", "mistake" if mistake else "quiet")
         restyle(self._controls, "mistaken", "yes" if mistake else "")
         self._note.show_text(mistake or locked or self._hint)
@@ -103,6 +106,7 @@ class Field(QWidget):
 
     def _entered(self) -> list[object]:
         lines = [line.text() for line in self.findChildren(QLineEdit)]
+        lines += [choice.chosen for choice in self.findChildren(Choice)]
         return [*lines, *(button.isChecked() for button in self.findChildren(QAbstractButton))]
 
 
@@ -151,3 +155,24 @@ class SwitchField(Field):
 
     def read(self) -> Edits:
         return Edits({self._setting: self._box.isChecked()})
+
+
+class ChoiceField(Field):
+    """A setting that is picked from a list. A stored value that the list lacks is added to it."""
+
+    def __init__(self, setting: str, options: Mapping[str, str], hint: str = "") -> None:
+        super().__init__()
+        self._setting, self._options = setting, options
+        self._choice = Choice("", options)
+        self._choice.setMaximumWidth(280)
+        self.assemble((setting,), self._choice, hint)
+        self.setFocusProxy(self._choice)
+
+    def display(self, settings: Settings) -> None:
+        value = getattr(settings, self._setting)
+        own = {} if value in self._options else {value: f"{value} (your own)"}
+        self._choice.offer({**self._options, **own})
+        self._choice.choose(value)
+
+    def read(self) -> Edits:
+        return Edits({self._setting: self._choice.chosen})

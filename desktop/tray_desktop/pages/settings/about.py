@@ -34,7 +34,7 @@ class AboutPage(Tab):
         self.lay_out_to_fill(
             "About",
             Card(row(Picture(56, icons.app_icon()), words, spacing=16)),
-            row(Text("Log", "section"), Button("Refresh", self._load)),
+            row(Text("Log of recent problems", "section"), Button("Refresh", self._load)),
             self._log,
         )
 
@@ -50,7 +50,7 @@ class AboutPage(Tab):
         )
 
     def _show(self, text: str) -> None:
-        self._log.setPlaceholderText("Nothing has needed logging.")
+        self._log.setPlaceholderText("No problems have been recorded.")
         self._log.setPlainText(text)
         self._log.moveCursor(QTextCursor.MoveOperation.End)
 

@@ -9,7 +9,8 @@ from tray_desktop.pages.settings.tab import Tab
 from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.apply_bar import ApplyBar
 from tray_desktop.widgets.basics import Button, Card, Text, group, row
-from tray_desktop.widgets.notice import Notice, Tone
+from tray_desktop.widgets.notice import Tone
+from tray_desktop.widgets.outcome_notice import OutcomeNotice
 from tray_desktop.widgets.setting_fields import Edits, Field, SwitchField, TextField, form
 
 
@@ -46,23 +47,27 @@ class AlertsPage(Tab):
         super().__init__()
         self._relay = relay
         desktop = SwitchField("desktop_alerts", "Show a notification on this computer", "")
-        discord = _SecretField("discord_webhook_url", "Paste the channel's webhook URL")
-        topic = _SecretField("ntfy_topic", "A name that is hard to guess")
+        discord = _SecretField("discord_webhook_url", "Optional: paste a channel's webhook address")
+        topic = _SecretField("ntfy_topic", "Optional: for alerts on your phone")
         server = _SecretField("ntfy_url", "https://ntfy.sh")
-        summary = TextField("daily_summary_time", "For Discord and ntfy. A time, or “off”.")
+        summary = TextField(
+            "daily_summary_time", "For Discord and ntfy. A time such as 09:00, or “off”."
+        )
         repair = SwitchField(
             "auto_repair_enabled",
             "Start a repair when questions cannot be answered",
-            "Runs a program of your choice, and gives it a diagnosis with no keys or questions.",
+            "Starts a program of your choice with a problem report, without keys or questions.",
         )
-        command = TextField("auto_repair_command", empty="Claude Code, in tmux", narrow=False)
+        command = TextField(
+            "auto_repair_command", empty="Claude Code, in the background", narrow=False
+        )
         hours = TextField("auto_repair_flap_protection_hours")
         self._test = Button("Send test", self._send_test)
-        self._test_outcome = Notice()
+        self._test_outcome = OutcomeNotice(relay)
         self._watchdog = QCheckBox("Warn Claude Code when an answer is empty or very short")
         self._watchdog.setEnabled(False)
         self._watchdog.clicked.connect(self._switch_watchdog)
-        self._watchdog_outcome = Notice()
+        self._watchdog_outcome = OutcomeNotice(relay)
         elsewhere = group(
             form(
                 ("Discord webhook", discord),
@@ -71,7 +76,7 @@ class AlertsPage(Tab):
                 ("Daily summary", summary),
             )
         )
-        repairing = Card(repair, form(("Program", command), ("Hours between", hours)))
+        repairing = Card(repair, form(("Program", command), ("Hours between tries", hours)))
         for part in (elsewhere, repairing):  # the demo sends nothing and runs nothing
             part.setEnabled(not relay.service.sources.demo)
         fields = [desktop, discord, topic, server, summary, repair, command, hours]
@@ -80,9 +85,9 @@ class AlertsPage(Tab):
             "You hear once when something breaks, and once when it works again. Alerts never "
             "hold your questions or keys.",
             Card(row(desktop, None, self._test), self._test_outcome, elsewhere),
-            Text("Watchdog", "section"),
+            Text("Claude Code", "section"),
             Card(self._watchdog, self._watchdog_outcome),
-            Text("Auto-repair", "section"),
+            Text("Automatic repair", "section"),
             repairing,
             footer=ApplyBar(relay, fields, ()),
         )
@@ -100,6 +105,7 @@ class AlertsPage(Tab):
 
     def _tested(self, results: list[AlertResult]) -> None:
         reached = ", ".join(sent.channel for sent in results if not sent.failure)
+        reached = reached.replace("audit log", "the log of alerts")
         failures = [str(sent.failure) for sent in results if sent.failure]
         lines = [f"Sent to: {reached}.", *failures] if reached else failures
         self._tell(Tone.WARNING if failures else Tone.GOOD, "\n".join(lines))

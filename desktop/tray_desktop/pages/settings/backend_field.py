@@ -19,7 +19,9 @@ class BackendField(Field):
         self._address = QLineEdit(placeholderText=SONAR_PROXY_URL)
         self._key = QLineEdit(echoMode=QLineEdit.EchoMode.Password)
         self._key.setPlaceholderText("If it needs one; empty keeps the saved one")
-        self._folder = QLineEdit(placeholderText="Optional; named when the proxy is down")
+        self._folder = QLineEdit(
+            placeholderText="Optional; shown as a reminder when it is not running"
+        )
         details = group(
             form(
                 ("Its address", self._address), ("Its key", self._key), ("Its folder", self._folder)

@@ -16,14 +16,14 @@ class BudgetsPage(Tab):
         daily = TextField("daily_budget_usd", empty="No limit")
         monthly = TextField("monthly_budget_usd", empty="No limit")
         reuse = TextField(
-            "cache_minutes", "A question repeated within this time is free. 0 is off."
+            "cache_minutes", "A repeat within this time gets the same answer, free. 0 is off."
         )
         self.lay_out(
             "Budgets",
-            "At 80% of a budget you are warned. A paid call is refused if its expected cost does "
-            "not fit in what is left. A single call can still cost more than expected.",
+            "At 80% of a budget you are warned. A question is not sent if it is likely to cost "
+            "more than is left. A single question can still cost more than expected.",
             Card(form(("Dollars a day", daily), ("Dollars a month", monthly))),
-            Text("Reuse", "section"),
-            Card(form(("Minutes", reuse))),
+            Text("Repeated questions", "section"),
+            Card(form(("Minutes to reuse", reuse))),
             footer=ApplyBar(relay, [daily, monthly, reuse], (Subject.BUDGET,)),
         )

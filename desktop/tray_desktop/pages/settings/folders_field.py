@@ -22,7 +22,7 @@ class FoldersField(Field):
             ("shared_folders",),
             group(column(heading, self._list, spacing=8)),
             "Your AI clients can send Perplexity any image or document in these folders and below. "
-            "A web page can talk a model into that, so share only what you need.",
+            "A web page can trick an AI into that, so share only what you need.",
         )
 
     def display(self, settings: Settings) -> None:
@@ -41,7 +41,7 @@ class FoldersField(Field):
             remove = Button("Remove", partial(self._change, rest), "link")
             remove.setAccessibleName(f"Remove {folder}")
             lines.append(row(Text(folder, verbatim=True), remove))
-        self._list.fill(column(*lines, spacing=6) if lines else Text("None is shared."))
+        self._list.fill(column(*lines, spacing=6) if lines else Text("No folder is shared."))
 
     def _change(self, folders: list[str]) -> None:
         self._show([*dict.fromkeys(folders)])

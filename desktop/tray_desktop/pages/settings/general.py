@@ -47,7 +47,7 @@ class GeneralPage(Tab):
                 ),
                 action_row(
                     "Quit",
-                    "Closing the window leaves the server running. This stops it too.",
+                    "Closing the window keeps the app running for your AI clients. This ends it.",
                     Button("Quit", lambda: confirm_quit(relay)),
                 ),
                 divided=True,

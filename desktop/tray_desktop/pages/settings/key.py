@@ -1,7 +1,9 @@
 """The API key page."""
 
+from collections.abc import Callable
+
 from mcp_host.config.credentials import Origin
-from mcp_host.errors import KeyRejected, NoKey
+from mcp_host.errors import KeyRejected, NoCredit, NoKey
 from mcp_host.models.health import Status, Subject
 from mcp_host.service import Snapshot
 from tray_desktop.pages.settings.tab import Tab
@@ -9,17 +11,18 @@ from tray_desktop.state.relay import Relay
 from tray_desktop.widgets import icons
 from tray_desktop.widgets.basics import Button, Card, Picture, Text, column, row
 from tray_desktop.widgets.key_entry import KeyEntry
-from tray_desktop.widgets.notice import Notice, Tone
+from tray_desktop.widgets.notice import Tone
+from tray_desktop.widgets.outcome_notice import OutcomeNotice
 
 _STATES = {
     Origin.KEYRING: (
         "A key is saved",
         "It is in the system keyring, and your clients never see it.",
     ),
-    Origin.THIS_RUN: ("A key is in use for this run only", "It is forgotten when you quit."),
+    Origin.THIS_RUN: ("A key is in use, but not saved", "It is forgotten when you quit."),
     Origin.ENVIRONMENT: (
-        "The key comes from PERPLEXITY_API_KEY",
-        "While that variable is set, it is used instead of a key saved here.",
+        "The key is set outside this app",
+        "It comes from PERPLEXITY_API_KEY, which is used instead of a key saved here.",
     ),
 }
 
@@ -36,7 +39,7 @@ class KeyPage(Tab):
         self._remove = Button("Remove", self._confirm_removal)
         self._entry = KeyEntry(relay)
         self._entry.saved.connect(self._saved)
-        self._notice = Notice(closable=True)
+        self._notice = OutcomeNotice(relay, closable=True)
         self._state_card = Card(
             row(self._badge, column(self._state, self._state_detail), self._remove)
         )
@@ -59,6 +62,9 @@ class KeyPage(Tab):
         self.setFocusProxy(self._entry)
         relay.follow(self._show)
 
+    def may_leave(self, retry: Callable[[], object]) -> bool:
+        return self._entry.may_leave(retry)
+
     def _show(self, snapshot: Snapshot) -> None:
         icon, state, detail = self._describe(snapshot)
         self._badge.show_icon(icons.badge(icon))
@@ -72,12 +78,14 @@ class KeyPage(Tab):
         if self._relay.service.sources.demo:
             return "working", "The demo needs no key", "Leave the demo to add one."
         if snapshot.configuration.settings.backend == "sonar":
-            return "idle", "Not in use", "Answers come from a Sonar proxy; see the Network page."
+            return "idle", "Not in use", "Answers come from a Sonar proxy; see the Network tab."
         for check in snapshot.health.checks if snapshot.health else ():
             if check.code == NoKey.code:
                 return "checking", "", ""
             if check.code == KeyRejected.code:
                 return "broken", "Perplexity rejected the key", "Paste a new one below."
+            if check.code == NoCredit.code:
+                return "degraded", "The key has no credit", check.remedy
             if check.name is Subject.KEY and check.status is not Status.WORKING:
                 return "broken", "The key cannot be read", f"{check.detail} {check.remedy}"
         return (
@@ -87,6 +95,7 @@ class KeyPage(Tab):
         )
 
     def _saved(self, message: str, verified: bool) -> None:
+        self._notice.hide()
         self._entry.notice.say(Tone.GOOD if verified else Tone.WARNING, message)
 
     def _confirm_removal(self) -> None:
@@ -97,6 +106,6 @@ class KeyPage(Tab):
         self._entry.notice.hide()
         self._relay.when_done(
             self._relay.service.remove_key(),
-            lambda _: self._notice.say(Tone.INFO, "The key is removed."),
+            lambda _: self._notice.say(Tone.GOOD, "The key is removed."),
             self._notice.show_error,
         )

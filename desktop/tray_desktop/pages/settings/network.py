@@ -17,17 +17,17 @@ class NetworkPage(Tab):
         super().__init__()
         proxy, backend = ProxyField(), BackendField()
         certificate = TextField(
-            "ca_file", empty="A file, if your company inspects traffic", narrow=False
+            "ca_file", empty="Only if your workplace gives you one", narrow=False
         )
         timeout, research = TextField("timeout_seconds"), TextField("research_timeout_seconds")
-        port = TextField("port", "Connected clients follow a change by themselves.")
+        port = TextField("port", "Change it only if another program needs this number.")
         fields = [proxy, certificate, timeout, research, port, backend]
         bar = ApplyBar(relay, fields, (Subject.API, Subject.SERVER))
         bar.add_test("Test connection", Subject.API)
         self.lay_out(
             "Network",
             "",
-            Text("Proxy", "section"),
+            Text("Proxy, if your network needs one", "section"),
             Card(proxy, form(("Extra certificate", certificate)), divided=True),
             Text("Give up after", "section"),
             Card(form(("Most questions", timeout), ("Deep research", research))),

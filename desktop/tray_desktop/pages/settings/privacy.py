@@ -6,7 +6,8 @@ from tray_desktop.pages.settings.tab import Tab
 from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.apply_bar import ApplyBar
 from tray_desktop.widgets.basics import Button, Card, action_row
-from tray_desktop.widgets.notice import Notice, Tone
+from tray_desktop.widgets.notice import Tone
+from tray_desktop.widgets.outcome_notice import OutcomeNotice
 from tray_desktop.widgets.setting_fields import SwitchField, TextField, form
 
 
@@ -22,9 +23,13 @@ class PrivacyPage(Tab):
             "When this is off, only costs are kept. A new answer's text lasts until your client "
             "has it, a day at most, so a repeated question is paid for again.",
         )
-        days = TextField("history_days", "Older entries are deleted.", "Forever")
+        days = TextField(
+            "history_days",
+            "Older threads are deleted, except those that you have starred.",
+            "Forever",
+        )
         folders = FoldersField()
-        self._notice = Notice(closable=True)
+        self._notice = OutcomeNotice(relay, closable=True)
         self.lay_out(
             "Privacy",
             "History stays on this computer, in a file that only your account can read. Your "
@@ -43,7 +48,7 @@ class PrivacyPage(Tab):
         )
 
     def _confirm_deletion(self) -> None:
-        warning = "Every saved question and answer will be deleted. This cannot be undone."
+        warning = "Everything will be deleted, starred threads too. This cannot be undone."
         self._notice.ask(warning, "Delete everything", self._delete_all)
 
     def _delete_all(self) -> None:

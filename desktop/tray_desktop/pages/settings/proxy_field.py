@@ -18,7 +18,7 @@ class ProxyField(Field):
     def __init__(self) -> None:
         super().__init__()
         self._choices = {
-            "system": QRadioButton("Use the system's"),
+            "system": QRadioButton("Same as this computer"),
             "none": QRadioButton("No proxy"),
             "manual": QRadioButton("Manual"),
         }
@@ -44,7 +44,9 @@ class ProxyField(Field):
         self._user.setText(proxy.user if proxy else "")
         self._password.setText(proxy.password if proxy else "")
         self._password.setPlaceholderText(
-            "Leave empty to keep the saved one" if proxy and proxy.user else "Kept in the keyring"
+            "Leave empty to keep the saved one"
+            if proxy and proxy.user
+            else "Kept in the password store"
         )
 
     def read(self) -> Edits:

@@ -3,18 +3,30 @@
 from PySide6.QtWidgets import QCheckBox, QGridLayout
 
 from mcp_host.config.settings import Settings
-from mcp_host.models.modes import MODES
+from mcp_host.formatting.text import dollars
+from mcp_host.models.modes import LEVEL_USD, MODES
 from tray_desktop.pages.settings.tab import Tab
 from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.apply_bar import ApplyBar
 from tray_desktop.widgets.basics import Card, Text, group
-from tray_desktop.widgets.setting_fields import Edits, Field, SwitchField, TextField, form
+from tray_desktop.widgets.setting_fields import (
+    ChoiceField,
+    Edits,
+    Field,
+    SwitchField,
+    TextField,
+    form,
+)
 
 _TOOLS = {
     **{str(mode): (info.title, info.summary) for mode, info in MODES.items()},
-    "batch": ("Several at once", "Up to ten questions in one call."),
+    "batch": ("Several at once", "Up to ten questions together."),
     "history": ("Past answers", "Lets clients search what any of them has asked. Free."),
 }
+_EFFORTS = {
+    level: f"{title}, about {dollars(LEVEL_USD[level])} each"
+    for level, title in {"fast": "Fast", "low": "Low", "medium": "Medium", "high": "High"}.items()
+} | {"xhigh": "Extra high, can cost dollars"}
 
 
 class _EnabledTools(Field):
@@ -46,28 +58,30 @@ class ToolsPage(Tab):
     def __init__(self, relay: Relay) -> None:
         super().__init__()
         enabled = _EnabledTools()
-        ask, reason = TextField("ask_effort"), TextField("reason_effort")
-        research = TextField(
-            "research_effort", "Perplexity's levels: fast, low, medium, high, xhigh."
+        ask, reason = ChoiceField("ask_effort", _EFFORTS), ChoiceField("reason_effort", _EFFORTS)
+        research = ChoiceField(
+            "research_effort", _EFFORTS, "More effort reads more pages, and takes longer."
         )
         fallback = SwitchField(
-            "fallback", "Use a lighter level when one is unavailable", "The answer then says so."
+            "fallback", "Use less effort when a level is unavailable", "The answer then says so."
         )
         check = SwitchField(
             "check_citations",
             "Check each answer against its sources",
             "Free, and done on this computer. Clients are told of a figure, date or quotation "
-            "that the cited excerpt lacks.",
+            "that is missing from the passage it cites.",
         )
-        wait = TextField("wait_seconds", "A slower call gives the client an id to come back with.")
+        wait = TextField(
+            "wait_seconds", "After this, a client is told to come back for its answer."
+        )
         legacy = SwitchField(
             "list_legacy_tools",
-            "List the older tool names",
-            "For prompts written for another server.",
+            "Also offer the tools under their older names",
+            "For instructions that were written for another Perplexity add-on.",
         )
         self.lay_out(
             "Tools",
-            "A client may need restarting to see a change.",
+            "What your AI clients may ask for. A client may need restarting to see a change.",
             Card(enabled),
             Text("Effort", "section"),
             Card(
