@@ -5,8 +5,9 @@ import gc
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -26,16 +27,18 @@ from mcp_host.install import autostart, claude_hook
 from mcp_host.models.caller import WINDOW
 from mcp_host.models.health import Health
 from mcp_host.models.library import Entry, Listing
-from mcp_host.models.modes import mode_info
-from mcp_host.models.question import Question
+from mcp_host.models.modes import Mode, mode_info
+from mcp_host.models.question import Question, Source
 from mcp_host.models.run import Marks, Run, Selection, Thread
 from mcp_host.models.spend import Totals, UsageReport
+from mcp_host.models.turn import Conversation, Findings, Turn
 from mcp_host.system.instance import Instance
 from mcp_host.system.logs import latest_lines
 from mcp_host.system.loop_thread import LoopThread
 
 if TYPE_CHECKING:
     from mcp_host.app.core import Core
+    from mcp_host.app.reading import Reading
 
 T = TypeVar("T")
 
@@ -99,6 +102,41 @@ class Service:
     def ask(self, question: Question) -> Future[Run]:
         """Ask for a new answer on behalf of the window."""
         return self._submit(lambda core: core.ask_and_collect(question, WINDOW))
+
+    def start_asking(self, question: Question, files: Sequence[str] = ()) -> Future[Run]:
+        """Start a question that the person typed. Its run is returned at once, to be watched."""
+
+        async def start(_: "Core") -> Run:
+            from mcp_host.tools.filters import checked_sites
+
+            filters = replace(question.filters, domains=checked_sites(question.filters.domains))
+            return await self._reading.start(replace(question, filters=filters), files)
+
+        return self._submit(start)
+
+    def expected_costs(self) -> Future[dict[Mode, float]]:
+        return self._submit(lambda _: self._reading.expected_costs())
+
+    def recent_threads(self, limit: int) -> Future[list[Thread]]:
+        return self._submit(lambda _: self._reading.recent_threads(limit))
+
+    def conversation(self, run_id: str) -> Future[Conversation]:
+        return self._submit(lambda _: self._reading.conversation(run_id))
+
+    def turn(self, run_id: str) -> Future[Turn]:
+        return self._submit(lambda _: self._reading.turn(run_id))
+
+    def findings(self, run: Run) -> Future[Findings]:
+        return self._submit(lambda _: self._reading.findings(run))
+
+    def passage_for(self, sentence: str, source: Source) -> Future[str]:
+        return self._submit(lambda _: self._reading.passage_for(sentence, source))
+
+    def check_pages(self, run_id: str) -> Future[None]:
+        return self._submit(lambda _: self._reading.check_pages(run_id))
+
+    def check_under_way(self, run_id: str) -> Future[tuple[str, str] | None]:
+        return self._call(lambda _: self._reading.check_under_way(run_id))
 
     def cancel_run(self, run_id: str) -> Future[Run]:
         return self._submit(lambda core: core.runs.cancel(run_id))
@@ -300,6 +338,13 @@ class Service:
     def set_watchdog(self, installed: bool) -> Future[str]:
         return self._in_thread(lambda: claude_hook.set_installed(installed))
 
+    @cached_property
+    def _reading(self) -> "Reading":
+        """The window's side of the core. It is made on first use, on the core's thread."""
+        from mcp_host.app.reading import Reading
+
+        return Reading(self._core)
+
     def _call(self, function: Callable[["Core"], T]) -> Future[T]:
         async def call(core: "Core") -> T:
             return function(core)
@@ -317,7 +362,7 @@ class Service:
         from mcp_host.server.hosting import Hosting
 
         gc.freeze()  # modules are never freed, and scanning them would stall every thread
-        core = Core(self.sources, lambda: self._publish(core))
+        core = self._core = Core(self.sources, lambda: self._publish(core))
         self._hosting = Hosting(core, self._instance)
         async with core:
             start_supervising(core)

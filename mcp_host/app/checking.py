@@ -1,5 +1,6 @@
 """Checks a saved answer's citations on request, for the tool and the command alike."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -12,7 +13,7 @@ from mcp_host.models.caller import Caller
 from mcp_host.models.check import Claim
 from mcp_host.models.events import EventHandler
 from mcp_host.models.modes import CHECK_USD_PER_PAGE, Mode
-from mcp_host.models.question import Question
+from mcp_host.models.question import Answer, Question
 from mcp_host.models.run import Outcome
 from mcp_host.runs.manager import Delivery
 
@@ -56,13 +57,19 @@ async def check_saved_answer(
         return Delivery(saved, from_history=True)
 
     claims = await claims_of(answer)
+    pages = cited_pages(answer, claims)
+    question = Question.from_text(Mode.CHECK, title_of(run, 300))
+    question = replace(question, checked_id=run.id, pages=pages)
+    if not (deep and pages):
+        return FreeCheck(claims, question)
+    return await core.ask(question, caller, on_event, fresh=fresh, wait_seconds=wait_seconds)
+
+
+def cited_pages(answer: Answer, claims: Sequence[Claim]) -> tuple[str, ...]:
+    """Return the addresses that a deep check would read."""
     cited, pages = {number for claim in claims for number in claim.sources}, []
     for source in answer.sources:
         with suppress(ValueError):
             if source.id in cited and web_address(source.url):
                 pages.append(source.url)
-    question = Question.from_text(Mode.CHECK, title_of(run, 300))
-    question = replace(question, checked_id=run.id, pages=tuple(dict.fromkeys(pages)))
-    if not (deep and pages):
-        return FreeCheck(claims, question)
-    return await core.ask(question, caller, on_event, fresh=fresh, wait_seconds=wait_seconds)
+    return tuple(dict.fromkeys(pages))

@@ -1,7 +1,7 @@
 """What a run reports to its listeners while it is under way."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from mcp_host.models.question import Source
 
@@ -11,6 +11,7 @@ class Activity:
     """What the run is doing now, in words for a person."""
 
     text: str
+    queries: tuple[str, ...] = field(default=(), compare=False)  # if it is searching
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,28 @@ EventHandler = Callable[[RunEvent], None]
 
 WAITING = Activity("Waiting for Perplexity")
 WRITING = Activity("Writing the answer")
+ASKING_AGAIN = Activity("Asking again")  # the text so far will not be continued
+
+
+@dataclass
+class Progress:
+    """All that a run has reported so far, for someone who starts to watch it late."""
+
+    activity: Activity = WAITING
+    queries: list[str] = field(default_factory=list)
+    sources: dict[str, Source] = field(default_factory=dict)  # by address
+    pieces: list[str] = field(default_factory=list)
+
+    def add(self, event: RunEvent) -> None:
+        if isinstance(event, TextDelta):
+            self.pieces.append(event.text)
+        elif isinstance(event, SourcesFound):
+            self.sources |= {source.url: source for source in event.sources}
+        else:
+            self.activity = event
+            self.queries += event.queries
+            if event == ASKING_AGAIN:
+                self.pieces.clear()
 
 
 def ignore_event(_: RunEvent) -> None:

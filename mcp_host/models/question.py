@@ -55,6 +55,7 @@ class Question:
     max_tokens_per_page: int = 1024
     search_type: str = "web"
     follow_up: str = ""  # the id of the run that this continues
+    inherits_filters: bool = True  # False where the person sees and edits the thread's filters
     files: tuple[Attachment, ...] = ()
     json_schema: str = ""  # as JSON text
     # For a deep check: the id of the answer, and the addresses to read.

@@ -43,7 +43,7 @@ def attach(
     if lost := [file.name for file in question.files if file.digest]:  # it is being asked again
         raise InvalidInput(
             f"History does not keep the content of {lost[0]}. Nothing was sent.",
-            "Leave the files out, or ask where you can attach them.",
+            "Leave the files out, or attach them again.",
         )
     if len(given) > MAX_FILES:
         raise InvalidInput(f"There are more than {MAX_FILES} files.", "Attach fewer.")

@@ -17,7 +17,7 @@ from mcp_host.errors import (
     cancelled_error,
 )
 from mcp_host.models.context import Context
-from mcp_host.models.events import WAITING, Activity, EventHandler, RunEvent
+from mcp_host.models.events import Activity, EventHandler, Progress, RunEvent
 from mcp_host.models.question import Answer, Question, Usage
 from mcp_host.models.run import Run
 from mcp_host.runs.budget import Budgets
@@ -54,7 +54,7 @@ class LiveRun:
     ) -> None:
         self.run = run
         self.grant = grant
-        self.activity = WAITING
+        self.progress = Progress()
         self.error: TrayError | None = None
         self.callers: set[object] = set()  # those who still want the answer
         self.listeners: list[EventHandler] = []
@@ -73,6 +73,10 @@ class LiveRun:
         self._detach_by = math.inf
         self._woken = asyncio.Event()
         self.task = asyncio.create_task(self._execute())
+
+    @property
+    def activity(self) -> Activity:
+        return self.progress.activity
 
     def stop(self, *, abandoned: bool = False) -> None:
         """Cancel the run, at Perplexity too. If it has finished there, its answer is kept."""
@@ -199,8 +203,8 @@ class LiveRun:
     def _on_event(self, event: RunEvent) -> None:
         if event == self.activity:
             return
+        self.progress.add(event)
         for listener in self.listeners:
             listener(event)
         if isinstance(event, Activity):
-            self.activity = event
             self._on_change(self)

@@ -144,7 +144,9 @@ class Runs:
         if question.follow_up:
             parent = await self._registry.get(question.follow_up)
             threads.require_continuable(parent)
-            filters = threads.inherited_filters(question.filters, parent)
+            filters = question.filters
+            if question.inherits_filters:
+                filters = threads.inherited_filters(filters, parent)
             context = replace(
                 context,
                 previous_response_id=threads.previous_response_id(parent, grant.account),

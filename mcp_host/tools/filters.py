@@ -4,11 +4,14 @@ import re
 from datetime import date
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationError
 
 from mcp_host.config.validators import ANY_CASE, LIST_OR_TEXT
+from mcp_host.errors import InvalidInput
+from mcp_host.formatting.text import one_line
 from mcp_host.tools.placeholders import WITHOUT_PLACEHOLDERS
 
+_MOST_SITES = 20
 _DOMAIN = re.compile(
     r"(-?) *(?:https?://)?(?:\*\.)?([\w.-]+?)\.?(?::\d+)?(/[^\s?#]*)?([?#]\S*)?", re.I
 )
@@ -72,7 +75,7 @@ ContextSize = Annotated[Literal["low", "medium", "high"] | None, ANY_CASE]
 Domains = Annotated[
     tuple[Annotated[str, AfterValidator(_domain)], ...],
     Field(
-        max_length=20,
+        max_length=_MOST_SITES,
         fail_fast=True,
         description='Only these sites, or all but those written "-site.com"',
     ),
@@ -92,3 +95,16 @@ Languages = Annotated[
 Day = Annotated[date, BeforeValidator(_iso_date)]
 PublishedAfter = Annotated[Day | None, Field(description="Published from")]
 PublishedBefore = Annotated[Day | None, Field(description="Published until")]
+
+
+def checked_sites(sites: tuple[str, ...]) -> tuple[str, ...]:
+    """Return sites that a person typed as a tool would take them. Raises InvalidInput."""
+    try:
+        return TypeAdapter(Domains).validate_python(sites)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        if fault["type"] == "too_long":
+            raise InvalidInput(f"There are over {_MOST_SITES} sites.", "List fewer.") from None
+        subject = f"“{one_line(fault['input'], 60)}”" if fault["loc"] else "The list of sites"
+        reason = fault["msg"].removeprefix("Value error, ")
+        raise InvalidInput(f"{subject} {reason}.", "Correct the sites, then ask again.") from None

@@ -69,8 +69,8 @@ class Transcript:
         elif kind == "output_item.done" and self._is_inherited(as_object(event.get("item"))):
             self._items.append(event["item"])
         elif kind == "reasoning.search_queries":
-            queries = "; ".join(map(as_text, as_list(event.get("queries"))))
-            return [Activity(shorten(f"Searching: {queries}", 200))]
+            queries = tuple(map(as_text, as_list(event.get("queries"))))
+            return [Activity(shorten(f"Searching: {'; '.join(queries)}", 200), queries)]
         elif kind == "reasoning.fetch_url_queries":
             return [Activity("Reading pages")]
         elif kind == "paused" or snapshot.get("paused"):

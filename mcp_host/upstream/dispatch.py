@@ -8,7 +8,7 @@ from mcp_host import errors
 from mcp_host.config.settings import Settings
 from mcp_host.models.addresses import web_address
 from mcp_host.models.context import Context
-from mcp_host.models.events import Activity
+from mcp_host.models.events import ASKING_AGAIN
 from mcp_host.models.modes import MODES, Mode
 from mcp_host.models.question import Answer, Question
 from mcp_host.upstream import agent, json_answers, sonar
@@ -139,7 +139,7 @@ async def _answer_with_fallback(
         if question.mode is Mode.SEARCH and settings.backend != "sonar":
             raise
     # An ask costs a fifth of a cent, so it is worth the risk of paying twice.
-    client.hooks.on_event(Activity("Asking again"))
+    client.hooks.on_event(ASKING_AGAIN)
     return await _attempt(client, question, context, settings)
 
 

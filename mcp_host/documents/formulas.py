@@ -1,0 +1,45 @@
+"""Typesets a document's formulas as drawings."""
+
+import re
+import threading
+import time
+from collections.abc import Sequence
+from functools import lru_cache
+
+from mcp_host.models.document import Block, Formula, nested_blocks, spans_in
+from mcp_host.models.turn import Drawing, Drawings
+
+_SECONDS = 3  # after which the remaining formulas are shown as they were written
+_SIZE = 16
+_LARGEST = 100  # times the text's size
+# The maths font has no letters but Latin and Greek, and would draw boxes for others.
+_OTHER_SCRIPT = re.compile(r"[\u0400-\u1fff\u2e80-\uffff]")
+_VIEW = re.compile(r'viewBox="(\S+) (\S+) (\S+) (\S+?)"')
+_font_lock = threading.Lock()  # the library reads its font through one file position
+
+
+def drawings_for(blocks: Sequence[Block]) -> Drawings:
+    wanted = [(span.text, False) for span in spans_in(blocks) if span.maths]
+    wanted += [(each.tex, True) for each in nested_blocks(blocks) if isinstance(each, Formula)]
+    deadline = time.monotonic() + _SECONDS
+    drawn = ((key, _drawing(*key)) for key in wanted if time.monotonic() < deadline)
+    return {key: drawing for key, drawing in drawn if drawing}
+
+
+@lru_cache(maxsize=256)
+def _drawing(tex: str, has_own_line: bool) -> Drawing | None:
+    if _OTHER_SCRIPT.search(tex):
+        return None
+    import ziamath  # it loads a font, and most answers have no formula
+
+    ziamath.config.svg2 = False  # Qt cannot draw SVG 2's symbols
+    try:
+        with _font_lock:
+            svg = ziamath.Latex(tex, size=_SIZE, inline=not has_own_line, margin=0.5).svg()
+    except Exception:  # faulty TeX raises errors of many kinds
+        return None
+    if not (view := _VIEW.search(svg)):
+        return None
+    _, top, width, height = (float(number) / _SIZE for number in view.groups())
+    is_sensible = 0 < width < _LARGEST and 0 < height < _LARGEST and abs(top) < _LARGEST
+    return Drawing(svg, width, -top, height + top) if is_sensible else None
