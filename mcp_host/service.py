@@ -22,9 +22,11 @@ from mcp_host.clients.status import ClientStatus
 from mcp_host.config.api_key import SavedKey
 from mcp_host.config.credentials import Origin, Secret
 from mcp_host.config.sources import Configuration, SettingsSources
+from mcp_host.documents import window_sharing as sharing
 from mcp_host.formatting.export import export
 from mcp_host.install import autostart, claude_hook
 from mcp_host.models.caller import WINDOW
+from mcp_host.models.document import Table
 from mcp_host.models.health import Health
 from mcp_host.models.library import Entry, Listing
 from mcp_host.models.modes import Mode, mode_info
@@ -137,6 +139,17 @@ class Service:
 
     def check_under_way(self, run_id: str) -> Future[tuple[str, str] | None]:
         return self._call(lambda _: self._reading.check_under_way(run_id))
+
+    def thread_as_text(self, runs: Sequence[Run], title: str) -> Future[tuple[str, str]]:
+        return self._in_thread(lambda: sharing.thread_as_text(runs, title))
+
+    def save_thread(
+        self, runs: Sequence[Run], title: str, path: Path, as_pdf: sharing.PdfMaker
+    ) -> Future[None]:
+        return self._in_thread(lambda: sharing.save_thread(runs, title, path, as_pdf))
+
+    def save_table(self, table: Table, run: Run, path: Path) -> Future[None]:
+        return self._in_thread(lambda: sharing.save_table(table, run, path))
 
     def cancel_run(self, run_id: str) -> Future[Run]:
         return self._submit(lambda core: core.runs.cancel(run_id))

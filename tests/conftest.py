@@ -72,6 +72,7 @@ def home(tmp_path, monkeypatch):
         upper = name.upper()
         if upper.startswith(OUTSIDE_PREFIXES) or upper in OUTSIDE_NAMES or upper.endswith("_PROXY"):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("PERPLEXITY_TRAY_DEMO_PACE", "0")
     folder = tmp_path / "Zoë's home"
     folder.mkdir()
     monkeypatch.setenv("HOME", str(folder))

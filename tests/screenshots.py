@@ -13,11 +13,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtCore import QEvent
+from PySide6.QtCore import QEvent, QUrl
+from PySide6.QtGui import QFont, QFontDatabase
 from PySide6.QtWidgets import QApplication
 
 from mcp_host.clients.catalog import CLIENTS
 from mcp_host.config.sources import SettingsSources
+from mcp_host.models.demo_questions import SUGGESTED
 from mcp_host.models.modes import Mode
 from mcp_host.models.question import Filters, Message, Question
 from mcp_host.service import Service
@@ -50,7 +52,7 @@ class Studio:
         self.desktop = Controller(service)
         self.window = self.desktop.window
 
-    def shoot(self, state, page="", wait=0.5):
+    def shoot(self, state, page="", wait=0.5, then=lambda: None):
         self.desktop.open_window(page)
         settle(wait)
         self.looks.reverse()  # restyling is slow, so start with the look that is on
@@ -59,7 +61,9 @@ class Studio:
                 theme.apply(QApplication.instance(), dark=look == "dark")
             for size, extent in {"usual": (940, 700), "smallest": (1, 1)}.items():
                 self.window.resize(*extent)
-                settle(0.06)
+                settle(0.2)  # the reader redraws a part at a time
+                then()
+                settle(0.03)
                 self.window.grab().save(str(self.folder / f"{state}.{look}.{size}.png"))
 
     def store(self, runs):
@@ -114,8 +118,8 @@ def awkward(stage, upstream):
     runs = list(staging.awkward_runs())
     stage.store(runs)
     for name, run in zip([*staging.AWKWARD, "failed"], runs, strict=True):
-        stage.window.activity.reveal(run.id)
-        stage.shoot(f"activity-{name}", "ask")
+        stage.window.open_thread(run.id)
+        stage.shoot(f"ask-{name}", "ask")
     asked = runs[0]
     follow_up = staging.answered(
         999,
@@ -126,8 +130,8 @@ def awkward(stage, upstream):
         5,
     )
     stage.store([replace(follow_up, thread=asked.id)])
-    stage.window.activity.reveal(follow_up.id)
-    stage.shoot("activity-thread", "ask", wait=1)
+    stage.window.open_thread(follow_up.id)
+    stage.shoot("ask-thread", "ask", wait=1)
     folders = [
         "~/Documents/Research for the harbour board, 2026/Offers and reports/Tidal",
         "~/Shared",
@@ -136,24 +140,28 @@ def awkward(stage, upstream):
     stage.shoot("privacy-folders", "privacy")
     turns = (Message("user", "Tides?"), Message("assistant", "The Moon."), Message("user", "Wind?"))
     filters = Filters("week", tuple(f"marine-energy-{n}.example.org" for n in range(20)))
-    stage.window.activity.ask_box.offer(Question(Mode.RESEARCH, turns, filters))
-    stage.shoot("activity-ask-again", "ask")
+    stage.window.new_question()
+    stage.window.page("ask").composer.offer(Question(Mode.RESEARCH, turns, filters))
+    stage.shoot("ask-ask-again", "ask")
     upstream.hold_runs()
     for question, _ in staging.AWKWARD.values():
-        stage.service.ask(Question.from_text(Mode.RESEARCH, question))
-    stage.window.activity.reveal("")
-    stage.shoot("activity-running", "ask", wait=1.5)
-    stage.shoot("overview-running", "status")
+        running = stage.service.start_asking(Question.from_text(Mode.RESEARCH, question)).result()
+    stage.window.open_thread(running.id)
+    stage.shoot("ask-running", "ask", wait=1.5)
+    stage.shoot("library-awkward", "library")
+    stage.shoot("status-running", "status")
     stage.service.save_settings({"daily_budget_usd": 1}).result()
     stage.shoot("usage-over-budget", "usage")
-    stage.service.ask(Question.from_text(Mode.RESEARCH, "Which is cheaper, tidal or wind?"))
-    stage.shoot("activity-refused", "ask", wait=1)
-    stage.shoot("overview-refusing", "status")
+    stage.window.new_question()
+    stage.window.page("ask").composer.offer(Question.from_text(Mode.RESEARCH, "Tidal or wind?"))
+    press(stage.window.page("ask"), "Ask")
+    stage.shoot("ask-refused", "ask", wait=1)
+    stage.shoot("status-refusing", "status")
     os.environ["PERPLEXITY_BASE_URL"] = f"{upstream.url}/someone-elses-gateway"
     stage.service.check_health().result()
     settle(0.3)
     press(stage.window.page("status"), "Approve…")
-    stage.shoot("overview-unapproved", "status")
+    stage.shoot("status-unapproved", "status")
     del os.environ["PERPLEXITY_BASE_URL"]
     stage.service.check_health().result()
     stage.window.page("usage").findChild(Choice).choose("client")
@@ -170,9 +178,9 @@ def awkward(stage, upstream):
     upstream.stop()
     press(network, "Test connection")
     stage.shoot("network-unreachable", wait=2)
-    stage.shoot("overview-unreachable", "status")
+    stage.shoot("status-unreachable", "status")
     stage.service.stop_server().result()
-    stage.shoot("overview-stopped", "status")
+    stage.shoot("status-stopped", "status")
 
 
 def broken(folder, home):
@@ -183,7 +191,7 @@ def broken(folder, home):
     configure(timeout_seconds="soon")
     with studio(folder) as stage:
         stage.service.start().result()
-        for page in ("status", "ask", "usage", "clients", "about"):
+        for page in ("status", "ask", "library", "usage", "clients", "about"):
             stage.shoot(f"error-{page}", page)
 
 
@@ -210,17 +218,62 @@ def other_servers(folder):
 def demo(folder):
     with studio(folder, demo=True) as stage:
         stage.service.start().result()
-        stage.store(list(staging.a_month()))
         stage.service.save_settings({"daily_budget_usd": 2}).result()
         for page in PAGE_TITLES:
             stage.shoot(f"demo-{page}", page)
+        reader(stage)
+        stage.desktop.open_window("library")
+        fill(stage.window.page("library"), "Search", "battery")
+        stage.shoot("library-search", wait=1)
+
+
+def reader(stage):
+    """The demo's report, from its first search until it is checked."""
+    page = stage.window.page("ask")
+    stage.window.new_question()
+    page.composer.offer(SUGGESTED[0])
+    press(page, "Ask")
+    stage.shoot("reader-searching", wait=3)
+    while not page.reader.turns[0].body.parts:
+        settle(0.1)
+    stage.shoot("reader-streaming", wait=1)
+    while not page.reader.turns[0].doubted:
+        settle(0.1)
+    stage.shoot("reader-report")
+
+    def point_at_doubt():
+        turn, view = page.reader.turns[0], page.reader.text_views()[0]
+        place, area = next(
+            (n, a) for n, (s, a) in enumerate(view.markers()) if s.claim in turn.doubted
+        )
+        page.reader.scroller.reveal(view, area)
+        view.highlighted.emit(QUrl(f"marker:{place}"))
+
+    stage.shoot("reader-card", then=point_at_doubt)
+    page.reader.step_through_doubts(1)
+    stage.shoot("reader-review")
+    page.reader.review.dismiss()
+    table = next(view for view in page.reader.text_views() if view.accessibleName() == "Table")
+    page.reader.go_to(table, -60)
+    stage.shoot("reader-table")
+    page.reader.go_to(page.reader.turns[0].sources, -60)
+    page.composer.files.add(["Quote from the installer, March.pdf", "Our roof.png"])
+    press(page, "Choose sites")
+    stage.shoot("reader-sources-and-files")
+    page.composer.clear_draft()
+    page.find()
+    fill(page, "Find in this thread", "warranty")
+    stage.shoot("reader-find")
 
 
 def photograph(folder, home):
     logging.disable()  # the faults that are staged here would all be logged
     for client_folder in (".cursor", ".config/Claude", ".config/Code/User"):
         (home / client_folder).mkdir(parents=True)
-    theme.follow_system(QApplication([]))
+    application = QApplication([])
+    if QFontDatabase.hasFamily("Inter"):  # it is closer to Windows' and macOS's fonts than DejaVu
+        application.setFont(QFont("Inter", 10))
+    theme.follow_system(application)
     with FakePerplexity() as upstream:
         first_run(folder, upstream)
     other_servers(folder)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import dropwhile
 
 from mcp_host.app.checking import check_saved_answer, cited_pages
 from mcp_host.app.core import Core
@@ -13,6 +14,7 @@ from mcp_host.documents.formulas import drawings_for
 from mcp_host.documents.parsing import document_of
 from mcp_host.errors import HistoryUnavailable, TrayError, UnknownRun
 from mcp_host.models.caller import WINDOW
+from mcp_host.models.check import Claim
 from mcp_host.models.events import WAITING, Progress, ignore_event
 from mcp_host.models.modes import CHECK_USD_PER_PAGE, QUESTION_MODES, Mode
 from mcp_host.models.question import Answer, Question, Source, valid_unicode
@@ -108,6 +110,7 @@ class Reading:
         claims = deep.claims if deep else tuple(await claims_of(answer))
         can_buy = not run.private and not (deep and deep.complete)
         usd = len(cited_pages(answer, claims)) * CHECK_USD_PER_PAGE if can_buy else 0
+        claims = tuple(_without_headings(claim, answer) for claim in claims)
         return Findings(claims, deep is not None, deep.notes if deep else (), usd)
 
     async def passage_for(self, sentence: str, source: Source) -> str:
@@ -154,6 +157,14 @@ class Reading:
             run = (await self._core.runs.wait_for(run.id, WINDOW, ignore_event, 0)).run
             self._keep(run)
             await self._core.runs.mark_collected(run, WINDOW)
+
+
+def _without_headings(claim: Claim, answer: Answer) -> Claim:
+    """Take the source's title and date out of the passage, as the window shows them beside it."""
+    cited = (source for source in answer.sources if source.id in claim.sources)
+    headings = {text for source in cited for text in (source.title, source.date)}
+    lines = dropwhile(headings.__contains__, claim.passage.split("\n"))
+    return replace(claim, passage="\n".join(lines) or claim.passage)
 
 
 def _parsed(run: Run, answer: Answer) -> Turn:

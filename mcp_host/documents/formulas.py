@@ -30,12 +30,14 @@ def drawings_for(blocks: Sequence[Block]) -> Drawings:
 def _drawing(tex: str, has_own_line: bool) -> Drawing | None:
     if _OTHER_SCRIPT.search(tex):
         return None
-    import ziamath  # it loads a font, and most answers have no formula
+    # Importing loads a font, and most answers have no formula.
+    from ziamath.config import config
+    from ziamath.zmath import Latex
 
-    ziamath.config.svg2 = False  # Qt cannot draw SVG 2's symbols
+    config.svg2 = False  # Qt cannot draw SVG 2's symbols
     try:
         with _font_lock:
-            svg = ziamath.Latex(tex, size=_SIZE, inline=not has_own_line, margin=0.5).svg()
+            svg = Latex(tex, size=_SIZE, inline=not has_own_line, margin=0.5).svg()
     except Exception:  # faulty TeX raises errors of many kinds
         return None
     if not (view := _VIEW.search(svg)):

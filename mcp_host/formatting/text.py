@@ -16,6 +16,11 @@ def dollars(amount: float) -> str:
     return f"${shown:.4f}".removesuffix("0").removesuffix("0")
 
 
+def price(expected_usd: float) -> str:
+    """Word what something is expected to cost, with no more digits than that deserves."""
+    return f"about {dollars(round(expected_usd, 2 if expected_usd >= 0.01 else 3) or 0.001)}"
+
+
 def run_cost(run: Run) -> str:
     if run.cost_kind is CostKind.FREE:
         return "free"

@@ -27,3 +27,11 @@ def web_address(text: str, schemes: tuple[str, ...] = ("http", "https")) -> str:
     if "@" in parts.netloc:
         raise ValueError("holds a user name or password, which must not be sent")
     return parts._replace(netloc=parts.netloc.lower(), fragment="").geturl().replace(" ", "%20")
+
+
+def site_of(address: str) -> str:
+    """Return the name of the address's site, or "" if it has none."""
+    try:
+        return (urlsplit(address).hostname or "").removeprefix("www.")[:100]
+    except ValueError:
+        return ""

@@ -118,10 +118,10 @@ def test_a_thread_is_found_opened_and_marked_with_the_keyboard_alone(open_librar
     assert app.page.search.hasFocus()
 
 
-def test_the_row_and_its_menu_act_on_the_thread_under_the_pointer(open_library):
+def test_the_row_and_its_menu_act_on_the_thread_under_the_pointer(open_library, monkeypatch):
     tides, wind = turn(1, "Tides?"), turn(2, "Wind?")
     app, saved = open_library(tides, wind), []
-    app.page.save_requested.connect(saved.append)
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *given: (saved.append(given[2]), ""))
     click(app, 1, RowButton.STAR)
     click(app, 0)
     app.until(lambda: marks(app, tides).starred)
@@ -131,7 +131,7 @@ def test_the_row_and_its_menu_act_on_the_thread_under_the_pointer(open_library):
     right_click = QContextMenuEvent(QContextMenuEvent.Reason.Mouse, spot, spot)
     QApplication.sendEvent(app.list.viewport(), right_click)
     pick(app, "Save as")
-    assert saved == [tides.id]
+    app.until(lambda: saved and saved[0].endswith("Tides.docx"))
 
     click(app, 1, RowButton.LABELS)
     keys("x" * 41, Key.Key_Return)

@@ -1,21 +1,19 @@
-import json
 import threading
 
-from PySide6.QtCore import QTimer, QUrl
-from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QApplication, QFileDialog, QListWidget, QTextBrowser
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication, QFileDialog
 
 from mcp_host.config.settings import PERPLEXITY_URL
-from support import faults, proxies
+from support import proxies
 from support.app import answer_of, id_in
 from support.keyrings import MemoryKeyring, secrets_in
 from support.processes import free_port
-from support.upstream import CREATE, KEY, configure
+from support.upstream import KEY
 from support.window import action, field, fill, press, words_on
+from tray_desktop.pages.library.thread_list import ThreadList
 from tray_desktop.pages.settings.backend_field import BackendField
 from tray_desktop.pages.spend_chart import SpendChart
 from tray_desktop.widgets import icons
-from tray_desktop.widgets.basics import Choice
 
 
 def test_each_tray_icon_has_a_shape_of_its_own(open_app):
@@ -179,83 +177,30 @@ def test_quitting_says_what_becomes_of_a_run(open_app, upstream, monkeypatch):
     assert "may still be billed:\n  • perplexity_ask?" in said[0]
 
 
-def test_ask_again_repeats_the_earlier_turns_and_the_filters_unless_left_out(open_app, upstream):
-    app = open_app("ask")
-    turns = [{"role": "user", "content": "Tides?"}, {"role": "assistant", "content": "The Moon."}]
-    filters = {"search_recency_filter": "week", "search_domain_filter": ["a.example"]}
-    answer_of(app.call(messages=turns, query="And wind?\nIn brief.", **filters))
-    app.click("Ask again")
-    app.sees("Also sent: 2 earlier turns · from the past week · only a.example")
-    app.click("Ask")
-    app.until(lambda: len(upstream.seen(CREATE)) == 2)
-    first, second = upstream.seen(CREATE)
-    assert second.body == first.body
-    assert "Also sent:" not in words_on(app.page)
-    app.sees("from You")
-    app.click("Ask again")
-    app.click("Leave these out")
-    app.click("Ask")
-    app.until(lambda: len(upstream.seen(CREATE)) == 3)
-    plain = upstream.seen(CREATE)[2].body
-    assert (plain["input"], plain.get("tools")) == (first.body["input"][2:], None)
-
-
-def test_the_ask_box_obeys_a_budget_that_was_just_written_by_hand(open_app, upstream):
-    app = open_app("ask")
-    configure(daily_budget_usd=0, keep_text=False)
-    fill(app.page, "Question", "Tides?")
-    app.click("Ask")
-    app.sees("daily budget of $0.00")
-    assert upstream.seen(CREATE) == []
-
-
-def test_history_is_searched_exported_and_deleted(open_app, monkeypatch, tmp_path):
-    app = open_app("ask")
-    app.sees("Nothing has been asked yet")
-    for query in ("About 潮汐?", "About quokkas?"):
-        answer_of(app.call(query=query))
-    entries = app.page.findChild(QListWidget)
-    app.until(lambda: entries.count() == 2)
-    fill(app.page, "Search", "潮")
-    app.until(lambda: entries.count() == 1)
-    assert "About 潮汐?" in app.page.findChild(QTextBrowser).toPlainText()
-    press(app.page, "Copy")
-    assert "## About 潮汐?" in QApplication.clipboard().text()
-    monkeypatch.setattr(
-        QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "out"), "JSON (*.json)")
-    )
-    press(app.page, "Export…")
-    app.sees("Exported 1 question")
-    press(app.page, "Export…")
-    app.sees("out.json already exists")
-    assert json.loads((tmp_path / "out.json").read_bytes())[0]["question"] == "About 潮汐?"
-    press(app.page, "Delete…")
-    press(app.page, "Delete")
-    app.sees("Nothing matches")
+def test_the_library_opens_and_saves_a_thread_and_privacy_deletes_all(
+    open_app, monkeypatch, tmp_path
+):
+    app = open_app("library")
+    answer_of(app.call(query="About 潮汐?"))
+    [threads] = app.page.findChildren(ThreadList)
+    app.until(lambda: threads.in_sight)
+    threads.setCurrentIndex(threads.model().index(0))
+    chosen = (str(tmp_path / "out"), "Markdown (*.md)")
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: chosen)
+    action(threads, "Save as").trigger()
+    app.sees("Saved as")
+    assert (tmp_path / "out.md").read_text(encoding="utf-8").startswith("# About 潮汐?")
+    action(threads, "Open").trigger()
+    app.page = app.window.page("ask")
+    app.sees("About 潮汐?")
     app.desktop.open_window("privacy")
     app.page = app.desktop.window.page("privacy")
     press(app.page, "Delete…")
     press(app.page, "Delete everything")
     app.sees("Deleted 1 question.")
-
-
-def test_web_text_brings_no_html_no_images_and_only_web_links(open_app, upstream, monkeypatch):
-    text = "<h1>Big</h1> ![x](file:///etc/passwd) ![](//host/share.png) Fact.[1] `code[1]`"
-    source = {"id": 1, "url": "https://example.org/a", "title": "<img src=x>"}
-    upstream.fail(CREATE, faults.events(faults.finished(text, [source])))
-    app, opened = open_app("ask"), []
-    monkeypatch.setattr(QDesktopServices, "openUrl", opened.append)
-    answer_of(app.call(query="<i>Tides</i>?"))
-    app.sees("<i>Tides</i>?")
-    view = app.page.findChild(QTextBrowser)
-    assert "<h1>Big</h1>" in view.toPlainText()
-    assert "<img src=x>" in view.toPlainText()
-    assert "<img" not in view.toHtml()
-    markers = [view.document().find(text).charFormat() for text in ("Fact.[1]", "code[1]")]
-    assert [marker.anchorHref() for marker in markers] == ["https://example.org/a", ""]
-    for address in ("file:///etc/passwd", "javascript:x()", "https://example.org/a"):
-        view.anchorClicked.emit(QUrl(address))
-    assert opened == [QUrl("https://example.org/a")]
+    app.desktop.open_window("ask")
+    app.page = app.window.page("ask")
+    app.sees("What would you like to know?")
 
 
 def test_usage_shows_the_spend_and_sets_a_budget(open_app):
@@ -275,34 +220,6 @@ def test_usage_shows_the_spend_and_sets_a_budget(open_app):
     app.until(lambda: "daily_budget_usd" not in app.service.sources.file.read_text())
 
 
-def test_the_ask_box_tries_any_mode_and_the_list_can_be_filtered(open_app, upstream):
-    app = open_app("ask")
-    view, entries = app.page.findChild(QTextBrowser), app.page.findChild(QListWidget)
-    choices = {choice.accessibleName(): choice for choice in app.page.findChildren(Choice)}
-    answer_of(app.call("perplexity_search", query="From a client?"))
-    upstream.hold_runs()
-    choices["Kind of answer"].choose("research")
-    app.sees("can cost a dollar")
-    fill(app.page, "Question", "Tides?")
-    press(app.page, "Ask")
-    app.until(lambda: "Searching: Tides?" in view.toPlainText())
-    press(app.page, "Cancel run")
-    app.until(lambda: "was cancelled" in view.toPlainText())
-    upstream.release_runs()
-    press(app.page, "Ask again")
-    press(app.page, "Ask")
-    app.until(lambda: "Overview: Tides?" in view.toPlainText())
-    assert [run.effort for run in upstream.simulator.runs.values()] == ["high", "high"]
-    for name, key, count in [
-        ("Show", "/cancelled", 1),
-        ("Show", "", 3),
-        ("Client", "this window", 2),
-    ]:
-        choices[name].choose(key)
-        choices[name].activated.emit(0)
-        app.until(lambda count=count: entries.count() == count)
-
-
 def test_a_recent_answer_opens_from_the_tray(open_app):
     app = open_app("status")
     for query in ("Older?", "Newer?"):
@@ -310,7 +227,8 @@ def test_a_recent_answer_opens_from_the_tray(open_app):
     recent = action(app.menu, "Recent answers").menu()
     app.until(lambda: [entry.text() for entry in recent.actions()] == ["Newer?", "Older?"])
     recent.actions()[1].trigger()
-    app.until(lambda: "asked: Older?" in app.window.activity.findChild(QTextBrowser).toPlainText())
+    app.page = app.window.page("ask")
+    app.sees("Older?")
 
 
 def test_a_tool_is_switched_off_from_its_page(open_app):
@@ -319,51 +237,6 @@ def test_a_tool_is_switched_off_from_its_page(open_app):
     press(app.page, "Apply")
     app.sees("Applied.")
     assert app.call("perplexity_research", query="Tides?").is_error
-
-
-def test_a_late_failure_leaves_what_is_being_typed(open_app, upstream):
-    upstream.fail(CREATE, faults.api_error(400, "invalid_request", "Not that."))
-    app = open_app("ask")
-    fill(app.page, "Question", "First?")
-    press(app.page, "Ask")
-    fill(app.page, "Question", "Second?")
-    app.sees("Not that.")
-    assert field(app.page, "Question").text() == "Second?"
-
-
-def test_without_history_every_answer_asked_here_can_still_be_read(open_app):
-    app = open_app("ask", keep_text=False)
-    entries = app.page.findChild(QListWidget)
-    for question in ("First?", "Second?"):
-        fill(app.page, "Question", question)
-        press(app.page, "Ask")
-    app.until(lambda: app.service.snapshot.today.calls == 2)
-    app.until(
-        lambda: (
-            {
-                entries.item(row).text().split()[0]
-                for row in range(entries.count())
-                if "Running" not in entries.item(row).text()
-            }
-            == {"First?", "Second?"}
-        )
-    )
-
-
-def test_a_thread_is_one_entry_that_is_read_by_turn_and_deleted_whole(open_app):
-    app = open_app("ask")
-    first = app.call(query="Tides in Fundy?").structured_content["id"]
-    second = app.call(query="And in Wales?", follow_up=first).structured_content["id"]
-    app.call(query="Wind?")
-    app.page.reveal(second)
-    app.sees("Turn 2 of 2")
-    assert app.page.findChild(QListWidget).count() == 2
-    app.click("Earlier")
-    app.sees("Turn 1 of 2")
-    app.click("Delete…")
-    app.sees("and its 1 follow-up")
-    app.click("Delete")
-    app.until(lambda: app.page.findChild(QListWidget).count() == 1)
 
 
 def test_a_folder_is_shared_with_the_picker_and_removed_again(open_app, home):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication, QLabel, QRadioButton, QTextBrowser, QWidget
+from PySide6.QtWidgets import QApplication, QLabel, QRadioButton, QWidget
 
 from support.keyrings import secrets_in
 from support.upstream import KEY
@@ -21,8 +21,7 @@ def test_from_first_launch_to_a_cited_answer_in_three_clicks(memory_keyring, ope
 
     for text in ("Paste and save", "Connect", "Ask"):
         app.click(text)
-    answer = app.window.welcome.findChild(QTextBrowser)
-    app.until(lambda: answer.isVisible() and 'href="https://example.org/' in answer.toHtml())
+    app.sees("Sources")
     assert (
         "bridge"
         in json.loads((home / ".cursor/mcp.json").read_bytes())["mcpServers"]["perplexity"]["args"]

@@ -3,7 +3,7 @@
 import random
 import time
 
-from mcp_host.models.modes import QUESTION_MODES, Mode
+from mcp_host.models.modes import Mode
 from mcp_host.models.question import Answer, Source
 from mcp_host.models.run import CostKind, Failure, Outcome, Run
 
@@ -55,24 +55,6 @@ def answered(number, mode, client, question, text, seconds_ago, notes=()):
     )
 
 
-def a_month():
-    chance, demo = random.Random(3), ("Demo: a made-up answer.",)
-    questions = [
-        "What changed in Python this year?",
-        "Tide tables for Saint-Malo",
-        "Is it safe to freeze cooked rice?",
-        "Which trains run from Oslo to Bergen?",
-        "Who maintains the SQLite project?",
-    ]
-    for number in range(400):
-        [mode] = chance.choices(list(QUESTION_MODES), [8, 4, 4, 0.6])
-        client = chance.choice(["claude-desktop", "cursor", "vscode"])
-        age = 29 * 86_400 * (1 - number / 400) + 600
-        yield answered(number, mode, client, questions[number % 5], REPORT, age, demo)
-    question = "Compare tidal and wind power for a small island"
-    yield answered(400, Mode.REASON, "claude-desktop", question, REPORT, 300, demo)
-
-
 def awkward_runs():
     for number, (question, text) in enumerate(AWKWARD.values(), 1000):
         yield answered(number, Mode.RESEARCH, question[:60], question, text, 200)
@@ -88,3 +70,32 @@ def awkward_runs():
         finished_at=now,
         failure=failure,
     )
+
+
+def long_report(words=3000):
+    """Return a report with headings, a wide table and a formula, and its 60 sources."""
+    chance = random.Random(5)
+    ports = ["Bergen", "Cork", "Nantes", "Porto", "Tromsø", "Vigo"]
+    claims = [
+        f"The harbour at {chance.choice(ports)} landed {chance.randint(11, 99)},000 tonnes of fish "
+        f"in {chance.randint(2015, 2025)}, and its **turbines** met {chance.randint(5, 60)}% of demand."
+        for _ in range(60)
+    ]
+    sources = tuple(
+        Source(
+            n, f"https://port-{n}.example.org/report", f"Yearly report {n}", claim.replace("*", "")
+        )
+        for n, claim in enumerate(claims, 1)
+    )
+    head = "|Port|Landings|Turbines|Share|Growth|Berths|Staff|Main trade|Main risk|Source|\n"
+    row = "|{}|41,000|12|18%|-3%|27|1,240|Fresh fish and offshore service|Silting of the channel|[{}]|\n"
+    table = head + "|-" * 10 + "|\n" + "".join(row.format(p, n) for n, p in enumerate(ports * 2, 1))
+    blocks = ["# Harbours and tidal power", table, r"Power is \( \frac{1}{2} \rho A v^3 \)."]
+    while len(" ".join(blocks).split()) < words:
+        picked = chance.sample(sources, 5)
+        if len(blocks) % 3 == 0:
+            blocks.append(f"## {chance.choice(ports)}")
+        blocks.append(
+            " ".join(f"{claims[s.id - 1]}[web:{s.id}][web:{s.id % 60 + 1}]" for s in picked)
+        )
+    return "\n\n".join(blocks), sources

@@ -8,7 +8,8 @@ def words_on(page):
 
 
 def buttons(page, text):
-    return [b for b in page.findChildren(QAbstractButton) if b.text() == text and b.isVisible()]
+    shown = (each for each in page.findChildren(QAbstractButton) if each.isVisible())
+    return [each for each in shown if (each.text() or each.accessibleName()) == text]
 
 
 def button(page, text):

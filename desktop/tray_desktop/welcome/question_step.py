@@ -3,13 +3,12 @@
 from PySide6.QtWidgets import QLineEdit
 
 from mcp_host.errors import TrayError
-from mcp_host.formatting.markdown import markdown_body
 from mcp_host.models.modes import Mode
 from mcp_host.models.question import Question
-from mcp_host.models.run import Run
+from mcp_host.models.run import Outcome, Run
+from tray_desktop.reader.thread_reader import ThreadReader
 from tray_desktop.state.relay import Relay
 from tray_desktop.welcome.step import Step
-from tray_desktop.widgets.answer_view import AnswerView
 from tray_desktop.widgets.basics import Button, restyle, row
 from tray_desktop.widgets.notice import Notice, Tone
 
@@ -25,8 +24,10 @@ class QuestionStep(Step):
         self._ask = Button("Ask", self._submit, "primary")
         self._question.returnPressed.connect(self._ask.click)
         self._notice = Notice()
-        self._answer = AnswerView()
-        self._answer.setMinimumHeight(210)
+        self._answer = ThreadReader(relay, self._notice)
+        self._answer.repeat_requested.connect(self._ask.click)
+        self._answer.turn_ended.connect(self._answered)
+        self._answer.setMinimumHeight(250)
         self._answer.hide()
         self._next = Button("Skip", self.done.emit)
         demo = relay.service.sources.demo
@@ -43,16 +44,20 @@ class QuestionStep(Step):
     def _submit(self) -> None:
         self._ask.setEnabled(False)
         self._notice.say(Tone.INFO, "Asking Perplexity…")
-        asking = self._relay.service.ask(Question.from_text(Mode.ASK, self._question.text()))
-        self._relay.when_done(asking, self._answered, self._failed)
+        question = Question.from_text(Mode.ASK, self._question.text())
+        self._relay.when_done(self._relay.service.start_asking(question), self._show, self._failed)
 
-    def _answered(self, run: Run) -> None:
-        self._ask.setEnabled(True)
+    def _show(self, run: Run) -> None:
         self._notice.hide()
-        self._answer.show_markdown(
-            markdown_body(run, 500), run.answer.sources if run.answer else ()
-        )
+        self._answer.show_thread([run])
         self._answer.show()
+        if run.outcome is not Outcome.RUNNING:
+            self._answered()
+
+    def _answered(self) -> None:
+        self._ask.setEnabled(True)
+        if not self._answer.runs[0].answer:  # the reader says why
+            return
         self._next.setText("Continue")
         restyle(self._ask, "role", "")
         restyle(self._next, "role", "primary")

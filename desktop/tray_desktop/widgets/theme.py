@@ -56,7 +56,15 @@ _PALETTE = {
 
 def colour(name: str) -> QColor:
     """Return a colour of the present theme, for widgets that paint themselves."""
-    return QColor(_COLOURS[name][QApplication.palette().window().color().lightness() < 128])
+    return QColor(colour_code(name, dark=is_dark()))
+
+
+def colour_code(name: str, *, dark: bool) -> str:
+    return _COLOURS[name][dark]
+
+
+def is_dark() -> bool:
+    return QApplication.palette().window().color().lightness() < 128
 
 
 def follow_system(application: QApplication) -> None:

@@ -7,8 +7,9 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QCloseEvent, QHideEvent, QKeySequence, QResizeEvent, QShortcut
 from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
 
-from tray_desktop.pages.activity.page import ActivityPage
+from tray_desktop.pages.ask.page import AskPage
 from tray_desktop.pages.clients import ClientsPage
+from tray_desktop.pages.library.page import LibraryPage
 from tray_desktop.pages.settings.page import TABS, SettingsPage
 from tray_desktop.pages.status import StatusPage
 from tray_desktop.pages.usage import UsagePage
@@ -35,8 +36,8 @@ class Window(QWidget):
         super().__init__()
         self._relay, self._clients, self._window_state = relay, clients, window_state
         self._builders: dict[str, Callable[[], Page]] = {
-            "ask": lambda: ActivityPage(relay),
-            "library": lambda: ActivityPage(relay),
+            "ask": lambda: AskPage(relay),
+            "library": self._library,
             "usage": lambda: UsagePage(relay),
             "clients": lambda: ClientsPage(relay, clients),
             "status": lambda: StatusPage(relay, clients),
@@ -58,12 +59,6 @@ class Window(QWidget):
         if not self.restoreGeometry(window_state.geometry):
             self.resize(USUAL_SIZE)
         self._add_shortcuts()
-
-    @property
-    def activity(self) -> ActivityPage:
-        page = self.page("ask")
-        assert isinstance(page, ActivityPage)
-        return page
 
     def page(self, name: str) -> Page:
         """Return a page of the sidebar, or a tab of Settings."""
@@ -96,12 +91,15 @@ class Window(QWidget):
 
     def new_question(self) -> None:
         """Show the window with the cursor in a new question."""
-        self.present("ask")
+        if self.may_leave(self.new_question):
+            self._ask.new_question()
+            self.present("ask")
 
     def open_thread(self, run_id: str) -> None:
         """Show the window at that run, in its thread."""
-        self.activity.reveal(run_id)
-        self.present("ask")
+        if self.may_leave(partial(self.open_thread, run_id)):
+            self._ask.open_thread(run_id)
+            self.present("ask")
 
     def may_leave(self, retry: Callable[[], object]) -> bool:
         """Return whether the page can be left now. If not, it asks, and may call `retry` later."""
@@ -120,6 +118,12 @@ class Window(QWidget):
         event.setAccepted(self.may_leave(self.close))
         if event.isAccepted():
             self.closed.emit()
+
+    @property
+    def _ask(self) -> AskPage:
+        page = self.page("ask")
+        assert isinstance(page, AskPage)
+        return page
 
     @property
     def _settings(self) -> SettingsPage:
@@ -163,9 +167,12 @@ class Window(QWidget):
     def _search_library(self) -> None:
         if self.may_leave(self._search_library):
             self.present("library")
-            library = self.page("library")
-            assert isinstance(library, ActivityPage)
-            library.search.setFocus()  # with the real Library page: self.page("library").find()
+            self.page("library").find()
+
+    def _library(self) -> LibraryPage:
+        library = LibraryPage(self._relay)
+        library.thread_opened.connect(self.open_thread)
+        return library
 
     def _begin_welcome(self) -> None:
         if self.welcome is None:

@@ -7,12 +7,14 @@ from PySide6.QtWidgets import QFrame, QLineEdit, QStackedWidget
 from mcp_host.errors import TrayError
 from mcp_host.formatting.text import one_line
 from mcp_host.models.run import Selection
+from mcp_host.models.turn import Conversation
 from mcp_host.service import Snapshot
 from tray_desktop.pages.library.filter_bar import FilterBar
 from tray_desktop.pages.library.list_export import ExportButton
 from tray_desktop.pages.library.thread_actions import ThreadActions
 from tray_desktop.pages.library.thread_list import ThreadList
 from tray_desktop.pages.library.thread_model import PAGE, ThreadModel
+from tray_desktop.reader.sharing import Sharing
 from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.basics import Button, Picture, Text, column, row
 from tray_desktop.widgets.icons import symbol
@@ -26,7 +28,6 @@ class LibraryPage(Page):
     """Joins the search, the filters and the list of threads."""
 
     thread_opened = Signal(str)  # a run's id: the matching turn, or else the thread's first
-    save_requested = Signal(str)  # the id of the thread's first run
 
     def __init__(self, relay: Relay) -> None:
         super().__init__()
@@ -65,7 +66,7 @@ class LibraryPage(Page):
         self._list.left_at_the_top.connect(self.find)
         self._notice.dismissed.connect(self._focus_content)
         self._actions.opened.connect(self.thread_opened)
-        self._actions.save_requested.connect(self.save_requested)
+        self._actions.save_requested.connect(self._save)
         self._actions.labels_changed.connect(self._read_choices)
         relay.changed.connect(self._on_change)
 
@@ -110,6 +111,13 @@ class LibraryPage(Page):
         self.setLayout(layout)
         self.setAccessibleName("Library")
         self.setFocusProxy(self.search)
+
+    def _save(self, run_id: str) -> None:
+        def save(thread: Conversation) -> None:
+            Sharing(self._relay, self._notice).save(thread.runs, thread.marks.title)
+
+        reading = self._relay.service.conversation(run_id)
+        self._relay.when_done(reading, save, self._notice.show_error)
 
     def _selection(self) -> Selection:
         return self._filters.selection(self.search.text())

@@ -1,1 +1,0 @@
-"""The Activity page: past and running questions, and a box to ask one."""

@@ -1,0 +1,1 @@
+"""The reader: a thread's answers with their sources and citation check."""

@@ -1,0 +1,186 @@
+"""An answer's text as a column of parts, so that each table and code block scrolls by itself."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtWidgets import QFrame, QWidget
+
+from mcp_host.formatting.text import one_line
+from mcp_host.models.document import (
+    Block,
+    Code,
+    Heading,
+    ItemList,
+    Paragraph,
+    Table,
+    plain_text,
+    runs_right_to_left,
+    spans_in,
+)
+from mcp_host.models.turn import Turn
+from tray_desktop.reader.look import Look
+from tray_desktop.reader.rich_text import RichText
+from tray_desktop.reader.text_view import TextView
+from tray_desktop.widgets.basics import Button, CopyButton, Text, column, row
+
+# Qt lays a part out in one go, so each must be small enough not to stall the window.
+_PART_CHARACTERS = 3000
+_PART_CELLS = 300
+_PART_ITEMS = 60
+_SLICE_SECONDS = 0.012
+
+
+class Part(QFrame):
+    """A stretch of prose, a table or a block of code."""
+
+    table_saving_requested = Signal(Table)
+
+    def __init__(self, kind: type) -> None:
+        super().__init__()
+        self.kind = kind
+        self.content: object = None  # all that decides what it shows
+        self._whole: Block | None = None
+        name = {Table: "Table", Code: "Code"}.get(kind, "Answer")
+        self.view = TextView(name, breaks_words=kind is not Table)
+        self._language = Text(role="quiet")
+        layout = column(self.view, spacing=0)
+        if kind is Code:
+            self.setProperty("role", "code")
+            self.view.setLineWrapMode(TextView.LineWrapMode.NoWrap)
+            copy = CopyButton("Copy code", self._code)
+            copy.setProperty("role", "link")
+            layout.insertLayout(0, row(self._language, copy))
+            layout.setContentsMargins(14, 8, 14, 10)
+            layout.setSpacing(4)
+        elif kind is Table:
+            save = Button("Save table as CSV…", self._request_saving, "link")
+            layout.addLayout(row(None, save))
+        self._language.setVisible(kind is Code)
+        self.setLayout(layout)
+
+    def show_blocks(self, blocks: Sequence[Block], whole: Block, text: RichText) -> None:
+        self._whole, first = whole, blocks[0]
+        if isinstance(first, Code):
+            self._language.setText(one_line(first.language, 30))
+            text.html = text.code(first.text)
+        else:
+            text.add(blocks)
+        is_rtl = isinstance(first, Table) and runs_right_to_left(first)
+        directions = Qt.LayoutDirection
+        self.view.setLayoutDirection(directions.RightToLeft if is_rtl else directions.LeftToRight)
+        self.view.show_text(text)
+
+    def _code(self) -> str:
+        return self._whole.text if isinstance(self._whole, Code) else ""
+
+    def _request_saving(self) -> None:
+        self.table_saving_requested.emit(self._whole)
+
+
+class AnswerBody(QWidget):
+    """Builds its parts a few at a time, and redraws only those that have changed."""
+
+    part_added = Signal(Part)
+    built = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.parts: list[Part] = []
+        self._steps: Iterator[None] = iter(())
+        self._timer = QTimer(self, singleShot=True, interval=1)
+        self._timer.timeout.connect(self._build_some)
+        self._layout = column(spacing=0)
+        self.setLayout(self._layout)
+
+    @property
+    def is_built(self) -> bool:
+        return not self._timer.isActive()
+
+    def show_turn(
+        self, turn: Turn, look: Look, doubted: frozenset[int], current: int | None
+    ) -> None:
+        self._layout.setSpacing(look.size(0.8))
+        self._steps = self._build(turn, look, doubted, current)
+        self._build_some()
+
+    def _build_some(self) -> None:
+        deadline = time.monotonic() + _SLICE_SECONDS
+        for _ in self._steps:
+            if time.monotonic() > deadline:
+                self._timer.start()
+                return
+        self._timer.stop()
+        self.built.emit()
+
+    def _build(
+        self, turn: Turn, look: Look, doubted: frozenset[int], current: int | None
+    ) -> Iterator[None]:
+        count = 0
+        for place, (blocks, whole) in enumerate(_parts_of(turn.document.blocks)):
+            kind = type(whole) if isinstance(whole, Table | Code) else Paragraph
+            if place < len(self.parts) and self.parts[place].kind is not kind:
+                self._drop_from(place)
+            if place == len(self.parts):
+                self._add(kind)
+            part, count = self.parts[place], place + 1
+            own = doubted.intersection(span.claim for span in spans_in(blocks))
+            content = (blocks, look, own, current if current in own else None)
+            if content != part.content:
+                part.content = content
+                # Qt leaves out the margin above a document's first block.
+                has_gap = place > 0 and isinstance(blocks[0], Heading)
+                part.setContentsMargins(0, look.size(0.6) if has_gap else 0, 0, 0)
+                part.show_blocks(blocks, whole, RichText(look, turn.drawings, own, current))
+                yield
+        self._drop_from(count)
+
+    def _add(self, kind: type) -> None:
+        part = Part(kind)
+        self.parts.append(part)
+        self._layout.addWidget(part)
+        part.resize(self.width(), 1)  # so that it is laid out once, at its real width
+        part.show()
+        self.part_added.emit(part)
+
+    def _drop_from(self, place: int) -> None:
+        for part in self.parts[place:]:
+            part.hide()
+            part.deleteLater()
+        del self.parts[place:]
+
+
+def _parts_of(blocks: Sequence[Block]) -> Iterator[tuple[tuple[Block, ...], Block]]:
+    """Yield each part's blocks, with the block that it is, begins with or is a piece of."""
+    prose: list[Block] = []
+    size = 0
+    for whole in blocks:
+        stands_alone = isinstance(whole, Table | Code)
+        for block in _pieces_of(whole):
+            limit = _PART_CHARACTERS / (2 if isinstance(block, Heading) else 1)
+            if prose and (stands_alone or size > limit):
+                yield tuple(prose), prose[0]
+                prose, size = [], 0
+            if stands_alone:
+                yield (block,), whole
+            else:
+                prose.append(block)
+                size += len(plain_text(spans_in([block])))
+    if prose:
+        yield tuple(prose), prose[0]
+
+
+def _pieces_of(block: Block) -> list[Block]:
+    """Cut a long table, with its headings above each piece, or a long list."""
+    if isinstance(block, Table) and block.rows[1:]:
+        head, *rows = block.rows
+        step = max(_PART_CELLS // len(head), 10)
+        starts = range(0, len(rows), step)
+        return [replace(block, rows=(head, *rows[at : at + step])) for at in starts]
+    if isinstance(block, ItemList):
+        return [
+            ItemList(block.items[at : at + _PART_ITEMS], block.start and block.start + at)
+            for at in range(0, len(block.items), _PART_ITEMS)
+        ]
+    return [block]

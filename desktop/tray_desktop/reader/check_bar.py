@@ -1,0 +1,126 @@
+"""The line above an answer that sums up its citation check, and offers the deep check."""
+
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QFrame
+
+from mcp_host.errors import RunCancelled, TrayError
+from mcp_host.formatting.text import counted, price
+from mcp_host.models.check import Verdict
+from mcp_host.models.run import Run
+from mcp_host.models.turn import Findings
+from tray_desktop.state.relay import Relay
+from tray_desktop.widgets.basics import Button, Picture, Text, column, row
+from tray_desktop.widgets.icons import symbol
+
+_MEANING = (
+    "The check compares each cited sentence with the text of its sources.\n"
+    "It tells whether they hold the same figures and words, not whether they are true."
+)
+
+
+class CheckBar(QFrame):
+    """Checks one answer, and tells of the findings each time that they change."""
+
+    found = Signal(Findings)
+    review_requested = Signal()
+
+    def __init__(self, relay: Relay) -> None:
+        super().__init__()
+        self.setProperty("role", "strip")
+        self._relay, self._service = relay, relay.service
+        self._run: Run | None = None
+        self._check_id = ""  # of a deep check under way
+        self._icon, self._summary = Picture(16), Text()
+        self._summary.setToolTip(_MEANING)
+        self._start = Button("Check the citations", self._load, "link")
+        self._review = Button("Review", self.review_requested.emit, "link")
+        self._deep = Button("", self._check_pages, "link")
+        self._stop = Button("Stop checking", self._stop_checking, "link")
+        self._remark = Text(role="quiet")
+        self._buttons = (self._start, self._review, self._deep, self._stop)
+        layout = column(row(self._icon, self._summary, *self._buttons, spacing=12), self._remark)
+        layout.setContentsMargins(12, 6, 12, 6)
+        self.setLayout(layout)
+        self._watch = QTimer(self, singleShot=True, interval=300)
+        self._watch.timeout.connect(self._look_for_deep_check)
+        self._remark.hide()
+        self.hide()
+
+    def check(self, run: Run) -> None:
+        self._run = run
+        self.show()
+        if self._relay.snapshot.configuration.settings.check_citations:
+            self._load()
+        else:
+            self._say("shield", "The automatic citation check is off.", self._start)
+
+    def _say(self, icon: str, words: str, *buttons: Button | None) -> None:
+        self._icon.show_icon(symbol(icon, "doubt" if icon == "doubt" else "quiet"))
+        self._summary.setText(words)
+        for button in self._buttons:
+            button.setVisible(button in buttons)
+
+    def _load(self) -> None:
+        if self._run:
+            self._say("shield", "Checking the citations…")
+            self._relay.when_done(self._service.findings(self._run), self._show, self._fail)
+
+    def _show(self, findings: Findings) -> None:
+        doubts = sum(map(findings.is_worth_a_look, findings.claims))
+        self._deep.setText(f"Check against the full pages ({price(findings.deep_usd)})")
+        self._say(
+            "doubt" if doubts else "shield",
+            _summary(findings, doubts),
+            self._review if doubts else None,
+            self._deep if findings.deep_usd else None,
+        )
+        if findings.notes and not self._service.sources.demo:
+            self._remark.show_text(" ".join(findings.notes))
+        self.found.emit(findings)
+        self._look_for_deep_check()
+
+    def _fail(self, error: TrayError) -> None:
+        self._say("shield", "The citations were not checked.", self._start)
+        self._remark.show_text(str(error))
+
+    def _check_pages(self) -> None:
+        def failed(error: TrayError) -> None:
+            self._remark.show_text("" if isinstance(error, RunCancelled) else str(error))
+            self._end_check(None)
+
+        if self._run:
+            self._remark.hide()
+            self._say("shield", "Reading the cited pages…")
+            self._relay.when_done(self._service.check_pages(self._run.id), self._end_check, failed)
+            self._watch.start()
+
+    def _end_check(self, _: None) -> None:
+        self._check_id = ""
+        self._load()
+
+    def _look_for_deep_check(self) -> None:
+        if self._run:
+            asking = self._service.check_under_way(self._run.id)
+            self._relay.when_done(asking, self._show_deep_check, lambda _: None)
+
+    def _show_deep_check(self, under_way: tuple[str, str] | None) -> None:
+        if under_way:
+            self._check_id, activity = under_way
+            self._say("shield", f"{activity or 'Reading the cited pages'}…", self._stop)
+            self._watch.start()
+        elif self._check_id:
+            self._end_check(None)
+
+    def _stop_checking(self) -> None:
+        self._relay.cancel_run(self._check_id, lambda error: self._remark.show_text(str(error)))
+
+
+def _summary(findings: Findings, doubts: int) -> str:
+    total = counted(len(findings.claims), "cited sentence")
+    confirmed = sum(c.verdict in (Verdict.FOUND, Verdict.SUPPORTED) for c in findings.claims)
+    start = "Full pages read. " if findings.is_deep else ""
+    if doubts:
+        return f"{start}{doubts} of {total} {'is' if doubts == 1 else 'are'} worth a look."
+    if all(claim.verdict is Verdict.UNCHECKED for claim in findings.claims):
+        return f"{start}The {total} could not be checked."
+    return f"{start}{confirmed} of {total} found in the sources."

@@ -1,0 +1,59 @@
+"""What a running question is doing: its time, its searches and the sites that it has found."""
+
+import time
+
+from PySide6.QtWidgets import QFrame
+
+from mcp_host.formatting.text import counted, one_line
+from mcp_host.models.addresses import site_of
+from mcp_host.models.turn import Turn
+from tray_desktop.widgets.basics import Picture, Text, column, group, row
+from tray_desktop.widgets.icons import symbol
+
+_QUERIES_SHOWN = 6
+_SOURCES_SHOWN = 6
+
+
+class ProgressView(QFrame):
+    """Shrinks to one line once the text begins, which the check's line then replaces."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setProperty("role", "strip")
+        self._icon, self._activity = Picture(16), Text(verbatim=True)
+        self._totals = Text(role="quiet")
+        self._totals.setWordWrap(False)
+        self._totals.setMinimumWidth(0)
+        self._queries = Text(role="quiet", verbatim=True)
+        self._sources = Text(role="quiet", verbatim=True)
+        self._headings = Text("Searches", "section"), Text("Latest sources", "section")
+        lists = column(self._headings[0], self._queries, self._headings[1], self._sources)
+        lists.setContentsMargins(28, 0, 0, 6)
+        self._lists = group(lists)
+        line = row(self._icon, self._activity, self._totals, spacing=12)
+        line.setStretch(1, 1)
+        line.setContentsMargins(0, 3, 0, 3)
+        layout = column(line, self._lists)
+        layout.setContentsMargins(12, 6, 12, 6)
+        self.setLayout(layout)
+        self.hide()
+
+    def show_turn(self, turn: Turn) -> None:
+        minutes, seconds = divmod(max(0, int(time.time() - turn.run.started_at)), 60)
+        searches = f"{len(turn.queries)} search{'es' if turn.queries[1:] else ''}"
+        totals = [searches if turn.queries else "", counted(len(turn.sources), "source")]
+        shown = [*filter(None, totals)] if turn.queries or turn.sources else []
+        self._totals.setText(" · ".join([*shown, f"{minutes}:{seconds:02}"]))
+        self._icon.show_icon(symbol("clock"))
+        is_searching = turn.activity.startswith("Searching")
+        self._activity.setText(f"{'Searching' if is_searching else one_line(turn.activity, 120)}…")
+        self._queries.show_text("\n".join(one_line(q, 80) for q in turn.queries[-_QUERIES_SHOWN:]))
+        latest = turn.sources[-_SOURCES_SHOWN:]
+        lines = (
+            one_line(f"{site_of(each.url)} · {each.title}".rstrip(" ·"), 80) for each in latest
+        )
+        self._sources.show_text("\n".join(lines))
+        self._headings[0].setVisible(bool(turn.queries))
+        self._headings[1].setVisible(bool(latest))
+        self._lists.setVisible(bool(shown) and not turn.document.blocks)
+        self.show()

@@ -1,0 +1,59 @@
+"""Copies a thread to the clipboard, or saves it or one of its tables as a file."""
+
+from collections.abc import Sequence
+from concurrent.futures import Future
+from pathlib import Path
+
+from PySide6.QtCore import QMimeData, QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QApplication
+
+from mcp_host.formatting.text import title_of
+from mcp_host.models.document import Table
+from mcp_host.models.run import Run
+from tray_desktop.reader.pdf import as_pdf
+from tray_desktop.state.relay import Relay
+from tray_desktop.widgets.notice import Notice, Tone
+from tray_desktop.widgets.save_dialog import choose_file
+
+FORMATS = {".docx": "Word", ".pdf": "PDF", ".html": "HTML", ".md": "Markdown"}
+
+
+class Sharing:
+    """Tells in `notice` how each action went."""
+
+    def __init__(self, relay: Relay, notice: Notice) -> None:
+        self._relay, self._service, self._notice = relay, relay.service, notice
+
+    def copy(self, runs: Sequence[Run], title: str, *, as_markdown: bool) -> None:
+        def put(texts: tuple[str, str]) -> None:
+            content, (markdown, html) = QMimeData(), texts
+            content.setText(markdown)
+            if not as_markdown:
+                content.setHtml(html)
+            QApplication.clipboard().setMimeData(content)
+            self._notice.say(Tone.GOOD, "Copied, with its references.")
+
+        reading = self._service.thread_as_text(runs, title)
+        self._relay.when_done(reading, put, self._notice.show_error)
+
+    def save(self, runs: Sequence[Run], title: str, ending: str = ".docx") -> None:
+        def write(path: Path) -> None:
+            self._report(self._service.save_thread(runs, title, path, as_pdf), path)
+
+        formats = {ending: FORMATS[ending]} | FORMATS
+        choose_file(self._notice, title or title_of(runs[0], 100), formats, write)
+
+    def save_table(self, table: Table, run: Run) -> None:
+        def write(path: Path) -> None:
+            self._report(self._service.save_table(table, run, path), path)
+
+        choose_file(self._notice, title_of(run, 100), {".csv": "CSV"}, write)
+
+    def _report(self, saving: Future[None], path: Path) -> None:
+        def saved(_: None) -> None:
+            offer = ("Open it", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(path)))
+            self._notice.say(Tone.GOOD, f"Saved as {path}", offer)
+
+        self._notice.say(Tone.INFO, "Saving…")
+        self._relay.when_done(saving, saved, self._notice.show_error)

@@ -1,0 +1,207 @@
+"""A piece of rich text that is as tall as its content, inside the reader's one scroll area."""
+
+from collections.abc import Iterator
+from functools import partial
+from math import ceil
+
+from PySide6.QtCore import QMimeData, QRect, Qt, QTimer, QUrl, Signal
+from PySide6.QtGui import (
+    QCursor,
+    QDesktopServices,
+    QFocusEvent,
+    QKeyEvent,
+    QLinearGradient,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+    QTextCharFormat,
+    QTextCursor,
+    QTextDocument,
+    QTextFormat,
+    QTextOption,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QSizePolicy, QTextBrowser, QToolTip
+
+from mcp_host.formatting.safe_markdown import is_web_address
+from mcp_host.formatting.text import one_line
+from mcp_host.models.document import Span
+from tray_desktop.reader.rich_text import MARKER_SCHEME, PICTURE, RichText
+from tray_desktop.widgets import theme
+
+_FADE = 48
+_SCROLLING_KEYS = (
+    *(Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown),
+    *(Qt.Key.Key_Home, Qt.Key.Key_End, Qt.Key.Key_Space, Qt.Key.Key_Escape),
+)
+
+
+def open_address(address: str) -> None:
+    if is_web_address(address):
+        QDesktopServices.openUrl(QUrl(address))
+
+
+class TextView(QTextBrowser):
+    """Shows `RichText`. Tab moves through its chips and links, and only http(s) links open."""
+
+    marker_pointed = Signal(
+        Span, QRect
+    )  # by the pointer or the keyboard, at this place in the view
+    marker_left = Signal()
+    marker_opened = Signal(Span)
+    link_focused = Signal(QRect)
+
+    def __init__(self, name: str, *, breaks_words: bool = True) -> None:
+        super().__init__(openLinks=False)
+        self.setProperty("role", "reading")
+        self.setAccessibleName(name)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        if not breaks_words:
+            self.setWordWrapMode(QTextOption.WrapMode.WordWrap)
+        self.document().setDocumentMargin(1)
+        self._text: RichText | None = None
+        self._is_tabbing = False
+        self.anchorClicked.connect(self._open)
+        self.highlighted.connect(self._point)
+        self.document().documentLayout().documentSizeChanged.connect(self._fit)
+        self.horizontalScrollBar().rangeChanged.connect(self._fit)
+
+    def show_text(self, text: RichText) -> None:
+        if self._text and (self._text.html, self._text.look) == (text.html, text.look):
+            return  # or the selection would be lost
+        self._text, sideways = text, self.horizontalScrollBar().value()
+        text.fill(self.document())
+        self.moveCursor(QTextCursor.MoveOperation.Start)
+        self._fit()
+        self.horizontalScrollBar().setValue(sideways)
+
+    def markers(self) -> Iterator[tuple[Span, QRect]]:
+        """Yield each marker with its place in this view."""
+        pictures = self._text.pictures if self._text else []
+        for picture, cursor in zip(pictures, _pictures_in(self.document()), strict=False):
+            if picture.span.cites is not None:
+                yield picture.span, self.area_of(cursor)
+
+    def headings(self) -> Iterator[tuple[int, str, QRect]]:
+        block = self.document().begin()
+        while block.isValid():
+            if (level := block.userState()) > 0:
+                words = block.text().replace(PICTURE, "")
+                yield level, words, self.cursorRect(QTextCursor(block))
+            block = block.next()
+
+    def area_of(self, selection: QTextCursor) -> QRect:
+        start = QTextCursor(self.document())
+        start.setPosition(selection.selectionStart())
+        return self.cursorRect(start).united(self.cursorRect(selection))
+
+    def bring_in_sideways(self, area: QRect) -> None:
+        if not 0 <= area.center().x() <= self.width():
+            bar, step = self.horizontalScrollBar(), area.center().x() - self.width() // 2
+            bar.setValue(bar.value() + (-step if self.isRightToLeft() else step))
+
+    def createMimeDataFromSelection(self) -> QMimeData:
+        """Copy a chip as its marker, and a formula as its TeX."""
+        copy = QTextDocument()
+        QTextCursor(copy).insertFragment(self.textCursor().selection())
+        for cursor in list(_pictures_in(copy)):
+            words = cursor.charFormat().stringProperty(QTextFormat.Property.ImageAltText)
+            cursor.insertText(words, QTextCharFormat())
+        content = QMimeData()
+        content.setText(copy.toPlainText().replace("\u2060", ""))
+        return content
+
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        self._is_tabbing = True
+        try:
+            return super().focusNextPrevChild(forward)
+        finally:
+            self._is_tabbing = False
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        """Go straight to a link, the first one in sight, since nothing else shows the focus."""
+        super().focusInEvent(event)
+        is_forward = event.reason() is Qt.FocusReason.TabFocusReason
+        if is_forward or event.reason() is Qt.FocusReason.BacktabFocusReason:
+            QTimer.singleShot(0, self, partial(self._focus_link, is_forward))
+
+    def _focus_link(self, forward: bool) -> None:
+        if self.hasFocus() and self._text and "<a " in self._text.html:
+            seen = self.visibleRegion().boundingRect()
+            start = self.cursorForPosition(seen.topLeft())
+            end = self.cursorForPosition(self.rect().bottomRight())
+            self.setTextCursor(start if forward else end)
+            self.focusNextPrevChild(forward)
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        super().focusOutEvent(event)
+        if event.reason() in (Qt.FocusReason.TabFocusReason, Qt.FocusReason.BacktabFocusReason):
+            self.moveCursor(QTextCursor.MoveOperation.Start)
+        self.marker_left.emit()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in _SCROLLING_KEYS:
+            event.ignore()  # so that the reader gets it
+        else:
+            super().keyPressEvent(event)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        turn = event.angleDelta()
+        if abs(turn.x()) > abs(turn.y()) or event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            self.horizontalScrollBar().event(event)
+        else:
+            event.ignore()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """Fade the edge at which a wide table goes on, since its scroll bar may be far below."""
+        super().paintEvent(event)
+        bar, width = self.horizontalScrollBar(), self.viewport().width()
+        if bar.value() < bar.maximum() and self.wordWrapMode() is QTextOption.WrapMode.WordWrap:
+            edge, inner = (0, _FADE) if self.isRightToLeft() else (width, width - _FADE)
+            fade, colour = QLinearGradient(edge, 0, inner, 0), theme.colour("window")
+            fade.setColorAt(0, colour)
+            colour.setAlpha(0)
+            fade.setColorAt(1, colour)
+            with QPainter(self.viewport()) as painter:
+                painter.fillRect(QRect(min(edge, inner), 0, _FADE, self.height()), fade)
+
+    def scrollContentsBy(self, sideways: int, down: int) -> None:
+        super().scrollContentsBy(sideways, down)
+        self.viewport().update()  # or the faded edge would move along
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit()
+
+    def _fit(self) -> None:
+        bar = self.horizontalScrollBar()
+        extra = bar.sizeHint().height() if bar.maximum() else 0
+        self.setFixedHeight(ceil(self.document().size().height()) + extra + 2 * self.frameWidth())
+
+    def _place_of(self, url: QUrl) -> int | None:
+        return int(url.path()) if url.scheme() == MARKER_SCHEME else None
+
+    def _point(self, url: QUrl) -> None:
+        place = self._place_of(url)
+        if self._is_tabbing and not url.isEmpty():
+            self.link_focused.emit(self.area_of(self.textCursor()))
+        if place is not None and self._text:
+            cursor = list(_pictures_in(self.document()))[place]
+            self.marker_pointed.emit(self._text.pictures[place].span, self.area_of(cursor))
+            return
+        self.marker_left.emit()
+        if not self._is_tabbing:  # a link's words need not say where it leads
+            QToolTip.showText(QCursor.pos(), one_line(url.toEncoded().toStdString(), 120), self)
+
+    def _open(self, url: QUrl) -> None:
+        if (place := self._place_of(url)) is None:
+            open_address(url.toString(QUrl.ComponentFormattingOption.FullyEncoded))
+        elif self._text:
+            self.marker_opened.emit(self._text.pictures[place].span)
+
+
+def _pictures_in(document: QTextDocument) -> Iterator[QTextCursor]:
+    cursor = QTextCursor(document)
+    while not (cursor := document.find(PICTURE, cursor)).isNull():
+        yield cursor

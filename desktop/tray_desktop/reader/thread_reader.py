@@ -1,0 +1,260 @@
+"""The reader: a thread's turns in one column, with cards, find, zoom and the review of doubts."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from PySide6.QtCore import QEvent, QPoint, QRect, Qt, QTimer, Signal
+from PySide6.QtGui import QFontInfo, QKeyEvent, QTextCursor
+from PySide6.QtWidgets import QWidget
+
+from mcp_host.formatting.text import counted, title_of
+from mcp_host.models.check import Verdict
+from mcp_host.models.document import Span
+from mcp_host.models.run import Run
+from tray_desktop.reader.answer_body import Part
+from tray_desktop.reader.find_bar import FindBar
+from tray_desktop.reader.look import MEASURE, Look
+from tray_desktop.reader.review_panel import ReviewPanel
+from tray_desktop.reader.sharing import Sharing
+from tray_desktop.reader.sources import SourceCard
+from tray_desktop.reader.steady_scroll import SteadyScroll
+from tray_desktop.reader.text_view import TextView, open_address
+from tray_desktop.reader.turn_view import TurnView
+from tray_desktop.state.relay import Relay
+from tray_desktop.widgets import theme
+from tray_desktop.widgets.basics import Button, column, group, row
+from tray_desktop.widgets.notice import Notice
+
+_ZOOMS = (0.8, 0.9, 1, 1.1, 1.25, 1.5, 1.75, 2)
+_TURNS_IN_A_STEP = 10
+_MARGIN = 20
+
+
+class ThreadReader(QWidget):
+    """Shows one thread. It never scrolls or changes thread unless it is told to."""
+
+    turn_ended = Signal()
+    repeat_requested = Signal(Run)
+
+    def __init__(self, relay: Relay, notice: Notice) -> None:
+        super().__init__()
+        self.sharing = Sharing(relay, notice)
+        self._relay = relay
+        self.zoom: float = 1
+        self.turns: list[TurnView] = []
+        self._earlier_runs: list[Run] = []
+        self._later_runs: list[Run] = []  # they are added one by one, as each has loaded
+        self._pointed: Span | None = None
+        self._reviewed: tuple[TurnView, int] | None = None
+        self._earlier = Button("", self._show_earlier, "link")
+        self._turns = column(spacing=36)
+        self._column = group(column(row(self._earlier, None), self._turns, None, spacing=12))
+        centred = row(None, self._column, None, spacing=0)
+        centred.setStretch(1, 1000)
+        centred.setContentsMargins(24, _MARGIN, 14, 28)
+        self.scroller = SteadyScroll(group(centred))
+        self.scroller.setAccessibleName("Thread")
+        self.card = SourceCard(self)
+        self.find_bar, self.review = FindBar(self.text_views), ReviewPanel()
+        self.setLayout(column(self.find_bar, self.scroller, self.review, spacing=0))
+        self.setFocusProxy(self.scroller)
+        self._look = self._present_look()
+        self._column.setMaximumWidth(self._look.size(MEASURE))
+        self.scroller.verticalScrollBar().valueChanged.connect(self._hide_card)
+        self._ordering = QTimer(self, singleShot=True, interval=30)
+        self._ordering.timeout.connect(self.scroller.order_tab_stops)
+        self.find_bar.match_chosen.connect(self._reveal_match)
+        self.find_bar.closed.connect(self.setFocus)
+        self.review.step_requested.connect(self.step_through_doubts)
+        self.review.closed.connect(self._end_review)
+
+    @property
+    def runs(self) -> list[Run]:
+        return [*self._earlier_runs, *(turn.run for turn in self.turns), *self._later_runs]
+
+    def show_thread(self, runs: Sequence[Run], wanted_id: str = "") -> None:
+        """Show the thread from that run on. Earlier turns are a click away."""
+        self._reviewed = None
+        for panel in (self.review, self.find_bar, self.card):
+            panel.hide()
+        for turn in self.turns:
+            turn.hide()
+            turn.deleteLater()
+        start = next((at for at, run in enumerate(runs) if run.id == wanted_id), 0)
+        self.turns, self._later_runs = [], list(runs[start:])
+        self._earlier_runs = list(runs[:start])
+        self._label_earlier()
+        self._add_next()
+        self.scroller.hold(self._column, -_MARGIN)
+
+    def add_runs(self, runs: Sequence[Run], *, reveal: bool = False) -> None:
+        """Add those that are new at the end."""
+        known, was_waiting = {run.id for run in self.runs}, bool(self._later_runs)
+        self._later_runs += [run for run in runs if run.id not in known]
+        if reveal and len(self._later_runs) > 1:
+            self.show_thread(self.runs, runs[-1].id)
+        elif self._later_runs and not was_waiting:
+            self._add_next()
+            if reveal:
+                self.scroller.hold(self.turns[-1], -_MARGIN)
+
+    def text_views(self) -> list[TextView]:
+        return [
+            view
+            for turn in self.turns
+            for view in (*(part.view for part in turn.body.parts), turn.sources.view)
+        ]
+
+    def contents(self) -> Iterator[tuple[int, str, QWidget, int]]:
+        """Yield each question and heading: its depth and words, and a widget with a place in it."""
+        for turn in self.turns:
+            yield 0, title_of(turn.run, 200), turn, -_MARGIN
+            views = [part.view for part in turn.body.parts]
+            headings = [(*heading, view) for view in views for heading in view.headings()]
+            levels = sorted({level for level, *_ in headings})
+            for level, words, area, view in headings:
+                yield levels.index(level) + 1, words, view, area.top() - _MARGIN
+
+    def go_to(self, widget: QWidget, offset: int) -> None:
+        self.scroller.hold(widget, offset)
+        self.setFocus()
+
+    def change_zoom(self, step: int) -> None:
+        """Make the text larger or smaller by a step, or with 0 as it was at first."""
+        place = min(max(_ZOOMS.index(self.zoom) + step, 0), len(_ZOOMS) - 1)
+        zoom = _ZOOMS[place] if step else 1
+        self.scroller.stretch_place(zoom / self.zoom)
+        self.zoom = zoom
+        self._restyle()
+
+    def step_through_doubts(self, step: int, within: TurnView | None = None) -> None:
+        doubts = [(turn, claim) for turn in self.turns for claim in sorted(turn.doubted)]
+        if not doubts:
+            return
+        if self._reviewed in doubts and not within:
+            place = (doubts.index(self._reviewed) + step) % len(doubts)
+        else:
+            place = next(at for at, (turn, _) in enumerate(doubts) if within in (turn, None))
+        turn, number = doubts[place]
+        if self._reviewed:
+            self._reviewed[0].highlight(None)
+        self._reviewed, claim = (turn, number), turn.claims[number]
+        sources = [source for each in claim.sources if (source := turn.source(each))]
+        self.review.show_claim(claim, sources, place, len(doubts))
+        self.review.setFocus()
+        turn.highlight(number)
+        for part in turn.body.parts:
+            for span, area in part.view.markers():
+                if span.claim == number:
+                    part.view.bring_in_sideways(area)
+                    self.scroller.hold(part.view, area.top() - self._look.size(6))
+                    return
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.PaletteChange, QEvent.Type.DevicePixelRatioChange):
+            QTimer.singleShot(0, self, self._restyle)
+        return super().event(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape and self.card.isVisible():
+            self._hide_card()
+        else:
+            super().keyPressEvent(event)
+
+    def _present_look(self) -> Look:
+        pixels = QFontInfo(self.font()).pixelSize() * 1.2 * self.zoom
+        return Look(round(pixels), self.devicePixelRatioF(), theme.is_dark())
+
+    def _restyle(self) -> None:
+        if (look := self._present_look()) != self._look:
+            self._look = look
+            self._column.setMaximumWidth(look.size(MEASURE))
+            for turn in self.turns:
+                turn.restyle(look)
+
+    def _add_next(self) -> None:
+        if self._later_runs:
+            turn = self._add_turn(self._later_runs.pop(0), len(self.turns))
+            turn.loaded.connect(self._add_next, Qt.ConnectionType.SingleShotConnection)
+
+    def _show_earlier(self) -> None:
+        self.scroller.hold(self.turns[0], -self.scroller.height() // 2)
+        self.setFocus()
+        for _ in self._earlier_runs[-_TURNS_IN_A_STEP:]:
+            self._add_turn(self._earlier_runs.pop(), 0)
+        self._label_earlier()
+
+    def _label_earlier(self) -> None:
+        count = min(len(self._earlier_runs), _TURNS_IN_A_STEP)
+        self._earlier.setText(f"Show {counted(count, 'earlier question')}")
+        self._earlier.setVisible(bool(count))
+
+    def _add_turn(self, run: Run, place: int) -> TurnView:
+        turn = TurnView(self._relay, run, self._look)
+        turn.ended.connect(self.turn_ended)
+        turn.repeat_requested.connect(self.repeat_requested)
+        turn.copy_requested.connect(lambda run: self.sharing.copy([run], "", as_markdown=False))
+        turn.check_bar.found.connect(self._update_review)
+        turn.check_bar.review_requested.connect(partial(self.step_through_doubts, 1, turn))
+        turn.body.part_added.connect(partial(self._connect_part, turn))
+        turn.body.built.connect(self.find_bar.refresh)
+        view = turn.sources.view
+        view.link_focused.connect(partial(self.scroller.reveal, view))
+        self.turns.insert(place, turn)
+        self._turns.insertWidget(place, turn)
+        self._ordering.start()
+        turn.load()
+        return turn
+
+    def _connect_part(self, turn: TurnView, part: Part) -> None:
+        self._ordering.start()
+        view = part.view
+        view.link_focused.connect(partial(self.scroller.reveal, view))
+        view.marker_pointed.connect(partial(self._show_card, turn, view))
+        view.marker_left.connect(self._hide_card)
+        view.marker_opened.connect(partial(self._open_source, turn))
+        part.table_saving_requested.connect(lambda table: self.sharing.save_table(table, turn.run))
+
+    def _open_source(self, turn: TurnView, span: Span) -> None:
+        if source := turn.source(span.cites):
+            open_address(source.url)
+
+    def _show_card(self, turn: TurnView, view: TextView, span: Span, area: QRect) -> None:
+        self._pointed, source = span, turn.source(span.cites)
+        claim = turn.claims.get(-1 if span.claim is None else span.claim)
+        is_confirmed = claim is None or claim.verdict in (Verdict.FOUND, Verdict.SUPPORTED)
+        remark = "" if is_confirmed or not claim else claim.reason
+        place = area.translated(view.mapTo(self, QPoint()))
+
+        def show(passage: str) -> None:
+            if self._pointed is span:
+                self.card.show_source(
+                    source, passage or (source.snippet if source else ""), remark, place
+                )
+
+        if source is None or span.claim is None:
+            show("")
+        elif claim and claim.passage and (claim.passage in source.snippet or not claim.sources[1:]):
+            show(claim.passage)
+        else:
+            sentence = turn.turn.document.claims[span.claim][0]
+            finding = self._relay.service.passage_for(sentence, source)
+            self._relay.when_done(finding, show, lambda _: show(""))
+
+    def _hide_card(self) -> None:
+        self._pointed = None
+        self.card.hide()
+
+    def _reveal_match(self, view: TextView, match: QTextCursor) -> None:
+        view.bring_in_sideways(view.area_of(match))
+        self.scroller.reveal(view, view.area_of(match))
+
+    def _update_review(self) -> None:
+        if self._reviewed and self._reviewed[1] not in self._reviewed[0].doubted:
+            self.review.dismiss()
+
+    def _end_review(self) -> None:
+        if self._reviewed:
+            self._reviewed[0].highlight(None)
+        self._reviewed = None
+        self.setFocus()

@@ -1,0 +1,179 @@
+"""One question with its answer, sources and check. It follows a running one until it ends."""
+
+from dataclasses import replace
+from datetime import date, datetime
+
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtGui import QFont
+from PySide6.QtWidgets import QWidget
+
+from mcp_host.errors import TrayError
+from mcp_host.formatting.text import duration, one_line, request_details, run_cost
+from mcp_host.models.caller import WINDOW
+from mcp_host.models.check import Claim
+from mcp_host.models.modes import QUESTION_MODES, WRITTEN_MODES, Mode, mode_info
+from mcp_host.models.question import Source
+from mcp_host.models.run import Outcome, Run
+from mcp_host.models.turn import Findings, Turn
+from tray_desktop.reader.answer_body import AnswerBody
+from tray_desktop.reader.check_bar import CheckBar
+from tray_desktop.reader.look import Look
+from tray_desktop.reader.progress_view import ProgressView
+from tray_desktop.reader.sources import SourceList
+from tray_desktop.state.labels import client_title
+from tray_desktop.state.relay import Relay
+from tray_desktop.widgets.basics import Button, Text, column, group, row
+from tray_desktop.widgets.notice import Notice, Tone
+
+_SHORT_QUESTION = 240  # characters
+_LONGEST_QUESTION = 20_000
+_POLL_MILLISECONDS = {True: 120, False: 1000}  # by whether it is on the screen
+
+
+class TurnView(QWidget):
+    """Reads its run from the service, and again and again while that is running."""
+
+    ended = Signal()
+    loaded = Signal()
+    repeat_requested = Signal(Run)
+    copy_requested = Signal(Run)
+
+    def __init__(self, relay: Relay, run: Run, look: Look) -> None:
+        super().__init__()
+        self._relay, self._look = relay, look
+        self.turn = Turn(run)
+        self.claims: dict[int, Claim] = {}  # by their place in the document
+        self.doubted: frozenset[int] = frozenset()
+        self._current: int | None = None
+        self._shows_all = False
+        self.question = Text(verbatim=True)
+        self._whole = Button("Show the whole question", self._show_whole_question, "link")
+        self._facts = Text(role="quiet", verbatim=True)
+        self._progress, self.check_bar = ProgressView(), CheckBar(relay)
+        self.body, self.sources = AnswerBody(), SourceList()
+        self._notice, self._notes = Notice(), Text(role="quiet")
+        self._copy = Button("Copy answer", lambda: self.copy_requested.emit(self.run), "link")
+        self._repeat = Button("Ask again", lambda: self.repeat_requested.emit(self.run), "link")
+        self._actions = group(row(self._copy, self._repeat, None, spacing=18))
+        heading = column(self.question, row(self._whole, None), self._facts, spacing=4)
+        parts = (self._progress, self.check_bar, self.body, self._notice, self._notes)
+        self.setLayout(column(heading, *parts, self.sources, self._actions, spacing=14))
+        for hidden in (self._notes, self._actions):
+            hidden.hide()
+        self._poll = QTimer(self, singleShot=True)
+        self._poll.timeout.connect(self.load)
+        self.check_bar.found.connect(self._show_findings)
+        self.body.built.connect(self._show_ending)
+        self._is_loaded = False
+        self._show_heading()
+
+    @property
+    def run(self) -> Run:
+        return self.turn.run
+
+    def load(self) -> None:
+        self._relay.when_done(self._relay.service.turn(self.run.id), self._show, self._fail)
+
+    def source(self, number: int | None) -> Source | None:
+        return next((each for each in self.turn.sources if each.id == number), None)
+
+    def restyle(self, look: Look) -> None:
+        self._look = look
+        self._show_heading()
+        self._show_body()
+
+    def highlight(self, claim: int | None) -> None:
+        self._current = claim
+        self._show_body()
+
+    def _show(self, turn: Turn) -> None:
+        was_running, self.turn = self.run.outcome is Outcome.RUNNING, turn
+        self._is_loaded = True
+        self._show_heading()
+        if turn.run.outcome is Outcome.RUNNING:
+            self._progress.show_turn(turn)
+            self._poll.start(_POLL_MILLISECONDS[self.isVisible()])
+        else:
+            self._progress.hide()
+            if turn.document.claims and turn.run.mode in WRITTEN_MODES and not _is_json(turn.run):
+                self.check_bar.check(turn.run)
+            if was_running:
+                self.ended.emit()
+        self._show_body()
+        self.loaded.emit()
+
+    def _fail(self, error: TrayError) -> None:
+        self._progress.hide()
+        self._notice.say(Tone.BAD, str(error), ("Look again", self.load))
+        self.loaded.emit()
+
+    def _show_heading(self) -> None:
+        text = self.run.question or "(The question was not kept)"
+        is_long = len(text) > _SHORT_QUESTION
+        font = self._look.font(1.05 if is_long else 1.35)
+        font.setWeight(QFont.Weight.Medium if is_long else QFont.Weight.DemiBold)
+        self.question.setFont(font)
+        whole = text[:_LONGEST_QUESTION]
+        self.question.setText(whole if self._shows_all else one_line(text, _SHORT_QUESTION))
+        self._whole.setVisible(is_long and not self._shows_all)
+        self._facts.setText(_facts(self.run))
+
+    def _show_whole_question(self) -> None:
+        self._shows_all = True
+        self._show_heading()
+
+    def _show_body(self) -> None:
+        self.body.setVisible(bool(self.turn.document.blocks))
+        self.body.show_turn(self.turn, self._look, self.doubted, self._current)
+
+    def _show_ending(self) -> None:
+        """Show what follows the text, once all of that is in place."""
+        run, turn = self.run, self.turn
+        if run.outcome is Outcome.RUNNING or not self._is_loaded:
+            return
+        notes = list(run.answer.notes if run.answer else ())
+        if turn.is_cut:
+            notes.append("This is only the start of a very long text. Save it to read the rest.")
+        self._notice.hide()
+        if run.outcome is Outcome.CANCELLED:
+            self._notice.say(Tone.INFO, "This question was stopped before its answer was ready.")
+        elif run.failure:
+            self._notice.say(Tone.BAD, f"{run.failure.what} {run.failure.remedy}")
+        elif run.answer is None:
+            notes.append("Only its cost was kept, as the Privacy settings ask.")
+        self._notes.show_text("\n".join(notes))
+        is_search = run.mode == Mode.SEARCH
+        self.sources.show_sources(
+            turn.sources, turn.document.cited, self._look, is_search=is_search
+        )
+        self._copy.setVisible(run.answer is not None)
+        self._repeat.setVisible(run.mode in QUESTION_MODES and run.as_question is not None)
+        self._actions.show()
+
+    def _show_findings(self, findings: Findings) -> None:
+        by_key = {(claim.text, claim.sources): claim for claim in findings.claims}
+        keys = enumerate(self.turn.document.claims)
+        self.claims = {place: by_key[key] for place, key in keys if key in by_key}
+        doubted = (at for at, claim in self.claims.items() if findings.is_worth_a_look(claim))
+        self.doubted = frozenset(doubted)
+        self._show_body()
+
+
+def _is_json(run: Run) -> bool:
+    return bool(run.request and run.request.json_schema)
+
+
+def _facts(run: Run) -> str:
+    asked = datetime.fromtimestamp(run.started_at)
+    day = "" if asked.date() == date.today() else f"{asked.day} {asked:%b %Y}, "
+    facts = [mode_info(run.mode).title, f"{day}{asked:%H:%M}"]
+    if run.client != WINDOW.id:
+        facts.insert(1, f"asked in {client_title(run.client)}")
+    if run.outcome is Outcome.REFUSED:
+        facts.append("not sent")
+    elif run.outcome is not Outcome.RUNNING:
+        facts += [duration(run.seconds or 0), run_cost(run)]
+    if run.outcome is Outcome.INCOMPLETE:
+        facts.append("ended early")
+    details = request_details(replace(run.request, follow_up="")) if run.request else ""
+    return " · ".join(filter(None, [*facts, one_line(details, 160)]))
