@@ -5,6 +5,7 @@ TrayError
 ├── KeyringUnavailable, NoKey, MalformedKey, NotApproved, NotInstalled
 ├── AlreadyRunning, ListenerError, ServerStopped, AlertFailed, RepairFailed, TimerError
 ├── HistoryUnavailable, BudgetSpent, Busy, UnknownRun, RunCancelled, RunInterrupted
+├── ApprovalRefused, ApprovalLapsed
 ├── Unreachable                 nothing was sent, so nothing was billed
 │   └── ProxyRefused, UntrustedCertificate
 ├── Refused                     the API said no, and did not bill
@@ -157,6 +158,18 @@ class BudgetSpent(TrayError):
     """A budget does not allow another paid call."""
 
     code = "budget_spent"
+
+
+class ApprovalRefused(TrayError):
+    """The person refused a call that needed their approval."""
+
+    code = "approval_refused"
+
+
+class ApprovalLapsed(TrayError):
+    """Nobody answered a request for approval in time."""
+
+    code = "approval_lapsed"
 
 
 class Busy(TrayError):

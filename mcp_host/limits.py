@@ -19,6 +19,9 @@ MAX_REPLAY_CHARACTERS = 300_000  # about 75,000 tokens, which leaves a model roo
 # At a new account's one request a second, the last of these still starts within `timeout_seconds`.
 MAX_RUNS = 256
 MAX_REQUESTS_PER_BRIDGE = 512
+MAX_WAITING_PER_CLIENT = 20  # questions that wait for approval
+MAX_WAITING = 100  # which leaves most of MAX_RUNS to the rest
+APPROVAL_SECONDS = 600
 
 TOO_LARGE = f"The message is over the limit of {MAX_MESSAGE_BYTES >> 20} MB. Send less text."
 TOO_DEEP = f"The message is nested more than {MAX_NESTING} levels deep. Flatten it."

@@ -25,6 +25,7 @@ from mcp_host.config.sources import Configuration, SettingsSources
 from mcp_host.documents import window_sharing as sharing
 from mcp_host.formatting.export import export
 from mcp_host.install import autostart, claude_hook
+from mcp_host.models.approval import Decision, WaitingCall
 from mcp_host.models.caller import WINDOW
 from mcp_host.models.document import Table
 from mcp_host.models.health import Health
@@ -41,6 +42,7 @@ from mcp_host.system.loop_thread import LoopThread
 if TYPE_CHECKING:
     from mcp_host.app.core import Core
     from mcp_host.app.reading import Reading
+    from mcp_host.runs.budget import Budget
 
 T = TypeVar("T")
 
@@ -64,6 +66,7 @@ class Snapshot:
     # Reason and research runs, each with what it is doing now.
     running: tuple[tuple[Run, str], ...] = ()
     calls_under_way: int = 0
+    waiting: tuple[WaitingCall, ...] = ()  # for the person's approval, oldest first
     ended_research: tuple[Run, ...] = ()  # the latest few
     last_finished: Run | None = None
 
@@ -153,6 +156,16 @@ class Service:
 
     def cancel_run(self, run_id: str) -> Future[Run]:
         return self._submit(lambda core: core.runs.cancel(run_id))
+
+    def decide(self, approval_ids: Sequence[str], decision: Decision) -> Future[list[WaitingCall]]:
+        return self._submit(lambda core: core.waiting_calls.decide(approval_ids, decision))
+
+    def allow_always(self, approval_id: str) -> Future[list[WaitingCall]]:
+        """Run this waiting call, and let its client's later ones run unasked."""
+        return self._submit(lambda core: core.waiting_calls.allow_always(approval_id))
+
+    def client_budgets(self) -> Future[list["Budget"]]:
+        return self._submit(lambda core: core.budgets.of_clients())
 
     def runs_under_way(self) -> Future[list[Run]]:
         return self._call(lambda core: [live.run for live in core.registry.live.values()])
@@ -404,8 +417,9 @@ class Service:
             running=tuple(
                 (live.run, live.activity.text)
                 for live in live_runs
-                if mode_info(live.run.mode).background
+                if mode_info(live.run.mode).background and not live.run.is_waiting
             ),
+            waiting=core.waiting_calls.current,
             calls_under_way=len(live_runs),
             ended_research=tuple(core.ended_research),
             last_finished=core.last_finished,

@@ -9,6 +9,7 @@ from typing import Self
 from mcp_host.alerts.notifier import Notifier
 from mcp_host.app.housekeeping import Housekeeping
 from mcp_host.app.settings_writer import SettingsWriter
+from mcp_host.app.waiting_calls import WaitingCalls
 from mcp_host.citations.answer_check import sure_findings
 from mcp_host.config import destinations
 from mcp_host.config.approvals import Approvals
@@ -22,6 +23,7 @@ from mcp_host.health.checks import check_settings_key_and_api
 from mcp_host.health.monitor import Monitor
 from mcp_host.health.tasks import BackgroundTasks
 from mcp_host.limits import MAX_MESSAGE_BYTES, MAX_SEARCH_CHARACTERS
+from mcp_host.models.approval import Batch
 from mcp_host.models.caller import Caller
 from mcp_host.models.check import Claim, Verdict
 from mcp_host.models.events import EventHandler, ignore_event
@@ -90,6 +92,10 @@ class Core:
         )
         self.runs = Runs(settings, self.gateway, self.journal, self.budgets, self.registry)
 
+        self.waiting_calls = WaitingCalls(
+            settings, self.settings_writer, self.journal, owner, on_change
+        )
+
         self._call_faults = CallFaults(folder)
         self.monitor = Monitor(self._run_checks, self._call_faults, on_change)
         self.tasks = BackgroundTasks(self.monitor)
@@ -135,24 +141,40 @@ class Core:
         files: Sequence[str] = (),
         fresh: bool = False,
         wait_seconds: float = 0,
+        batch: Batch | None = None,
     ) -> Delivery:
         """Get a question answered. The tools, the window, the terminal and `doctor` all call this.
 
         It applies the latest settings and the caller's permissions. Then it joins an identical
-        run, reuses a saved answer, or buys a new one within the budget. After `wait_seconds`, if
-        given, it returns the run unfinished. Cancelling this call counts as hanging up.
-        `files` are the paths or addresses to attach.
+        run, reuses a saved answer, or buys a new one within the budget, once the person has
+        approved it if that is needed. After `wait_seconds`, if given, it returns the run unfinished.
+        Cancelling this call counts as hanging up. `files` are the paths or addresses to attach.
         """
         await self.settings.reload(only_if_changed=True)
         self.require_allowed(question.mode, caller)
         _require_sendable(question)
         delivery = await self.runs.start_or_join(
-            question, caller, on_event, files=files, fresh=fresh, wait_seconds=wait_seconds
+            question,
+            caller,
+            on_event,
+            files=files,
+            fresh=fresh,
+            wait_seconds=wait_seconds,
+            batch=batch,
         )
         if delivery.run.outcome is Outcome.REFUSED:
             self.last_finished = delivery.run
             self._update_spend()
         return delivery
+
+    async def batch_of(
+        self, questions: Sequence[Question], caller: Caller, *, fresh: bool
+    ) -> Batch | None:
+        """Return what to pass to `ask` with each, so that they are approved as one."""
+        if self.settings.current.approval_threshold(caller.id) is None:
+            return None
+        allowed = [each for each in questions if self.is_allowed(each.mode, caller)]
+        return await self.runs.batch_of(allowed, caller, fresh)
 
     async def ask_and_collect(self, question: Question, caller: Caller) -> Run:
         """Ask for a new answer, and return the run that has it. Raises the run's failure."""
@@ -172,12 +194,16 @@ class Core:
 
     def is_allowed(self, tool: str, caller: Caller) -> bool:
         """Return whether the caller may use the tool, as `disabled_tools` names it."""
-        return not caller.is_mcp_client or tool not in self.settings.current.disabled_tools
+        settings = self.settings.current
+        is_off_for_all = caller.is_mcp_client and tool in settings.disabled_tools
+        return not (is_off_for_all or tool in settings.rules_for(caller.id).disabled_tools)
 
     def require_allowed(self, tool: str, caller: Caller) -> None:
         if not self.is_allowed(tool, caller):
+            is_own = tool in self.settings.current.rules_for(caller.id).disabled_tools
+            whom = f" for {caller.name}" if is_own else ""
             raise ToolDisabled(
-                f"perplexity_{tool} is switched off (`disabled_tools` in the settings).",
+                f"perplexity_{tool} is switched off{whom} (`disabled_tools` in the settings).",
                 "Use another tool, or ask the user to switch it on.",
             )
 
@@ -207,6 +233,8 @@ class Core:
         return checks
 
     def _on_run_change(self, live: LiveRun) -> None:
+        if live.run.approval_id:
+            self.waiting_calls.update_soon()
         if live.is_over:
             if live.run.mode == Mode.RESEARCH:
                 self.ended_research.append(live.run)

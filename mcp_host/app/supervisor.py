@@ -22,6 +22,7 @@ def start_supervising(core: Core) -> None:
     """Start the tasks that only the running app has."""
     core.tasks.start("Watching for sleep and network changes", lambda: _reconnect_after_wake(core))
     core.tasks.start("Sending alerts", _AlertLoop(core).run)
+    core.tasks.start("Watching for calls that need approval", core.waiting_calls.watch)
 
 
 def alert_delay(delay_seconds: float, recent_changes: int) -> float:

@@ -10,6 +10,7 @@ Message = dict[str, Any]
 PARSE_ERROR = -32700
 INVALID_REQUEST = -32600
 _INTERNAL_ERROR = -32603
+CLIENT_INFO_KEY = "io.modelcontextprotocol/clientInfo"
 VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 _NAME_PARAMS = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
 

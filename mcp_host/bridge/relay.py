@@ -12,7 +12,14 @@ from typing import BinaryIO
 from mcp_host.bridge.app_link import AppLink, Link
 from mcp_host.bridge.client_pipe import PAUSE_AFTER_PROGRESS_SECONDS, reader_has_gone
 from mcp_host.bridge.framing import read_messages
-from mcp_host.bridge.messages import Message, failure_reply, field, header_value, routing_headers
+from mcp_host.bridge.messages import (
+    CLIENT_INFO_KEY,
+    Message,
+    failure_reply,
+    field,
+    header_value,
+    routing_headers,
+)
 from mcp_host.bridge.posting import TokenRefused, post
 from mcp_host.bridge.saved_replies import saved_reply
 from mcp_host.errors import ConnectionLost, as_tray_error
@@ -96,7 +103,7 @@ class Relay:
             self._handshake_version = None
             self._client = self._client or field(request, "params", "clientInfo", "name")
         found = self._link.find(_FIRST_LOOK_SECONDS)
-        if found is None and (reply := saved_reply(request)):
+        if found is None and (reply := saved_reply(request, self._name(request))):
             # Launch first: a client that only checks the server ends us once it has the reply.
             starting = threading.Thread(target=self._link.start_soon, daemon=True)
             starting.start()
@@ -107,6 +114,11 @@ class Relay:
             self._post(found or self._link.connect(), request, line, exchange)
         except TokenRefused:  # the token was just replaced; a refused call never ran
             self._post(self._link.connect(), request, line, exchange)
+
+    def _name(self, request: Message) -> str:
+        """Return the client's name as the app would take it."""
+        introduced = field(request, "params", "_meta", CLIENT_INFO_KEY, "name")
+        return str(self._client or introduced or "")
 
     def _post(self, link: Link, request: Message, line: bytes, exchange: _Exchange) -> None:
         """Send the request, and never again: a tool call that arrived may have been billed."""

@@ -15,12 +15,16 @@ from mcp_host.system import paths
 HANDSHAKE = "handshake"  # stands for all the revisions that open with `initialize`
 
 
-def saved_reply(request: Message) -> Message | None:
+def saved_reply(request: Message, client: str) -> Message | None:
     saved = read_saved()
     if field(saved, "version") != __version__ or field(saved, "settings") != settings_digest():
         return None
     revision = str(stated_version(request) or HANDSHAKE)
-    reply: Message | None = field(saved, "replies", revision, request["method"])
+    # A client with tools of its own has its own lists. A project or profile has its client's.
+    own = field(
+        saved, "clients", " ".join(client.split()).partition(":")[0], revision, request["method"]
+    )
+    reply: Message | None = own or field(saved, "replies", revision, request["method"])
     asked = field(request, "params", "protocolVersion")
     if reply and request["method"] == "initialize" and asked in saved["handshake_versions"]:
         reply["result"]["protocolVersion"] = asked

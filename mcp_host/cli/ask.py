@@ -119,10 +119,6 @@ def _run(question: "Question", files: "tuple[str, ...]", arguments: argparse.Nam
 
     try:
         return run_on_core(arguments, lambda core: _ask(core, question, files, arguments))
-    except KeyboardInterrupt:
-        if MODES[question.mode].survives_hang_up:
-            print("\nThe research goes on. Ask the same again to collect it.", file=sys.stderr)
-        raise
     finally:
         tell_app_to_reload()  # the app then shows the spend, and resumes a run left going
 
@@ -131,6 +127,7 @@ async def _ask(
     core: "Core", question: "Question", files: "tuple[str, ...]", arguments: argparse.Namespace
 ) -> int:
     from mcp_host.cli.answer_printer import AnswerPrinter, cost_remark
+    from mcp_host.cli.approval_prompt import ApprovalPrompt
     from mcp_host.formatting.claims import findings
     from mcp_host.formatting.export import as_record
     from mcp_host.formatting.extracts import View
@@ -138,14 +135,18 @@ async def _ask(
 
     is_plain = not (arguments.json or arguments.brief or question.json_schema)
     printer = AnswerPrinter(streams=is_plain and sys.stdout.isatty())
+    prompt = ApprovalPrompt(core, printer.on_event)
     await core.housekeeping.expire()
     try:
         delivery = await core.ask(
-            question, TERMINAL, printer.on_event, files=files, fresh=arguments.fresh
+            question, TERMINAL, prompt.on_event, files=files, fresh=arguments.fresh
         )
         run, answer = delivery.run, await core.runs.answer_of(delivery.run, TERMINAL)
     except BaseException:
         printer.end_line()
+        goes_on = any(not live.run.is_waiting for live in core.registry.live.values())
+        if goes_on and MODES[question.mode].survives_hang_up:
+            print("\nThe research goes on. Ask the same again to collect it.", file=sys.stderr)
         raise
     remarks = [cost_remark(delivery)]
     if arguments.json:
@@ -164,5 +165,5 @@ async def _ask(
         remarks += [f"Not in the cited excerpts{more}:", *(f"  {line}" for line in doubts)]
     if not run.private:
         remarks.append(f"To continue, add --follow-up {run.id} to your next question.")
-    print("", *remarks, *await core.budgets.warnings(), sep="\n", file=sys.stderr)
+    print("", *remarks, *await core.budgets.warnings(TERMINAL.id), sep="\n", file=sys.stderr)
     return 1 if question.json_schema and not answer.fits_schema else 0

@@ -36,6 +36,7 @@ def run_check(arguments: argparse.Namespace) -> int:
 async def _check(core: "Core", arguments: argparse.Namespace) -> None:
     from mcp_host.app.checking import FreeCheck, check_saved_answer
     from mcp_host.cli.answer_printer import AnswerPrinter, cost_remark
+    from mcp_host.cli.approval_prompt import ApprovalPrompt
     from mcp_host.formatting import claims as wording
     from mcp_host.formatting.text import dollars
     from mcp_host.models.caller import TERMINAL
@@ -43,7 +44,12 @@ async def _check(core: "Core", arguments: argparse.Namespace) -> None:
 
     run_id, printer = IdArguments.read({"id": arguments.id}).id, AnswerPrinter(streams=False)
     found = await check_saved_answer(
-        core, run_id, TERMINAL, printer.on_event, deep=arguments.deep, fresh=arguments.fresh
+        core,
+        run_id,
+        TERMINAL,
+        ApprovalPrompt(core, printer.on_event).on_event,
+        deep=arguments.deep,
+        fresh=arguments.fresh,
     )
     if isinstance(found, FreeCheck):
         claims, offer = (

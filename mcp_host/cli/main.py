@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 from mcp_host import __version__
 from mcp_host.cli import (
+    approvals,
     ask,
     bridge,
     check,
@@ -59,7 +60,7 @@ def build_parser(without_command: Command) -> argparse.ArgumentParser:
     parser.add_argument("--home", metavar="FOLDER", help=f"stands in for {paths.HOME_VARIABLE}")
     parser.set_defaults(run=without_command)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    questions = (ask, check, history, export)
+    questions = (ask, check, approvals, history, export)
     for group in (serve, bridge, key, clients, *questions, doctor, hook, timer, uninstall):
         group.add_commands(commands)
     return parser

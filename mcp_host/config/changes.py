@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -21,6 +22,7 @@ _PLAIN_NAMES = {
     "wait_seconds": "time to reply",
     "cache_minutes": "number of minutes",
     "history_days": "number of days",
+    "approve_above_usd": "amount for approval",
     "base_url": "address",
     "discord_webhook_url": "Discord webhook",
     "ntfy_url": "ntfy server",
@@ -38,10 +40,11 @@ _PLAIN_REASONS = {
 def validate_changes(changes: Mapping[str, object]) -> dict[str, object]:
     """Return the changes as they should be stored. Raises SettingsError."""
     try:
-        stored = Settings.model_validate(changes).model_dump(mode="json", include=set(changes))
+        stored = Settings.model_validate(changes).model_dump(mode="json", exclude_unset=True)
     except ValidationError as error:
         detail = error.errors()[0]
-        setting = str(detail["loc"][0])
+        setting, *inner = map(str, detail["loc"])
+        setting = inner[1] if setting == "clients" and inner[1:] else setting
         name = setting.removesuffix("_seconds").removesuffix("_usd").replace("_", " ")
         reason = refusal_reason(detail)
         for term, plain in _PLAIN_REASONS.items():
@@ -49,9 +52,17 @@ def validate_changes(changes: Mapping[str, object]) -> dict[str, object]:
         raise SettingsError(
             f"The {_PLAIN_NAMES.get(setting, name)} {reason}.", "Nothing was changed."
         ) from None
+    for rules in stored.get("clients", {}).values():
+        rules |= {name: None for name, value in rules.items() if value == []}
+    return _with_whole_numbers(stored)
+
+
+def _with_whole_numbers(values: dict[str, Any]) -> dict[str, object]:
     return {
-        name: int(value) if isinstance(value, float) and value.is_integer() else value
-        for name, value in stored.items()
+        name: _with_whole_numbers(value)
+        if isinstance(value, dict)
+        else (int(value) if isinstance(value, float) and value.is_integer() else value)
+        for name, value in values.items()
     }
 
 

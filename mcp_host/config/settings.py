@@ -1,21 +1,34 @@
 """Every setting, with its default and its rule. Keys and tokens are never among them."""
 
+import difflib
+import json
 import re
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    field_validator,
+)
 
 from mcp_host.config.alert_settings import DiscordUrl, NtfyTopic, NtfyUrl, RepairCommand, TimeOfDay
 from mcp_host.config.proxy_address import ProxyAddress
 from mcp_host.config.validators import ANY_CASE, LIST_OR_ONE, LIST_OR_TEXT, NUMBER
+from mcp_host.models.caller import CLIENTS_WITH_RULES, client_of
 from mcp_host.models.modes import Mode
 from mcp_host.redaction import register_secret
 
 PERPLEXITY_URL = "https://api.perplexity.ai"
 SONAR_PROXY_URL = "http://127.0.0.1:8765"
 TOOL_NAMES = (*map(str, Mode), "batch", "result", "cancel", "history")
+NEVER = "never"  # as a client's `approve_above_usd`: it needs no approval
 _UNIT_SECONDS = {
     **dict.fromkeys(["ms"], 0.001),
     **dict.fromkeys(["", "s", "sec", "secs", "second", "seconds"], 1),
@@ -95,12 +108,64 @@ def _dollars(value: object) -> object:
     return amount
 
 
+def _tables(value: object) -> object:
+    """Take the clients' tables with names in any case, or as JSON text from a variable."""
+    if isinstance(value, str):
+        try:
+            value = json.loads(value)
+        except (ValueError, RecursionError):
+            value = None
+    if not isinstance(value, dict) or not all(isinstance(t, dict) for t in value.values()):
+        raise ValueError("should have a heading for each client, such as [clients.cursor]")
+    tables: dict[str, dict[str, object]] = {}
+    for client, table in value.items():
+        keys = {key.lower().replace("-", "_"): each for key, each in table.items()}
+        tables.setdefault(re.sub("[ _]", "-", client.strip().lower()), {}).update(keys)
+    return tables
+
+
+def _client(name: str) -> str:
+    if name not in CLIENTS_WITH_RULES:
+        similar = difflib.get_close_matches(name, CLIENTS_WITH_RULES, n=1)
+        known = f"but {similar[0]} is" if similar else f"unlike {', '.join(CLIENTS_WITH_RULES)}"
+        raise ValueError(f"is not a client, {known}")
+    return name
+
+
 Name = Annotated[str, Field(min_length=1)]
 Budget = Annotated[Annotated[float, Field(ge=0, le=1e9)] | None, BeforeValidator(_dollars), NUMBER]
 Timeout = Annotated[float, BeforeValidator(_seconds), AfterValidator(_timeout)]
 LogLevel = Annotated[
     Literal["debug", "info", "warning", "error"], BeforeValidator(_log_level), ANY_CASE
 ]
+
+
+Tools = Annotated[tuple[Annotated[str, AfterValidator(_tool)], ...], LIST_OR_TEXT]
+
+
+class ClientRules(BaseModel):
+    """One client's limits, which apply on top of the general ones."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
+
+    disabled_tools: Tools = ()
+    daily_budget_usd: Budget = None
+    monthly_budget_usd: Budget = None
+    approve_above_usd: float | Literal["never"] | None = None  # None leaves the general one
+
+    @field_validator("approve_above_usd", mode="before")
+    @classmethod
+    def _never_or_dollars(cls, value: object) -> object:
+        if isinstance(value, str) and value.strip().lower() in (NEVER, "none", "off"):
+            return NEVER
+        try:
+            return _BUDGET.validate_python(value)
+        except ValidationError:
+            raise ValueError(f'should be an amount of dollars, or "{NEVER}"') from None
+
+
+_BUDGET: TypeAdapter[float | None] = TypeAdapter(Budget)
+_NO_RULES = ClientRules()
 
 
 class Settings(BaseModel):
@@ -133,13 +198,17 @@ class Settings(BaseModel):
     read_model: Name = "openai/gpt-6-luna"
     check_citations: bool = True
     fallback: bool = False
-    disabled_tools: Annotated[tuple[Annotated[str, AfterValidator(_tool)], ...], LIST_OR_TEXT] = ()
+    disabled_tools: Tools = ()
     list_legacy_tools: bool = False
 
     wait_seconds: Annotated[float, Field(ge=0, le=86_400), BeforeValidator(_seconds)] = 50
     cache_minutes: Annotated[float, Field(ge=0, le=525_600), NUMBER] = 10
     daily_budget_usd: Budget = None
     monthly_budget_usd: Budget = None
+    approve_above_usd: Budget = None
+    clients: Annotated[
+        dict[Annotated[str, AfterValidator(_client)], ClientRules], BeforeValidator(_tables)
+    ] = Field(default_factory=dict)
     keep_text: bool = True
     shared_folders: Annotated[tuple[Annotated[str, AfterValidator(_folder)], ...], LIST_OR_ONE] = ()
     history_days: Annotated[int, Field(ge=0, le=36_500), NUMBER] = 0
@@ -155,3 +224,11 @@ class Settings(BaseModel):
     auto_repair_flap_protection_hours: Annotated[float, Field(gt=0, le=8760)] = 6
 
     log_level: LogLevel = "warning"
+
+    def rules_for(self, caller_id: str) -> ClientRules:
+        return self.clients.get(client_of(caller_id), _NO_RULES)
+
+    def approval_threshold(self, caller_id: str) -> float | None:
+        """Return the cost above which this caller's calls wait for the person, if there is one."""
+        own = self.rules_for(caller_id).approve_above_usd
+        return self.approve_above_usd if own is None else None if isinstance(own, str) else own

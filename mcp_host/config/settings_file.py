@@ -1,7 +1,8 @@
 """Reads and edits settings.toml, leaving the person's comments and layout alone."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, MutableMapping
 from pathlib import Path
+from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
@@ -49,7 +50,7 @@ def _parse(path: Path) -> tomlkit.TOMLDocument:
 
 
 def _setting_name(key: str) -> str:
-    return key.lower().replace("-", "_")
+    return key.lower().replace("-", "_").replace(" ", "_")
 
 
 def read_values(path: Path) -> dict[str, object]:
@@ -57,10 +58,33 @@ def read_values(path: Path) -> dict[str, object]:
 
 
 def line_of(path: Path, name: str) -> int | None:
+    """Find a setting, or one with a path such as `clients.cursor.disabled_tools`."""
+    heading: list[str] = []
+    wanted = [_setting_name(part) for part in name.split(".")]
     for number, line in enumerate(read_text(path).split("\n"), 1):
-        if _setting_name(line.partition("=")[0].strip(" \t\r\"'[]")) == name:
+        key = line.partition("=")[0].partition("#")[0].strip()
+        parts = [_setting_name(part.strip(" \t\"'[]")) for part in key.split(".")]
+        if key.startswith("["):
+            heading, parts = parts, []
+        if [*heading, *parts][: len(wanted)] == wanted:
             return number
     return None
+
+
+def _change(table: MutableMapping[str, Any], changes: Mapping[str, object]) -> None:
+    """Set keys under the spelling that they have. A table that is left empty is removed."""
+    spelling = {_setting_name(key): key for key in table}
+    for name, value in changes.items():
+        key = spelling.get(_setting_name(name), name)
+        if isinstance(value, Mapping):
+            _change(inner := table.get(key, {}), value)
+            if key in table and inner:
+                continue
+            value = inner or None
+        if value is None:
+            table.pop(key, None)
+        else:
+            table[key] = value
 
 
 def write_values(path: Path, changes: Mapping[str, object]) -> None:
@@ -69,12 +93,7 @@ def write_values(path: Path, changes: Mapping[str, object]) -> None:
     if "backend" in changes:  # the older key would go on choosing both backend and address
         changes = {"proxy_url": None, **changes}
     uses_crlf = "\r\n" in document.as_string()
-    spelling = {_setting_name(key): key for key in document}
-    for name, value in changes.items():
-        if value is None:
-            document.pop(spelling.get(name, name), None)
-        else:
-            document[spelling.get(name, name)] = value
+    _change(document, changes)
     text = document.as_string()
     if uses_crlf:
         text = text.replace("\r\n", "\n").replace("\n", "\r\n")

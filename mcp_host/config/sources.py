@@ -11,12 +11,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
 from mcp_host.config import settings_file
 from mcp_host.config.env_file import read_env_file
-from mcp_host.config.settings import SONAR_PROXY_URL, Settings
+from mcp_host.config.settings import SONAR_PROXY_URL, ClientRules, Settings
 from mcp_host.config.validators import refusal_reason
 from mcp_host.errors import SettingsError
+from mcp_host.models.caller import CLIENTS_WITH_RULES
 from mcp_host.system import paths
 
 log = logging.getLogger(__name__)
@@ -98,7 +100,10 @@ class SettingsSources:
             settings = Settings.model_validate({name: c.value for name, c in chosen.items()})
         except ValidationError as error:
             detail = error.errors()[0]
-            raise self._refusal(chosen[str(detail["loc"][0])], refusal_reason(detail)) from None
+            setting, *inner = map(str, detail["loc"])
+            if setting == "clients" and inner:
+                raise self._rules_refusal(chosen[setting], inner, detail) from None
+            raise self._refusal(chosen[setting], refusal_reason(detail)) from None
         overrides = {name: choice.source for name, choice in chosen.items() if not choice.in_file}
         return Configuration(settings, overrides, from_env_file | environment)
 
@@ -136,8 +141,10 @@ class SettingsSources:
             raise self._refusal(unknown, "is never read from a file; use `perplexity-tray key set`")
         if isinstance(value, dict) and value.keys() & Settings.model_fields.keys():
             raise self._refusal(unknown, f"is a heading, and settings under [{name}] are not read")
+        if isinstance(value, dict) and value.keys() & set(CLIENTS_WITH_RULES):
+            raise self._refusal(unknown, "is not a setting, but clients is")
         meant = name.removeprefix("perplexity_tray_")
-        likeness = 0 if "budget" in name else 0.8
+        likeness = 0 if "budget" in name or "approv" in name else 0.8
         if similar := difflib.get_close_matches(meant, Settings.model_fields, n=1, cutoff=likeness):
             raise self._refusal(unknown, f"is not a setting, but {similar[0]} is")
         log.warning("%s in %s is not a setting, and is ignored.", name, self.file)
@@ -154,6 +161,20 @@ class SettingsSources:
                 if variable.endswith("_MS") and value[-1].isdigit():
                     value += "ms"
                 yield _Choice(name, value, variable)
+
+    def _rules_refusal(
+        self, choice: _Choice, inner: list[str], detail: ErrorDetails
+    ) -> SettingsError:
+        """Name the client, or the key under it, that is at fault."""
+        names, reason = [name for name in inner[:2] if name != "[key]"], refusal_reason(detail)
+        if detail["type"] == "extra_forbidden":
+            rules = ClientRules.model_fields
+            if names[1] in Settings.model_fields:
+                reason = "is a general setting, so it must stand above the first [heading]"
+            else:
+                similar = difflib.get_close_matches(names[1], rules, n=1, cutoff=0)[0]
+                reason = f"is not a rule for a client, but {similar} is"
+        return self._refusal(choice._replace(source=".".join([choice.source, *names])), reason)
 
     def _refusal(self, choice: _Choice, reason: str) -> SettingsError:
         place = ""

@@ -11,7 +11,24 @@ class Caller:
     name: str
     is_mcp_client: bool = True  # the id cannot tell, since a client chooses its own
 
+    @property
+    def has_rules(self) -> bool:
+        """Whether it may be a program, and not the person in the window."""
+        return self.is_mcp_client or self == TERMINAL
+
 
 TERMINAL = Caller("terminal", "Terminal", is_mcp_client=False)
 WINDOW = Caller("this window", "You", is_mcp_client=False)
 HEALTH_TEST = Caller("health test", "Test questions", is_mcp_client=False)
+
+# The clients that can have rules of their own: the ids that `connect` takes, and the terminal.
+CLIENTS_WITH_RULES = (
+    *("claude-desktop", "claude-code", "cursor", "codex", "gemini", "windsurf", "kiro", "cline"),
+    *("vscode", "vscode-insiders", "vscode-flatpak", "vscodium", "vscodium-flatpak"),
+    *("zed", "zed-flatpak", "lm-studio", "copilot", TERMINAL.id),
+)
+
+
+def client_of(caller_id: str) -> str:
+    """Return whose rules apply. A project or profile, as in `vscode:Work`, has its client's."""
+    return caller_id.partition(":")[0]

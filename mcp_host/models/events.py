@@ -32,6 +32,7 @@ RunEvent = Activity | TextDelta | SourcesFound
 EventHandler = Callable[[RunEvent], None]
 
 WAITING = Activity("Waiting for Perplexity")
+AWAITING_APPROVAL = Activity("Waiting for the user's approval")
 WRITING = Activity("Writing the answer")
 ASKING_AGAIN = Activity("Asking again")  # the text so far will not be continued
 

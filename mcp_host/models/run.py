@@ -15,7 +15,7 @@ class Outcome(StrEnum):
     INCOMPLETE = "incomplete"
     FAILED = "failed"
     CANCELLED = "cancelled"
-    REFUSED = "refused"  # by a budget, so it was never sent
+    REFUSED = "refused"  # by a budget or for want of approval, so it was never sent
 
 
 class CostKind(StrEnum):
@@ -53,6 +53,7 @@ class Run:
     expected_usd: float = 0  # what budgets assume while the cost is not known
     level: str = ""  # runs of one level are expected to cost about the same
     sent: bool = True  # False while no paid request has left
+    approval_id: str = ""  # set if it needs the person's approval; a batch's items share one
     private: bool = False  # its text is erased once collected
     owner: str = ""  # the process that executes it
     # Perplexity's id for the response. While the run is under way, only a resumable one has it.
@@ -72,10 +73,16 @@ class Run:
     # Other processes set these flags for the owner to read.
     awaited_elsewhere: bool = False
     stop_requested: bool = False
+    decision: str = ""  # a `Decision`, once there is one
 
     @property
     def tool(self) -> str:
         return f"perplexity_{self.mode}"
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether it waits for the person's approval."""
+        return self.outcome is Outcome.RUNNING and bool(self.approval_id) and not self.decision
 
     @property
     def thread_id(self) -> str:

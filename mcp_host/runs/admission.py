@@ -3,38 +3,22 @@
 import asyncio
 import secrets
 import time
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from weakref import WeakValueDictionary
 
 from mcp_host.errors import HistoryUnavailable
 from mcp_host.limits import MAX_RUNS, too_busy
-from mcp_host.models.caller import Caller
-from mcp_host.models.context import Context
-from mcp_host.models.question import Question, valid_unicode
+from mcp_host.models.question import valid_unicode
 from mcp_host.models.run import Outcome, Run
+from mcp_host.runs.approval import Approval, require_room, still_waiting
 from mcp_host.runs.budget import LOCK_SECONDS_BEFORE_BUYING, Budgets, level_and_list_price
+from mcp_host.runs.call import Call
 from mcp_host.runs.outcomes import finished_run, quitting_error
 from mcp_host.runs.registry import Registry
-from mcp_host.runs.reuse import can_reuse
 from mcp_host.store.journal import Journal
 from mcp_host.store.transaction import Transaction
-from mcp_host.upstream.gateway import Grant
-
-
-@dataclass(frozen=True, eq=False)
-class Call:
-    """One call to `Core.ask`. It is compared by identity, to track who still waits."""
-
-    question: Question
-    fingerprint: str
-    grant: Grant
-    caller: Caller
-    fresh: bool
-    context: Context
-    thread: str  # as in `Run`
-
-    def can_use(self, run: Run) -> bool:
-        return can_reuse(run, self.question, self.grant.configuration.settings, fresh=self.fresh)
 
 
 class Admission:
@@ -56,14 +40,30 @@ class Admission:
                     return run, True
         raise quitting_error()
 
+    async def price_of(self, calls: Sequence[Call]) -> float:
+        """Sum the expected costs of those calls that no earlier run answers."""
+        distinct = {call.fingerprint: call for call in calls}
+        drafts = [
+            self._draft(c) for c in distinct.values() if not await self._usable(c, c.fingerprint)
+        ]
+        with suppress(HistoryUnavailable):
+            return await self._journal.read(lambda stored: sum(_price(stored, d) for d in drafts))
+        return sum(draft.expected_usd for draft in drafts)
+
     async def _join_earlier(self, call: Call) -> Run | None:
-        run = await self._latest(call.fingerprint)
-        if not run or not call.can_use(run):
+        run = await self._usable(call, call.fingerprint)
+        if not run and call.threshold is not None:
+            run = await self._usable(call, call.own_fingerprint)
+        if not run:
             return None
         await self._registry.join(run, call, call.caller)
         if run.stop_requested:  # a process asked for that and then ended; the run is wanted again
             await self._journal.signal(run.id, "stop_requested", on=False)
         return run
+
+    async def _usable(self, call: Call, fingerprint: str) -> Run | None:
+        run = await self._latest(fingerprint)
+        return run if run and call.can_use(run) else None
 
     async def _latest(self, fingerprint: str) -> Run | None:
         if live := self._registry.find_identical(fingerprint):
@@ -78,17 +78,25 @@ class Admission:
         if len(self._registry.live) + self._starting >= MAX_RUNS:
             raise too_busy(f"{MAX_RUNS} questions")
         draft, waiter = self._draft(call), self._registry.waiter(call.caller)
+        fingerprints = [
+            call.fingerprint,
+            *([] if call.threshold is None else [call.own_fingerprint]),
+        ]
 
         # This is one transaction, so no other process can act between the checks and the insert.
         def admit(stored: Transaction) -> Run | None:
-            if (earlier := stored.latest(call.fingerprint)) and call.can_use(earlier):
-                if earlier.private:  # at once, before its first caller can collect and erase it
-                    stored.add_waiter(earlier, waiter)
-                return None
-            price = max(draft.expected_usd, stored.highest_recent_cost(draft.level))
-            run = replace(draft, expected_usd=price)
+            for fingerprint in fingerprints:
+                if (earlier := stored.latest(fingerprint)) and call.can_use(earlier):
+                    if earlier.private:  # at once, before its first caller can collect and erase it
+                        stored.add_waiter(earlier, waiter)
+                    return None
+            run = replace(draft, expected_usd=_price(stored, draft))
             if refusal := self._budgets.refusal_of_new(stored, run):
                 run = finished_run(run, refusal, [])
+            elif _needs_approval(call, run):
+                require_room(still_waiting(stored, self._registry.owner.is_gone), run)
+                approval_id = call.batch.approval_id if call.batch else run.id
+                run = replace(run, approval_id=approval_id, fingerprint=call.own_fingerprint)
             stored.save(run)
             if run.private:
                 stored.add_waiter(run, waiter)
@@ -98,11 +106,17 @@ class Admission:
         try:
             run = await self._journal.write(admit, LOCK_SECONDS_BEFORE_BUYING)
         except HistoryUnavailable as error:
+            if _needs_approval(call, draft):
+                what = f"This call needs approval, which cannot be asked for. {error.what}"
+                raise error.reworded(what, error.remedy) from error
             run = self._budgets.go_on_unsaved(draft, error)
         finally:
             self._starting -= 1
         if run and run.outcome is Outcome.RUNNING:
-            self._registry.execute(run, call.question, call.grant, call, call.context)
+            approval = (
+                Approval(call, self._journal, self._registry).wait if run.is_waiting else None
+            )
+            self._registry.execute(run, call.question, call.grant, call, call.context, approval)
         return run
 
     def _draft(self, call: Call) -> Run:
@@ -125,3 +139,12 @@ class Admission:
             owner=self._registry.owner.name,
             account=call.grant.account,
         )
+
+
+def _price(stored: Transaction, draft: Run) -> float:
+    return max(draft.expected_usd, stored.highest_recent_cost(draft.level))
+
+
+def _needs_approval(call: Call, run: Run) -> bool:
+    usd = max(run.expected_usd, call.batch.expected_usd if call.batch else 0)
+    return call.threshold is not None and round(usd, 8) > call.threshold

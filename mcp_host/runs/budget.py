@@ -1,14 +1,17 @@
 """Daily and monthly budgets, in local time. A run is sent only if its expected cost fits."""
 
 import math
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 
+from mcp_host.clients.catalog import caller_for
 from mcp_host.config.live_settings import LiveSettings
 from mcp_host.config.settings import Settings
 from mcp_host.errors import BudgetSpent, HistoryUnavailable
 from mcp_host.formatting.text import counted, dollars
+from mcp_host.models.caller import client_of
 from mcp_host.models.modes import CHECK_USD_PER_PAGE, LEVEL_USD, MODES, SEARCH_USD, Mode
 from mcp_host.models.question import Question
 from mcp_host.models.run import Run
@@ -34,6 +37,7 @@ class Budget:
     reserved_usd: float = 0  # expected for the runs under way
     refused_calls: int = 0  # today, by any budget
     refused_usd: float = 0  # the highest expected cost among those
+    client: str = ""  # whose own it is; empty for the general one
 
     @property
     def is_low(self) -> bool:
@@ -54,7 +58,8 @@ class Budget:
     @property
     def summary(self) -> str:
         limit = dollars(self.limit_usd)
-        used = f"{dollars(self.used_usd)} of the {self.period} budget of {limit} is used"
+        whose = f"{caller_for(self.client).name}'s" if self.client else "the"
+        used = f"{dollars(self.used_usd)} of {whose} {self.period} budget of {limit} is used"
         if self.assumed_usd:
             return f"{used}, assuming {dollars(self.assumed_usd)} for costs not known."
         return f"{used}."
@@ -73,6 +78,8 @@ class Budget:
 
     def remedy(self, expected_usd: float) -> str:
         place = f"Perplexity Tray's Settings > Budgets (`{self.period}_budget_usd` in the settings)"
+        if self.client:
+            place = f"Perplexity Tray's Clients page (`[clients.{self.client}]` in the settings)"
         if expected_usd > self.limit_usd:  # waiting would not help
             cents = math.ceil(round((self.used_usd + self.reserved_usd + expected_usd) * 100, 6))
             return f"Raise the budget to at least {dollars(cents / 100)} in {place}."
@@ -112,35 +119,46 @@ class Budgets:
     def __init__(self, settings: LiveSettings, journal: Journal, owner: OwnerLock) -> None:
         self._settings, self._journal, self._owner = settings, journal, owner
 
-    @property
-    def are_set(self) -> bool:
-        settings = self._settings.current
-        return settings.daily_budget_usd is not None or settings.monthly_budget_usd is not None
+    def _limits(self, client: str) -> list[tuple[str, float]]:
+        """List the client's own periods with their limits, or for "" the general ones."""
+        rules = self._settings.current.rules_for(client) if client else self._settings.current
+        both = (("daily", rules.daily_budget_usd), ("monthly", rules.monthly_budget_usd))
+        return [(period, limit) for period, limit in both if limit is not None]
 
-    async def current(self) -> list[Budget]:
-        """Return the budgets, the tightest first."""
+    def _apply_to(self, run: Run) -> bool:
+        return bool(self._limits("") or self._limits(run.client))
+
+    async def current(self, clients: Iterable[str] = ("",)) -> list[Budget]:
+        """Return the general budgets, or those of these clients, the tightest first."""
 
         def read(stored: Transaction) -> list[Budget]:
             count, highest = stored.refusals_today()
-            found = self._read(stored, self._still_wanted(stored.reservations()))
-            return [replace(each, refused_calls=count, refused_usd=highest) for each in found]
+            found = self._read(stored, self._still_wanted(stored.reservations()), limited)
+            return [
+                each if each.client else replace(each, refused_calls=count, refused_usd=highest)
+                for each in found
+            ]
 
+        limited = [client for client in clients if self._limits(client)]
         try:
-            found = await self._journal.read(read) if self.are_set else []
+            found = await self._journal.read(read) if limited else []
         except HistoryUnavailable as error:
             raise spend_unknown(error) from error
         return sorted(found, key=lambda budget: (not budget.is_refusing, not budget.is_low))
 
-    async def warnings(self) -> list[str]:
+    async def of_clients(self) -> list[Budget]:
+        return await self.current(self._settings.current.clients)
+
+    async def warnings(self, caller_id: str) -> list[str]:
         """Return the note that goes with an answer while a budget is nearly spent, if any."""
         with suppress(HistoryUnavailable):  # an answer that is here already must not fail for that
-            low = [budget for budget in await self.current() if budget.is_low]
+            low = [each for each in await self.current(["", client_of(caller_id)]) if each.is_low]
             return [f"Budget warning: {budget.summary}" for budget in low[:1]]
         return []
 
     def refusal_of_new(self, stored: Transaction, run: Run) -> BudgetSpent | None:
         """Judge a new run, beside all the runs that were admitted before it."""
-        if not self.are_set:
+        if not self._apply_to(run):
             return None
         return self._refusal(stored, run, self._still_wanted(stored.reservations()))
 
@@ -154,7 +172,7 @@ class Budgets:
         def confirm(stored: Transaction) -> Run:
             price = max(usd_each, stored.highest_recent_cost(run.level))
             sent = replace(run, sent=True, expected_usd=price * requests)
-            if self.are_set:
+            if self._apply_to(run):
                 others = [r for r in stored.reservations() if r.sent and r.run_id != run.id]
                 if refusal := self._refusal(stored, sent, others):
                     raise refusal
@@ -170,7 +188,7 @@ class Budgets:
 
     def go_on_unsaved(self, run: Run, error: HistoryUnavailable) -> Run:
         """Let a run go on that could not be saved. Under a budget, raise instead."""
-        if self.are_set:
+        if self._apply_to(run):
             raise spend_unknown(error) from error
         self._journal.save_later(run)
         return run
@@ -183,24 +201,25 @@ class Budgets:
     def _refusal(
         self, stored: Transaction, run: Run, others: list[Reservation]
     ) -> BudgetSpent | None:
-        for budget in self._read(stored, others):
+        for budget in self._read(stored, others, ["", client_of(run.client)]):
             if not budget.fits(run.expected_usd):
                 return budget.refusal(run.expected_usd)
         return None
 
-    def _read(self, stored: Transaction, reservations: list[Reservation]) -> list[Budget]:
-        settings, today, found = self._settings.current, date.today(), []
-        for period, limit, start in (
-            ("daily", settings.daily_budget_usd, today),
-            ("monthly", settings.monthly_budget_usd, today.replace(day=1)),
-        ):
-            if limit is not None:
+    def _read(
+        self, stored: Transaction, reservations: list[Reservation], clients: list[str]
+    ) -> list[Budget]:
+        today, found = date.today(), []
+        for client in dict.fromkeys(clients):
+            own = [each for each in reservations if client in ("", each.client)]
+            for period, limit in self._limits(client):
+                start = today if period == "daily" else today.replace(day=1)
                 stored.require_whole_spend_since(start)
-                spent = stored.spend_since(start)
-                reserved = sum(r.usd for r in reservations if start <= r.day <= today)
+                spent = stored.spend_since(start, client)
+                reserved = sum(each.usd for each in own if start <= each.day <= today)
                 amounts = (spent.cost_usd + spent.assumed_usd, spent.assumed_usd, reserved)
                 used, assumed, reserved = (round(amount, 8) for amount in amounts)
-                found.append(Budget(period, limit, used, assumed, reserved))
+                found.append(Budget(period, limit, used, assumed, reserved, client=client))
         return found
 
 

@@ -4,8 +4,8 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
 
 from mcp_host.errors import (
     ConnectionLost,
@@ -17,7 +17,14 @@ from mcp_host.errors import (
     cancelled_error,
 )
 from mcp_host.models.context import Context
-from mcp_host.models.events import Activity, EventHandler, Progress, RunEvent
+from mcp_host.models.events import (
+    AWAITING_APPROVAL,
+    WAITING,
+    Activity,
+    EventHandler,
+    Progress,
+    RunEvent,
+)
 from mcp_host.models.question import Answer, Question, Usage
 from mcp_host.models.run import Run
 from mcp_host.runs.budget import Budgets
@@ -38,6 +45,18 @@ _SIGNAL_POLL_SECONDS = 1
 _OTHER_ACCOUNT_SECONDS = 7 * 86_400  # how long a run waits for its own key to come back
 
 
+@dataclass(frozen=True)
+class Clearance:
+    """An approved run and what it is to ask, or an answer to that which was bought meanwhile."""
+
+    run: Run
+    question: Question
+    answer: Answer | None = None
+
+
+WaitForApproval = Callable[[Run], Awaitable[Clearance]]
+
+
 class LiveRun:
     """A run that this process is executing. `grant` is None at first if it was resumed."""
 
@@ -51,10 +70,11 @@ class LiveRun:
         journal: Journal,
         budgets: Budgets,
         on_change: Callable[["LiveRun"], None],
+        approval: WaitForApproval | None = None,
     ) -> None:
         self.run = run
         self.grant = grant
-        self.progress = Progress()
+        self.progress = Progress(AWAITING_APPROVAL if approval else WAITING)
         self.error: TrayError | None = None
         self.callers: set[object] = set()  # those who still want the answer
         self.listeners: list[EventHandler] = []
@@ -67,7 +87,7 @@ class LiveRun:
             fell_back=not run.reusable,
         )
         self._question, self._budgets, self._usd_each = question, budgets, run.expected_usd
-        self._context = context
+        self._context, self._approval = context, approval
         self._stop_error = cancelled_error
         self._gateway, self._journal, self._on_change = gateway, journal, on_change
         self._detach_by = math.inf
@@ -125,6 +145,8 @@ class LiveRun:
         raise self._stop_error()
 
     async def _request_answer(self) -> Answer:
+        if self._approval and (answer := await self._wait_for_approval(self._approval)):
+            return answer
         grant = self.grant = self.grant or await self._gateway.grant()
         hooks = Hooks(self._on_event, self._save_run_id, self._confirm_sending)
         try:
@@ -141,6 +163,15 @@ class LiveRun:
                 "This run was started with another API key or address than those now in use.",
                 "Go back to those first. Or give it up with perplexity_cancel.",
             ) from None
+
+    async def _wait_for_approval(self, approval: WaitForApproval) -> Answer | None:
+        cleared = await approval(self.run)
+        self._approval, self._question, self.run = None, cleared.question, cleared.run
+        self._usd_each, self.trace.notes = self.run.expected_usd, list(self.run.notes)
+        self._on_event(WAITING)
+        self.grant = await self._gateway.grant()  # the key may have been changed meanwhile
+        self.run = replace(self.run, account=self.grant.account)
+        return cleared.answer
 
     async def _wait_or_cancel(self, request: asyncio.Task[Answer]) -> None:
         """Wait for the request to end, and cancel it once that is both wanted and safe."""

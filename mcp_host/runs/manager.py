@@ -1,6 +1,7 @@
 """What a caller can do with a run: start or join it, wait for it, cancel it, and collect it."""
 
 import asyncio
+import secrets
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,6 +10,7 @@ from functools import partial
 
 from mcp_host.config.live_settings import LiveSettings
 from mcp_host.errors import RunCancelled, TrayError, UnknownRun, cancelled_error, restore_error
+from mcp_host.models.approval import Batch
 from mcp_host.models.caller import Caller
 from mcp_host.models.context import Context
 from mcp_host.models.events import EventHandler, ignore_event
@@ -16,9 +18,10 @@ from mcp_host.models.modes import MODES
 from mcp_host.models.question import Answer, Question, Usage
 from mcp_host.models.run import Outcome, Run
 from mcp_host.runs import reuse, threads
-from mcp_host.runs.admission import Admission, Call
+from mcp_host.runs.admission import Admission
 from mcp_host.runs.attachments import attach
 from mcp_host.runs.budget import Budgets
+from mcp_host.runs.call import Call
 from mcp_host.runs.live_run import LiveRun
 from mcp_host.runs.outcomes import finished_run
 from mcp_host.runs.registry import PERMANENT_CALLER, Registry
@@ -63,10 +66,11 @@ class Runs:
         files: Sequence[str],
         fresh: bool,
         wait_seconds: float,
+        batch: Batch | None,
     ) -> Delivery:
         """Find or start the question's run, and wait for it. Only `Core.ask` calls this."""
         deadline = _deadline(wait_seconds)
-        call = await self._prepare(question, files, caller, fresh)
+        call = replace(await self._prepare(question, files, caller, fresh), batch=batch)
         while True:
             admission = self._registry.run_to_end(self._admission.find_or_start(call))
             try:
@@ -85,6 +89,14 @@ class Runs:
         if delivery.run.answer:
             await self._journal.count_reuse(delivery.run, caller.id)
         return replace(delivery, from_history=run.outcome is not Outcome.RUNNING)
+
+    async def batch_of(self, questions: Sequence[Question], caller: Caller, fresh: bool) -> Batch:
+        """Price questions that are about to be asked together."""
+        calls = []
+        for question in questions:
+            with suppress(TrayError):  # asking it will fail in the same way, for free
+                calls.append(await self._prepare(question, (), caller, fresh))
+        return Batch(f"request_{secrets.token_hex(6)}", await self._admission.price_of(calls))
 
     async def wait_for(
         self, run_id: str, caller: Caller, on_event: EventHandler, wait_seconds: float
@@ -185,7 +197,9 @@ class Runs:
                         # All wake together, and so read a private run before one of them erases it.
                         await asyncio.sleep(-time.monotonic() % _OTHER_PROCESS_POLL_SECONDS)
         live = self._registry.live.get(run.id)
-        return Delivery(run, live.activity.text if live else "")
+        if live and live.run.outcome is Outcome.RUNNING:
+            return Delivery(live.run, live.activity.text)
+        return Delivery(run)
 
 
 def _was_joined_too_late(run: Run, was_stopping: bool) -> bool:

@@ -3,7 +3,15 @@
 import time
 from dataclasses import replace
 
-from mcp_host.errors import BudgetSpent, RunCancelled, RunInterrupted, ServerStopped, TrayError
+from mcp_host.errors import (
+    ApprovalLapsed,
+    ApprovalRefused,
+    BudgetSpent,
+    RunCancelled,
+    RunInterrupted,
+    ServerStopped,
+    TrayError,
+)
 from mcp_host.models.question import Answer, Usage
 from mcp_host.models.run import CostKind, Failure, Outcome, Run
 
@@ -49,7 +57,9 @@ def finished_run(run: Run, outcome: Answer | TrayError, bills: list[Usage]) -> R
         state = Outcome.ANSWERED if answer.complete else Outcome.INCOMPLETE
         return replace(run, outcome=state, answer=answer)
     failure = Failure(outcome.code, outcome.what, outcome.remedy, outcome.retry_can_help)
-    if isinstance(outcome, BudgetSpent) and not bills:
+    if isinstance(outcome, ApprovalRefused):
+        return replace(run, outcome=Outcome.REFUSED, failure=failure)
+    if isinstance(outcome, BudgetSpent | ApprovalLapsed) and not bills:
         # Without a fingerprint, it does not hide an earlier answer that a repeat could reuse.
         return replace(run, outcome=Outcome.REFUSED, failure=failure, fingerprint=None)
     state = Outcome.CANCELLED if isinstance(outcome, RunCancelled) else Outcome.FAILED

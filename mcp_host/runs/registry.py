@@ -12,7 +12,7 @@ from mcp_host.models.modes import MODES, Mode
 from mcp_host.models.question import Question, Usage
 from mcp_host.models.run import Outcome, Run
 from mcp_host.runs.budget import Budgets
-from mcp_host.runs.live_run import LiveRun
+from mcp_host.runs.live_run import LiveRun, WaitForApproval
 from mcp_host.runs.outcomes import finished_run, interrupted_error, not_sent_error
 from mcp_host.runs.owner_lock import OwnerLock
 from mcp_host.store.journal import Journal
@@ -60,7 +60,13 @@ class Registry:
         return next(matches, None)
 
     def execute(
-        self, run: Run, question: Question, grant: Grant | None, caller: object, context: Context
+        self,
+        run: Run,
+        question: Question,
+        grant: Grant | None,
+        caller: object,
+        context: Context,
+        approval: WaitForApproval | None = None,
     ) -> None:
         live = LiveRun(
             run,
@@ -71,6 +77,7 @@ class Registry:
             self._journal,
             self._budgets,
             self._changed,
+            approval,
         )
         live.callers.add(caller)
         self.live[run.id] = live

@@ -7,6 +7,7 @@ from dataclasses import MISSING, fields, replace
 
 from mcp_host.config.settings import Settings
 from mcp_host.errors import RunInterrupted
+from mcp_host.limits import APPROVAL_SECONDS
 from mcp_host.models.modes import MODES
 from mcp_host.models.question import Filters, Message, Question
 from mcp_host.models.run import Outcome, Run
@@ -52,6 +53,8 @@ def can_reuse(run: Run, question: Question, settings: Settings, *, fresh: bool) 
     if run.finished_at is None:
         return True
     age = time.time() - run.finished_at
+    if run.outcome is Outcome.REFUSED:  # by the person, who is not to be asked again at once
+        return 0 <= age < APPROVAL_SECONDS
     if fresh or not 0 <= age < max(DAY_SECONDS, settings.cache_minutes * 60):
         return False
     if run.failure and run.failure.code == RunInterrupted.code:

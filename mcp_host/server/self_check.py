@@ -13,7 +13,7 @@ from mcp_host.bridge.saved_replies import HANDSHAKE, read_saved, saved_file, set
 from mcp_host.config.settings import Settings
 from mcp_host.config.sources import SettingsSources
 from mcp_host.errors import TrayError
-from mcp_host.system.endpoint import connect_to_app
+from mcp_host.system.endpoint import CLIENT_HEADER, connect_to_app
 from mcp_host.system.files import write_atomically
 
 _REVISION = HANDSHAKE_PROTOCOL_VERSIONS[-1]
@@ -23,7 +23,7 @@ _HELLO = {
     "clientInfo": {"name": "perplexity-tray", "version": __version__},
 }
 _LISTINGS = ("ping", "tools/list", "prompts/list", "resources/list")
-_LIST_SETTINGS = ("disabled_tools", "list_legacy_tools")
+_LIST_SETTINGS = ("disabled_tools", "list_legacy_tools", "clients")
 
 
 def passes_handshake() -> bool:
@@ -37,22 +37,34 @@ def save_replies(in_use: Settings) -> None:
     digest = settings_digest()
     if not _lists_what_the_file_says(in_use):
         return
-    replies = {HANDSHAKE: _ask({"initialize": _HELLO} | {method: {} for method in _LISTINGS})}
-    for revision in MODERN_PROTOCOL_VERSIONS:
-        meta = {VERSION_KEY: revision, "io.modelcontextprotocol/clientCapabilities": {}}
-        replies[revision] = _ask({m: {"_meta": meta} for m in ("server/discover", *_LISTINGS)})
+    replies = _replies_for("")
+    limited = [client for client, rules in in_use.clients.items() if rules.disabled_tools]
+    clients = {client: _replies_for(client) for client in limited}
     saved = {
         "version": __version__,
         "settings": digest,
         "handshake_versions": list(HANDSHAKE_PROTOCOL_VERSIONS),
         "replies": replies,
+        "clients": clients,
     }
-    if all(replies.values()) and saved != read_saved():
+    is_whole = all(all(each.values()) for each in (replies, *clients.values()))
+    if is_whole and saved != read_saved():
         with suppress(OSError):
             write_atomically(saved_file(), json.dumps(saved).encode())
 
 
-def _ask(params_by_method: dict[str, Message]) -> dict[str, Message]:
+def _replies_for(client: str) -> dict[str, dict[str, Message]]:
+    """Return the replies by revision, and then by method."""
+    opening = {"initialize": _HELLO} | {method: {} for method in _LISTINGS}
+    replies = {HANDSHAKE: _ask(opening, client)}
+    for revision in MODERN_PROTOCOL_VERSIONS:
+        meta = {VERSION_KEY: revision, "io.modelcontextprotocol/clientCapabilities": {}}
+        methods = ("server/discover", *_LISTINGS)
+        replies[revision] = _ask({method: {"_meta": meta} for method in methods}, client)
+    return replies
+
+
+def _ask(params_by_method: dict[str, Message], client: str = "") -> dict[str, Message]:
     """Send each method, and return the replies, or {} if any is missing."""
     if not (found := connect_to_app()):
         return {}
@@ -60,7 +72,7 @@ def _ask(params_by_method: dict[str, Message]) -> dict[str, Message]:
 
     def reply_to(method: str, params: Message) -> Message:
         request = {"jsonrpc": "2.0", "id": 0, "method": method, "params": params}
-        headers = routing_headers(request, _REVISION)
+        headers = routing_headers(request, _REVISION) | ({CLIENT_HEADER: client} if client else {})
         *_, reply = post(connection, token, json.dumps(request).encode(), headers)
         return reply
 

@@ -46,6 +46,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE INDEX follow_ups ON runs (thread) WHERE thread != ''",
         "ALTER TABLE runs ADD COLUMN checked_id TEXT NOT NULL DEFAULT ''",
         "CREATE INDEX deep_checks ON runs (checked_id) WHERE checked_id != ''",
+        "ALTER TABLE runs ADD COLUMN approval_id TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE runs ADD COLUMN decision TEXT NOT NULL DEFAULT ''",
         # A list is filtered in this index, since the table's rows are long and slow to scan.
         "CREATE INDEX listing ON runs (number, mode, client, outcome, started_at, thread, id)",
         # `thread` is the id of the thread's first run, which may be gone. `labels` is a JSON list.

@@ -16,8 +16,8 @@ _COLUMNS = [field.name for field in fields(Run)]
 _FLAGS = [field.name for field in fields(Run) if field.type is bool]
 _JSON_COLUMNS = {"request": Question, "answer": Answer, "failure": Failure}
 _INSERT = f"INTO runs ({', '.join(_COLUMNS)}) VALUES ({', '.join(f':{c}' for c in _COLUMNS)})"
-# The two signals belong to other processes, so the owner's saves leave them alone.
-_UPDATED = [c for c in _COLUMNS if c not in ("awaited_elsewhere", "stop_requested")]
+# The signals belong to other processes, so the owner's saves leave them alone.
+_UPDATED = [c for c in _COLUMNS if c not in ("awaited_elsewhere", "stop_requested", "decision")]
 _UPSERT = (
     f"INSERT {_INSERT} ON CONFLICT (id) DO UPDATE SET "
     f"{', '.join(f'{c} = excluded.{c}' for c in _UPDATED)} ON CONFLICT DO NOTHING RETURNING number"

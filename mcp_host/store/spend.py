@@ -44,9 +44,13 @@ def add(connection: sqlite3.Connection, day: date, mode: str, client: str, total
         connection.execute(_ADD, (day.isoformat(), mode, client, *vars(totals).values()))
 
 
-def total_since(connection: sqlite3.Connection, day: date) -> Totals:
-    query = f"SELECT {_SUMS} FROM spend WHERE day BETWEEN ? AND ?"
-    return _rounded(*connection.execute(query, _until_today(day)).fetchone())
+def total_since(connection: sqlite3.Connection, day: date, client: str = "") -> Totals:
+    """Sum the spend of all, or that of one client with its projects and profiles."""
+    query = (
+        f"SELECT {_SUMS} FROM spend WHERE day BETWEEN ?1 AND ?2 "
+        "AND (?3 = '' OR client = ?3 OR client GLOB ?3 || ':*')"
+    )
+    return _rounded(*connection.execute(query, (*_until_today(day), client)).fetchone())
 
 
 def report(connection: sqlite3.Connection, since: date) -> UsageReport:

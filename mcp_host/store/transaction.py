@@ -6,6 +6,8 @@ from datetime import date, datetime, time
 from typing import NamedTuple
 
 from mcp_host.errors import HistoryUnavailable
+from mcp_host.models.approval import Decision
+from mcp_host.models.caller import client_of
 from mcp_host.models.run import Outcome, Run
 from mcp_host.models.spend import Totals
 from mcp_host.store import marks, run_rows, spend, text_index
@@ -21,6 +23,7 @@ class Reservation(NamedTuple):
     usd: float
     sent: bool
     owner: str
+    client: str
 
 
 class Waiter(NamedTuple):
@@ -74,9 +77,10 @@ class Transaction:
         saved = Totals(reused=1, saved_usd=run.cost_usd or 0)
         spend.add(self._db, date.today(), run.mode, client, saved)
 
-    def spend_since(self, day: date) -> Totals:
-        unsaved = (run for run in self._unsaved.values() if spend.day_of(run) >= day)
-        return sum(map(spend.totals_of, unsaved), spend.total_since(self._db, day))
+    def spend_since(self, day: date, client: str = "") -> Totals:
+        own = (run for run in self._unsaved.values() if client in ("", client_of(run.client)))
+        unsaved = (run for run in own if spend.day_of(run) >= day)
+        return sum(map(spend.totals_of, unsaved), spend.total_since(self._db, day, client))
 
     def require_whole_spend_since(self, day: date) -> None:
         """Raise HistoryUnavailable if spend from that day on was lost with a damaged file."""
@@ -90,22 +94,47 @@ class Transaction:
         return spend.highest_recent_cost(self._db, level)
 
     def reservations(self) -> list[Reservation]:
+        """List the runs under way. One that waits for approval must not hold up the others."""
         rows = self._db.execute(
-            "SELECT id, started_at, expected_usd, sent, owner FROM runs WHERE outcome = 'running'"
+            "SELECT id, started_at, expected_usd, sent, owner, client FROM runs "
+            "WHERE outcome = 'running' AND (approval_id = '' OR sent)"
         )
         return [
-            Reservation(run_id, date.fromtimestamp(started_at), usd, bool(sent), owner)
-            for run_id, started_at, usd, sent, owner in rows
+            Reservation(run_id, date.fromtimestamp(at), usd, bool(sent), owner, client_of(caller))
+            for run_id, at, usd, sent, owner, caller in rows
             if run_id not in self._unsaved
         ]
 
+    def waiting(self) -> list[Run]:
+        """List the runs that wait for approval, oldest first. Their process may have ended."""
+        undecided = "outcome = 'running' AND approval_id != '' AND decision = ''"
+        return sorted(self.select(undecided), key=lambda run: run.started_at)
+
+    def decide(self, run: Run, decision: str) -> bool:
+        """Store the decision, and return True, unless there is one already."""
+        undecided = "id = ? AND outcome = 'running' AND decision = ''"
+        return self.execute(f"UPDATE runs SET decision = ? WHERE {undecided}", decision, run.id)
+
+    def decision_on(self, run: Run) -> str:
+        row = self._db.execute("SELECT decision FROM runs WHERE id = ?", (run.id,)).fetchone()
+        return str(row[0]) if row else ""
+
+    def recent_questions(self, limit: int) -> list[tuple[str, str]]:
+        """List the id and the start of each of the latest questions that have a written answer."""
+        rows = self._db.execute(
+            "SELECT id, substr(question, 1, 1000) FROM runs WHERE +outcome = 'answered' AND NOT "
+            "private AND +mode IN ('ask', 'reason', 'research') ORDER BY number DESC LIMIT ?",
+            (limit,),
+        )
+        return [(run_id, question or "") for run_id, question in rows]
+
     def refusals_today(self) -> tuple[int, float]:
-        """Count today's refused calls, and return the highest expected cost among them too."""
+        """Count the calls that a budget refused today, and give their highest expected cost."""
         start, end = (datetime.combine(date.today(), at).timestamp() for at in (time.min, time.max))
         count, highest = self._db.execute(
             "SELECT count(*), coalesce(max(expected_usd), 0) FROM runs "
-            "WHERE outcome = 'refused' AND started_at BETWEEN ? AND ?",
-            (start, end),
+            "WHERE outcome = 'refused' AND started_at BETWEEN ? AND ? AND decision NOT IN (?, ?)",
+            (start, end, Decision.REFUSE, Decision.LAPSE),
         ).fetchone()
         return count, highest
 

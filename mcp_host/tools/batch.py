@@ -11,6 +11,7 @@ from mcp_host.formatting.pages import PAGE_CHARACTERS, answer_text, with_notes
 from mcp_host.formatting.text import one_line, title_of
 from mcp_host.limits import MAX_BATCH_ITEMS
 from mcp_host.models.events import Activity, RunEvent
+from mcp_host.models.question import Question
 from mcp_host.models.run import Outcome
 from mcp_host.runs.manager import Delivery
 from mcp_host.tools import summaries
@@ -32,11 +33,21 @@ def run_ids(batch_id: str) -> list[str | None]:
 
 
 async def ask_batch(call: ToolCall, arguments: BatchArguments) -> Reply:
-    async def ask(index: int, given: object) -> Delivery:
-        question = arguments.question(BatchItem.read_at(index, given))
+    def read(index: int, given: object) -> Question | TrayError:
+        try:
+            return arguments.question(BatchItem.read_at(index, given))
+        except TrayError as error:
+            return error
+
+    async def ask(index: int, question: Question | TrayError) -> Delivery:
+        if isinstance(question, TrayError):
+            raise question
         return await _item_call(call, index).ask(question, fresh=arguments.fresh)
 
-    items = await _for_each(ask, arguments.queries)
+    questions = [read(*entry) for entry in enumerate(arguments.queries)]
+    valid = [question for question in questions if isinstance(question, Question)]
+    call = replace(call, batch=await call.core.batch_of(valid, call.caller, fresh=arguments.fresh))
+    items = await _for_each(ask, questions)
     queries = [
         given.get("query") if isinstance(given, dict) else given for given in arguments.queries
     ]
@@ -118,11 +129,13 @@ async def _reply(call: ToolCall, items: list[Item], headings: list[str], view: V
             i.run.id.removeprefix("run_") if isinstance(i, Delivery) else _NOT_STARTED
             for i in items
         )
-        sections.insert(0, still_running(PREFIX + "_".join(parts), progress, view) + "\n")
+        runs = {each.run.id: each.run for each in deliveries.values()}.values()
+        lead = still_running(PREFIX + "_".join(parts), progress, view, [*runs])
+        sections.insert(0, f"{lead}\n")
     elif refused:
         sections.insert(0, f"{progress}.\n")
     summary = summaries.of_batch(progress, (item for item in items if isinstance(item, Delivery)))
-    text = with_notes(await call.core.budgets.warnings(), "\n".join(sections))
+    text = with_notes(await call.core.budgets.warnings(call.caller.id), "\n".join(sections))
     return _with_items_fields(Reply(text, summary=summary), replies, len(items))
 
 

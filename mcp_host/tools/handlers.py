@@ -36,7 +36,7 @@ async def ask(call: ToolCall, arguments: AnswerArguments) -> Reply:
 async def ask_plainly(call: ToolCall, arguments: OlderArguments | SearchArguments) -> Reply:
     """Run a search or an older tool, whose results have no id and no check."""
     delivery = await call.ask(arguments.question(Mode(call.kind)), fresh=arguments.fresh)
-    warnings = await call.core.budgets.warnings()
+    warnings = await call.core.budgets.warnings(call.caller.id)
     return await reply_to(call, delivery, View(), warnings=warnings)
 
 
@@ -74,7 +74,10 @@ async def check(call: ToolCall, arguments: CheckArguments) -> Reply:
 
 
 async def _paid_reply(call: ToolCall, delivery: Delivery, view: View) -> Reply:
-    warnings, doubts = await call.core.budgets.warnings(), await call.doubts(delivery, view)
+    warnings, doubts = (
+        await call.core.budgets.warnings(call.caller.id),
+        await call.doubts(delivery, view),
+    )
     return await reply_to(call, delivery, view, warnings=warnings, doubts=doubts)
 
 
@@ -93,7 +96,7 @@ async def cancel(call: ToolCall, arguments: IdArguments) -> Reply:
         Outcome.CANCELLED: "is cancelled. Work that it had done may still be billed.",
         Outcome.RUNNING: "has been asked to stop.",
         Outcome.FAILED: "had already failed.",
-        Outcome.REFUSED: "was refused by a budget, and never sent.",
+        Outcome.REFUSED: "was refused, and never sent.",
     }
     finished = "had already finished. Read it with perplexity_result."
     text = "\n".join(f"{run.id} {words.get(run.outcome, finished)}" for run in runs)

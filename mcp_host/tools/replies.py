@@ -11,13 +11,15 @@ from mcp_host.errors import InvalidInput
 from mcp_host.formatting.claims import findings
 from mcp_host.formatting.extracts import Extract, View
 from mcp_host.formatting.pages import PAGE_CHARACTERS, answer_text, paginate, with_notes
-from mcp_host.formatting.text import age_note, counted, duration
+from mcp_host.formatting.text import age_note, counted, duration, price
+from mcp_host.limits import APPROVAL_SECONDS
+from mcp_host.models.approval import Batch
 from mcp_host.models.caller import Caller
 from mcp_host.models.check import Claim
 from mcp_host.models.events import EventHandler
 from mcp_host.models.modes import Mode
 from mcp_host.models.question import Answer, Question
-from mcp_host.models.run import Outcome
+from mcp_host.models.run import Outcome, Run
 from mcp_host.runs.manager import Delivery
 from mcp_host.tools import summaries
 
@@ -35,6 +37,7 @@ class ToolCall:
     kind: str  # as in `ToolSpec`
     caller: Caller
     on_event: EventHandler
+    batch: Batch | None = None
 
     async def ask(self, question: Question, *, fresh: bool, files: Sequence[str] = ()) -> Delivery:
         wait_seconds = self.core.settings.current.wait_seconds
@@ -45,6 +48,7 @@ class ToolCall:
             files=files,
             fresh=fresh,
             wait_seconds=wait_seconds,
+            batch=self.batch,
         )
 
     async def doubts(self, delivery: Delivery, view: View) -> list[Claim]:
@@ -70,11 +74,18 @@ class Reply:
         return replace(self, remarks=(*self.remarks, line))
 
 
-def still_running(run_id: str, progress: str, view: View) -> str:
+def still_running(run_id: str, progress: str, view: View, runs: Sequence[Run]) -> str:
     again = " and brief=true" if view.brief else " and the same `find`" if view.find else ""
+    state = "It goes on, and is paid for only once."
+    if waiting := [run for run in runs if run.is_waiting]:
+        state = (
+            f"It would cost {price(sum(run.expected_usd for run in waiting))}, so the user has "
+            "been asked to approve it in Perplexity Tray. Tell them so. Nothing is sent or billed "
+            f"until they do, and it lapses {duration(APPROVAL_SECONDS)} after it was asked."
+        )
     return (
         f"Not finished yet: {progress}.\n"
-        f'It goes on, and is paid for only once. Call perplexity_result with id "{run_id}"{again} '
+        f'{state} Call perplexity_result with id "{run_id}"{again} '
         "to wait for the answer, and do not ask the question again. perplexity_cancel stops it."
     )
 
@@ -100,7 +111,7 @@ async def reply_to(
     """
     run = delivery.run
     if run.outcome is Outcome.RUNNING:
-        text = still_running(run.id, progress_of(delivery), view)
+        text = still_running(run.id, progress_of(delivery), view, [run])
         return Reply(text, summary=summaries.of_running(run))
     answer = await call.core.runs.answer_of(run, call.caller, collect=collect)
     notes = [*answer.notes, *warnings]

@@ -28,6 +28,8 @@ def of_answer(delivery: Delivery, answer: Answer) -> str:
 
 
 def of_running(run: Run) -> str:
+    if run.is_waiting:
+        return "Waiting for your approval in Perplexity Tray"
     return f"Still running after {max(0, time.time() - run.started_at):.0f} s"
 
 

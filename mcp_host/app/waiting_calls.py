@@ -1,0 +1,144 @@
+"""Lists the calls that wait for approval, and stores decisions, for the window and the commands."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Collection
+from contextlib import suppress
+
+from mcp_host.app.settings_writer import SettingsWriter
+from mcp_host.config.live_settings import LiveSettings
+from mcp_host.config.settings import NEVER
+from mcp_host.errors import HistoryUnavailable, InvalidInput, UnknownRun
+from mcp_host.models.approval import Decision, WaitingCall
+from mcp_host.models.caller import client_of
+from mcp_host.models.modes import WRITTEN_MODES
+from mcp_host.models.run import Run
+from mcp_host.runs.approval import still_waiting
+from mcp_host.runs.owner_lock import OwnerLock
+from mcp_host.store.journal import Journal
+from mcp_host.store.transaction import Transaction
+
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 1
+_BURST_SECONDS = 0.1  # so that a batch is first seen whole
+_COMPARED_QUESTIONS = 2000
+_SHARE_OF_WORDS = 0.5
+
+
+class WaitingCalls:
+    """The waiting calls of every process, since an agent's shell is a process of its own."""
+
+    def __init__(
+        self,
+        settings: LiveSettings,
+        writer: SettingsWriter,
+        journal: Journal,
+        owner: OwnerLock,
+        on_change: Callable[[], None],
+    ) -> None:
+        self.current: tuple[WaitingCall, ...] = ()
+        self._settings, self._writer, self._journal = settings, writer, journal
+        self._is_gone, self._on_change = owner.is_gone, on_change
+        self._wake = asyncio.Event()
+        self._reading = asyncio.Lock()
+        settings.subscribe(self.update_soon)
+
+    def update_soon(self) -> None:
+        self._wake.set()
+
+    async def read(self) -> tuple[WaitingCall, ...]:
+        """Read them again, oldest first. Raises HistoryUnavailable."""
+        async with self._reading:
+            runs = await self._journal.read(lambda stored: still_waiting(stored, self._is_gone))
+            known, calls = {call.id: call.similar for call in self.current}, []
+            for group in _grouped(runs):
+                approval_id = group[0].approval_id
+                similar = known[approval_id] if approval_id in known else await self._similar(group)
+                calls.append(WaitingCall(group, similar))
+            if tuple(calls) != self.current:
+                self.current = tuple(calls)
+                self._on_change()
+            return self.current
+
+    async def watch(self) -> None:
+        """Keep `current` up to date. It polls only while another process could add to it."""
+        while True:
+            self._wake.clear()
+            settings, before = self._settings.current, {call.id for call in self.current}
+            is_in_use = any(
+                settings.approval_threshold(each) is not None for each in ("", *settings.clients)
+            )
+            if is_in_use or before:
+                with suppress(HistoryUnavailable):  # the health tells of that
+                    for call in await self.read():
+                        if call.id not in before:
+                            log.warning(
+                                "A call waits for approval: see `perplexity-tray approvals`."
+                            )
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_POLL_SECONDS if is_in_use or self.current else None):
+                    await self._wake.wait()
+                await asyncio.sleep(_BURST_SECONDS)
+
+    async def decide(self, ids: Collection[str], decision: Decision) -> list[WaitingCall]:
+        """Decide on the calls that have these ids, or that have a run with one, and return them."""
+
+        def store(stored: Transaction) -> list[WaitingCall]:
+            calls = map(WaitingCall, _grouped(still_waiting(stored, self._is_gone)))
+            chosen = [c for c in calls if c.id in ids or any(run.id in ids for run in c.runs)]
+            if decision is Decision.QUICK and not all(call.can_be_quick for call in chosen):
+                raise InvalidInput(
+                    "Only reasoning and research can be run as a quick answer.", "Run or refuse it."
+                )
+            for run in (run for call in chosen for run in call.runs):
+                stored.decide(run, decision)
+            return chosen
+
+        decided = await self._journal.write(store)
+        await self.read()
+        if not decided:
+            raise UnknownRun(
+                "That call is not waiting for approval. It may have lapsed, or been answered or "
+                "stopped.",
+                "If it is still wanted, ask the client for it again.",
+            )
+        return decided
+
+    async def allow_always(self, approval_id: str) -> list[WaitingCall]:
+        """Run this call, and let its client's later ones run unasked."""
+        calls = await self.read()
+        named = [c for c in calls if approval_id in (c.id, *(run.id for run in c.runs))]
+        if named and not named[0].can_always_allow:
+            raise InvalidInput(
+                "That client is not one that can have rules of its own.", "Approve just this call."
+            )
+        if named:
+            rules = {client_of(named[0].client): {"approve_above_usd": NEVER}}
+            await self._writer.save_settings({"clients": rules}, {}, this_run_only=False)
+            await self._settings.reload()
+        return await self.decide([approval_id], Decision.RUN)
+
+    async def _similar(self, group: tuple[Run, ...]) -> Run | None:
+        questions = [run.question or "" for run in group if run.mode in WRITTEN_MODES]
+        saved = await self._journal.read(lambda s: s.recent_questions(_COMPARED_QUESTIONS))
+        run_id = await asyncio.to_thread(_closest, questions, saved)
+        return await self._journal.get(run_id) if run_id else None
+
+
+def _grouped(runs: list[Run]) -> list[tuple[Run, ...]]:
+    ids = dict.fromkeys(run.approval_id for run in runs)
+    return [tuple(run for run in runs if run.approval_id == each) for each in ids]
+
+
+def _closest(questions: list[str], saved: list[tuple[str, str]]) -> str:
+    """Return the id of the newest saved question that shares the most words with one of these."""
+    from mcp_host.citations.words import terms, words
+
+    wanted = [found for question in questions if (found := terms(words(question[:1000])))]
+    best_id, best = "", _SHARE_OF_WORDS
+    for run_id, question in reversed(saved if wanted else []):
+        own = terms(words(question))
+        if (share := max(len(own & each) / len(own | each) for each in wanted)) >= best:
+            best_id, best = run_id, share
+    return best_id

@@ -1,0 +1,65 @@
+"""Asks for approval in the terminal in which the question was typed."""
+
+import asyncio
+import os
+import sys
+import threading
+from concurrent.futures import Future
+from contextlib import suppress
+
+from mcp_host.app.core import Core
+from mcp_host.errors import TrayError
+from mcp_host.formatting.text import duration, price, title_of
+from mcp_host.limits import APPROVAL_SECONDS
+from mcp_host.models.approval import Decision, WaitingCall
+from mcp_host.models.events import AWAITING_APPROVAL, EventHandler, RunEvent
+from mcp_host.system.endpoint import tell_app_to_reload
+
+_REPLIES = {"y": Decision.RUN, "yes": Decision.RUN, "q": Decision.QUICK, "quick": Decision.QUICK}
+
+
+class ApprovalPrompt:
+    """Listens to a command's run. With no terminal, it leaves the asking to the app."""
+
+    def __init__(self, core: Core, pass_on: EventHandler) -> None:
+        self._core, self._pass_on = core, pass_on
+        self._asking: asyncio.Task[None] | None = None
+
+    def on_event(self, event: RunEvent) -> None:
+        if event != AWAITING_APPROVAL:
+            self._pass_on(event)
+        elif self._asking is None:
+            self._asking = asyncio.create_task(self._ask())
+
+    async def _ask(self) -> None:
+        with suppress(TrayError, OSError):  # it may have been decided elsewhere meanwhile
+            own = self._core.registry.live
+            calls = await self._core.waiting_calls.read()
+            for call in (call for call in calls if call.runs[0].id in own):
+                if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty():
+                    await self._core.waiting_calls.decide([call.id], await _reply_on(call))
+                    return
+                print(
+                    f"This would cost {price(call.expected_usd)}, so it waits for the user's "
+                    f"approval in Perplexity Tray, for up to {duration(APPROVAL_SECONDS)}. "
+                    f"Its id is {call.id}.",
+                    file=sys.stderr,
+                    flush=True,
+                )
+                await asyncio.to_thread(tell_app_to_reload)
+
+
+async def _reply_on(call: WaitingCall) -> Decision:
+    if call.similar:
+        saved = f"{call.similar.id}, {title_of(call.similar, 100)}"
+        print(f"There is a similar saved answer: {saved}", file=sys.stderr)
+    choices = "y(es), q(uick answer) or N(o)" if call.can_be_quick else "y(es) or N(o)"
+    question = f"This would cost {price(call.expected_usd)}. Run it? {choices}: "
+    print(question, end="", file=sys.stderr, flush=True)
+    typed: Future[bytes] = Future()
+    typed.set_running_or_notify_cancel()
+    # The thread may still be reading when the command ends, so it must hold no lock on stdin.
+    threading.Thread(target=lambda: typed.set_result(os.read(0, 100)), daemon=True).start()
+    reply = (await asyncio.wrap_future(typed)).decode(errors="replace").strip().lower()
+    decision = _REPLIES.get(reply, Decision.REFUSE)
+    return Decision.REFUSE if decision is Decision.QUICK and not call.can_be_quick else decision

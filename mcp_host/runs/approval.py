@@ -1,0 +1,130 @@
+"""Holds a run back until the person has decided on it. The decision may come from any process."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from mcp_host.errors import ApprovalLapsed, ApprovalRefused, Busy, HistoryUnavailable
+from mcp_host.formatting.text import duration, price
+from mcp_host.limits import APPROVAL_SECONDS, MAX_WAITING, MAX_WAITING_PER_CLIENT
+from mcp_host.models.approval import Decision, has_quick_form
+from mcp_host.models.caller import client_of
+from mcp_host.models.modes import MODES, Mode
+from mcp_host.models.run import Outcome, Run
+from mcp_host.runs.budget import level_and_list_price
+from mcp_host.runs.call import Call
+from mcp_host.runs.live_run import Clearance
+from mcp_host.runs.registry import Registry
+from mcp_host.store.journal import Journal
+from mcp_host.store.transaction import Transaction
+
+_POLL_SECONDS = 0.25
+_NOT_AGAIN = (
+    "Do not ask for it again, in other words or with another paid tool, unless the user says so."
+)
+
+
+def still_waiting(stored: Transaction, is_gone: Callable[[str], bool]) -> list[Run]:
+    """List the runs that can yet be approved. One whose process has ended never can."""
+    recent = [run for run in stored.waiting() if not _has_lapsed(run)]
+    gone = set(filter(is_gone, {run.owner for run in recent}))
+    return [run for run in recent if run.owner not in gone]
+
+
+def require_room(waiting: list[Run], run: Run) -> None:
+    own = sum(client_of(each.client) == client_of(run.client) for each in waiting)
+    if own >= MAX_WAITING_PER_CLIENT or len(waiting) >= MAX_WAITING:
+        error = Busy(
+            f"{own if own >= MAX_WAITING_PER_CLIENT else len(waiting)} questions already wait for "
+            "the user's approval, which is the limit. This one was not sent or billed.",
+            "Stop asking, and tell the user that Perplexity Tray is waiting for them.",
+        )
+        error.retry_can_help = False
+        raise error
+
+
+class Approval:
+    """The wait of one call's run."""
+
+    def __init__(self, call: Call, journal: Journal, registry: Registry) -> None:
+        self._call, self._journal, self._registry = call, journal, registry
+
+    async def wait(self, run: Run) -> Clearance:
+        """Return what may now be sent. Raises ApprovalRefused or ApprovalLapsed."""
+        run = replace(run, decision=await self._decision(run))
+        if run.decision not in (Decision.RUN, Decision.QUICK):
+            raise _refusal(run)
+        run = replace(run, started_at=time.time())
+        if run.decision == Decision.QUICK and has_quick_form(run):
+            return await self._as_quick_answer(run)
+        return await self._unless_bought_meanwhile(run)
+
+    async def _decision(self, run: Run) -> str:
+        def lapse(stored: Transaction) -> str:
+            stored.decide(run, Decision.LAPSE)
+            return stored.decision_on(run)
+
+        while not _has_lapsed(run):
+            await asyncio.sleep(-time.monotonic() % _POLL_SECONDS)  # a batch wakes as one
+            with suppress(HistoryUnavailable):
+                if decision := await self._journal.read(lambda stored: stored.decision_on(run)):
+                    return decision
+        with suppress(HistoryUnavailable):
+            return await self._journal.write(lapse)
+        return Decision.LAPSE
+
+    async def _as_quick_answer(self, run: Run) -> Clearance:
+        """It keeps its own fingerprint, so that a repeat of the call gets this answer."""
+        asked = self._call.question
+        question = asked.edited(Mode.ASK, asked.text)
+        level, usd = level_and_list_price(question, self._call.grant.configuration.settings)
+        note = f"The user chose a quick answer in place of {MODES[asked.mode].title.lower()}."
+        notes = (*run.notes, f"{note} {_NOT_AGAIN}")
+        run = replace(
+            run, mode=Mode.ASK, request=question, level=level, expected_usd=usd, notes=notes
+        )
+        await self._journal.save(run)
+        return Clearance(run, question)
+
+    async def _unless_bought_meanwhile(self, run: Run) -> Clearance:
+        """Take the question's real fingerprint, or else the answer of the run that has it."""
+        call, waiter = self._call, self._registry.waiter(self._call.caller)
+        cleared, awaited_id = replace(run, fingerprint=call.fingerprint), ""
+
+        def claim(stored: Transaction) -> Run | None:
+            other = stored.latest(call.fingerprint)
+            if other and other.outcome is Outcome.RUNNING:
+                if other.private:
+                    stored.add_waiter(other, waiter)
+                return other
+            if other and other.answer and (other.id == awaited_id or call.can_use(other)):
+                return other
+            stored.save(cleared)
+            return None
+
+        while other := await self._journal.write(claim):
+            if other.answer:
+                await self._journal.count_reuse(other, call.caller.id)
+                await self._journal.mark_collected(other, waiter, self._registry.owner.is_gone)
+                return Clearance(run, call.question, other.answer)
+            awaited_id = other.id
+            await self._registry.find_or_resume(other)
+            await asyncio.sleep(_POLL_SECONDS)
+        return Clearance(cleared, call.question)
+
+
+def _has_lapsed(run: Run) -> bool:
+    # This goes by the date and time, which go on while the computer sleeps, and may be set back.
+    return abs(time.time() - run.started_at) >= APPROVAL_SECONDS
+
+
+def _refusal(run: Run) -> ApprovalRefused | ApprovalLapsed:
+    cost = f"It was expected to cost {price(run.expected_usd)}. Nothing was sent or billed."
+    if run.decision == Decision.REFUSE:
+        return ApprovalRefused(f"The user refused this call. {cost}", _NOT_AGAIN)
+    return ApprovalLapsed(
+        f"The user did not approve this call within {duration(APPROVAL_SECONDS)}. {cost}",
+        "Tell the user, and ask for it again only if they want that.",
+    )

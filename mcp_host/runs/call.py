@@ -1,0 +1,40 @@
+"""One call to `Core.ask`, ready to be given a run."""
+
+import hashlib
+from dataclasses import dataclass
+
+from mcp_host.models.approval import Batch
+from mcp_host.models.caller import Caller
+from mcp_host.models.context import Context
+from mcp_host.models.question import Question
+from mcp_host.models.run import Run
+from mcp_host.runs.reuse import can_reuse
+from mcp_host.upstream.gateway import Grant
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    """A question with its key, context and fingerprint. It is compared by identity."""
+
+    question: Question
+    fingerprint: str
+    grant: Grant
+    caller: Caller
+    fresh: bool
+    context: Context
+    thread: str  # as in `Run`
+    batch: Batch | None = None
+
+    @property
+    def threshold(self) -> float | None:
+        """The cost above which it needs the person's approval, if there is one."""
+        settings = self.grant.configuration.settings
+        return settings.approval_threshold(self.caller.id) if self.caller.has_rules else None
+
+    @property
+    def own_fingerprint(self) -> str:
+        """What a run goes by until it is approved, so that no other client has to wait for it."""
+        return hashlib.sha256(f"{self.fingerprint} {self.caller.id}".encode()).hexdigest()
+
+    def can_use(self, run: Run) -> bool:
+        return can_reuse(run, self.question, self.grant.configuration.settings, fresh=self.fresh)
