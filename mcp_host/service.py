@@ -164,8 +164,9 @@ class Service:
         """Run this waiting call, and let its client's later ones run unasked."""
         return self._submit(lambda core: core.waiting_calls.allow_always(approval_id))
 
-    def client_budgets(self) -> Future[list["Budget"]]:
-        return self._submit(lambda core: core.budgets.of_clients())
+    def budgets(self) -> Future[list["Budget"]]:
+        """Read the general budgets and those of each client."""
+        return self._submit(lambda core: core.budgets.current(["", *core.settings.current.clients]))
 
     def runs_under_way(self) -> Future[list[Run]]:
         return self._call(lambda core: [live.run for live in core.registry.live.values()])

@@ -79,6 +79,7 @@ class Controller(QObject):
     def hide_all(self) -> None:
         self._second_launches.blockSignals(True)
         self.tray.hide()
+        self.tray.approvals.hide_card()
         if self._window:
             self._window.hide()
 

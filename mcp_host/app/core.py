@@ -147,7 +147,7 @@ class Core:
 
         It applies the latest settings and the caller's permissions. Then it joins an identical
         run, reuses a saved answer, or buys a new one within the budget, once the person has
-        approved it if that is needed. After `wait_seconds`, if given, it returns the run unfinished.
+        approved it if need be. After `wait_seconds`, if given, it returns the run unfinished.
         Cancelling this call counts as hanging up. `files` are the paths or addresses to attach.
         """
         await self.settings.reload(only_if_changed=True)

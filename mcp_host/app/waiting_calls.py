@@ -71,11 +71,8 @@ class WaitingCalls:
             )
             if is_in_use or before:
                 with suppress(HistoryUnavailable):  # the health tells of that
-                    for call in await self.read():
-                        if call.id not in before:
-                            log.warning(
-                                "A call waits for approval: see `perplexity-tray approvals`."
-                            )
+                    if {call.id for call in await self.read()} - before:
+                        log.warning("A call waits for approval: see `perplexity-tray approvals`.")
             with suppress(TimeoutError):
                 async with asyncio.timeout(_POLL_SECONDS if is_in_use or self.current else None):
                     await self._wake.wait()

@@ -125,14 +125,15 @@ async def _usage(core: "Core", arguments: argparse.Namespace) -> int:
 
     core.settings.require_valid()
     report = await core.history.usage(arguments.days)
-    limits = await core.budgets.current()
+    limits, of_clients = await core.budgets.current(), await core.budgets.of_clients()
     if arguments.json:
-        print_json({**asdict(report), "budgets": [asdict(budget) for budget in limits]})
+        budgets = {"budgets": [*map(asdict, limits)], "client_budgets": [*map(asdict, of_clients)]}
+        print_json(asdict(report) | budgets)
         return 0
     total = report.total
     print(f"Since {report.since}: {counted(total.calls, 'paid call')}, {total_cost(total)}.")
     print(f"Reuse answered {counted(total.reused, 'call')} and saved {dollars(total.saved_usd)}.")
-    for budget in limits:
+    for budget in (*limits, *of_clients):
         print(budget.status)
     for title, groups in (
         ("Day", report.by_day),

@@ -31,8 +31,8 @@ async def choose_key(credentials: Credentials, configuration: Configuration) -> 
     except KeyringUnavailable as error:
         raise KeyringUnavailable(
             f"No API key could be read. {error.what}",
-            f"{error.remedy} Or paste a key for this run only in Perplexity Tray's Settings > API key. "
-            f"{_BY_VARIABLE}",
+            f"{error.remedy} Or paste a key for this run only in Perplexity Tray's "
+            f"Settings > API key. {_BY_VARIABLE}",
         ) from None
     if found is None:
         raise NoKey(

@@ -169,7 +169,7 @@ class _Writer:
         )
         style = "Quote" if outer.style == "Quote" else "ListParagraph"
         place = replace(outer, style=style, indent=outer.indent + styles.INDENT, list_level=level)
-        elements = []
+        elements: list[Xml] = []
         for item in block.items:
             if not (item and isinstance(item[0], Paragraph | Heading)):
                 item = (Paragraph(()), *item)

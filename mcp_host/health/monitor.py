@@ -137,6 +137,8 @@ class Monitor:
             return statuses
 
     def call_ended(self, live: LiveRun) -> None:
+        if live.error is None and not live.run.sent:  # it took the answer of another run
+            return
         error, api = live.error, "search" if live.run.mode == Mode.SEARCH else "agent"
         # A Sonar proxy's /health need not look at the key, or at whether it can answer.
         is_sonar = live.grant and live.grant.configuration.settings.backend == "sonar"

@@ -25,6 +25,7 @@ class Entry:
     clients: tuple[str, ...]  # in the order in which they joined
     asked_at: float  # of the match
     outcome: Outcome  # of the match, unless a turn is running
+    is_waiting: bool  # a turn waits for the person's approval
     turns: int
     cost: Totals  # of the finished turns and deep checks
     snippet: str  # plain text around the search words, or else the start of the answer

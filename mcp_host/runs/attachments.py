@@ -105,7 +105,8 @@ def _resolved(name: str, shared_folders: Sequence[str] | None) -> Path:
             return next(filter(os.path.exists, inside), inside[0])
     raise InvalidInput(
         "is not in a folder that AI clients may send files from.",
-        "Ask the user to add its folder in Perplexity Tray's Settings > Privacy (`shared_folders`).",
+        "Ask the user to add its folder in Perplexity Tray's Settings > Privacy "
+        "(`shared_folders`).",
     )
 
 

@@ -55,8 +55,7 @@ def save_replies(in_use: Settings) -> None:
 
 def _replies_for(client: str) -> dict[str, dict[str, Message]]:
     """Return the replies by revision, and then by method."""
-    opening = {"initialize": _HELLO} | {method: {} for method in _LISTINGS}
-    replies = {HANDSHAKE: _ask(opening, client)}
+    replies = {HANDSHAKE: _ask({"initialize": _HELLO, **{m: {} for m in _LISTINGS}}, client)}
     for revision in MODERN_PROTOCOL_VERSIONS:
         meta = {VERSION_KEY: revision, "io.modelcontextprotocol/clientCapabilities": {}}
         methods = ("server/discover", *_LISTINGS)

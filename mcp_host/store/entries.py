@@ -13,7 +13,8 @@ from mcp_host.store.threads import IN_THREAD
 _QUESTION_CHARACTERS = 400
 _OPENING_CHARACTERS = 4000
 _SEARCHED_CHARACTERS = 100_000  # a regular expression holds every thread up while it runs
-_FACTS = "number, id, mode, client, started_at, outcome, private, cost_usd, cost_kind"
+_FACTS = """number, id, mode, client, started_at, outcome, private, cost_usd, cost_kind,
+    outcome = 'running' AND approval_id != '' AND decision = '' AS is_waiting"""
 _TEXTS = """SELECT substr(question, 1, ?2), substr(json_extract(answer, '$.text'), 1, ?2),
     json_extract(answer, '$.sources'),
     iif(outcome = 'cancelled', NULL, json_extract(failure, '$.what')) FROM runs WHERE id = ?1"""
@@ -68,6 +69,7 @@ def entry(
         clients=tuple(dict.fromkeys(turn["client"] for turn in turns)),
         asked_at=match["started_at"],
         outcome=outcome,
+        is_waiting=any(turn["is_waiting"] for turn in turns),
         turns=len(turns),
         cost=_cost([run for run in (*turns, *checks) if run["outcome"] != Outcome.RUNNING]),
         snippet=found or _opening(connection, described["id"]),

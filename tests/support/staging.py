@@ -78,7 +78,8 @@ def long_report(words=3000):
     ports = ["Bergen", "Cork", "Nantes", "Porto", "Tromsø", "Vigo"]
     claims = [
         f"The harbour at {chance.choice(ports)} landed {chance.randint(11, 99)},000 tonnes of fish "
-        f"in {chance.randint(2015, 2025)}, and its **turbines** met {chance.randint(5, 60)}% of demand."
+        f"in {chance.randint(2015, 2025)}, and its **turbines** met "
+        f"{chance.randint(5, 60)}% of demand."
         for _ in range(60)
     ]
     sources = tuple(
@@ -88,7 +89,7 @@ def long_report(words=3000):
         for n, claim in enumerate(claims, 1)
     )
     head = "|Port|Landings|Turbines|Share|Growth|Berths|Staff|Main trade|Main risk|Source|\n"
-    row = "|{}|41,000|12|18%|-3%|27|1,240|Fresh fish and offshore service|Silting of the channel|[{}]|\n"
+    row = "|{}|41,000|12|18%|-3%|27|1,240|Fish and offshore service|Silting of its channel|[{}]|\n"
     table = head + "|-" * 10 + "|\n" + "".join(row.format(p, n) for n, p in enumerate(ports * 2, 1))
     blocks = ["# Harbours and tidal power", table, r"Power is \( \frac{1}{2} \rho A v^3 \)."]
     while len(" ".join(blocks).split()) < words:

@@ -14,7 +14,10 @@ from mcp_host.clients.catalog import PROJECT_CLIENT
 from mcp_host.clients.changes import Change
 from mcp_host.clients.status import ClientStatus, State
 from mcp_host.errors import ClientConfigError, EntryConflict
+from mcp_host.models.caller import CLIENTS_WITH_RULES, client_of
+from tray_desktop.pages.client_rules import RulesPanel
 from tray_desktop.state.clients import ClientList, Preview
+from tray_desktop.state.relay import Relay
 from tray_desktop.widgets import icons
 from tray_desktop.widgets.basics import Button, Picture, Text, column, divider, restyle, row
 from tray_desktop.widgets.notice import Notice, Tone
@@ -38,12 +41,12 @@ QMenu::item:selected { background: palette(highlight); color: palette(highlighte
 class ClientRow(QWidget):
     """Shows a client's state, one main button, and a menu with the other actions."""
 
-    def __init__(self, status: ClientStatus, clients: ClientList, *, demo: bool) -> None:
+    def __init__(self, status: ClientStatus, clients: ClientList, relay: Relay) -> None:
         super().__init__()
         self._status, self._client = status, status.client
         self._clients, self._service = clients, clients.service
         self._track = partial(clients.track, self._client.id)
-        self._demo = demo
+        self._demo = relay.service.sources.demo
         self._outcome: object = None
         self._badge = Picture(18)
         self.detail = Text(role="quiet")
@@ -63,7 +66,9 @@ class ClientRow(QWidget):
         self.divider = divider()
         words = column(Text(self._client.name, "strong"), self.detail)
         summary = row(self._badge, words, row(self.test, self.button, self.more, spacing=6))
-        self.setLayout(column(self.divider, summary, self.notice, spacing=12))
+        self.rules = RulesPanel(relay, client_of(self._client.id))
+        self.rules.setContentsMargins(27, 0, 0, 0)
+        self.setLayout(column(self.divider, column(summary, self.rules), self.notice, spacing=12))
 
     def show_status(self, status: ClientStatus, *, is_next_step: bool) -> None:
         self._status = status
@@ -75,6 +80,7 @@ class ClientRow(QWidget):
         self._badge.show_icon(icons.badge(badge))
         self.detail.setText(_describe(status))
         self.test.setVisible(status.state is State.CONFIGURED)
+        self.rules.setVisible(status.is_set_up and self._client.id in CLIENTS_WITH_RULES)
         self.button.setText(action)
         self.button.setAccessibleName(f"{action} {self._client.name}")
         restyle(self.button, "role", "primary" if is_next_step else "")

@@ -1,5 +1,7 @@
 """The Clients page."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
 
@@ -7,8 +9,10 @@ from mcp_host.clients.changes import Outcome
 from mcp_host.clients.entry import snippet
 from mcp_host.clients.status import State
 from mcp_host.errors import TrayError
+from mcp_host.models.caller import TERMINAL
 from mcp_host.service import Snapshot
 from tray_desktop.pages.client_row import ClientRow
+from tray_desktop.pages.client_rules import RulesPanel
 from tray_desktop.state.clients import ClientList
 from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.basics import Button, Card, CopyButton, Text, column, group, row
@@ -17,6 +21,9 @@ from tray_desktop.widgets.outcome_notice import OutcomeNotice
 from tray_desktop.widgets.page import Page
 
 _REFRESH_MILLISECONDS = 5000
+_TERMINAL_USE = (
+    "A coding assistant can also ask through this app's commands, even if not connected."
+)
 
 
 class ClientsPage(Page):
@@ -40,6 +47,7 @@ class ClientsPage(Page):
         self._http = Text(role="quiet")
         self.rotate = Button("Replace the token…", self._ask_to_rotate, "link")
         self.token_notice = OutcomeNotice(relay, closable=True)
+        self.terminal_rules = RulesPanel(relay, TERMINAL.id)
         self.lay_out(
             "Clients",
             "Clients are the AI apps on this computer. Connect one to let it use Perplexity. "
@@ -48,6 +56,8 @@ class ClientsPage(Page):
             self._failure,
             Card(self._empty, self._list),
             row(self.absent_toggle, None),
+            Text("The terminal", "section"),
+            Card(column(Text(_TERMINAL_USE, "quiet"), self.terminal_rules)),
             Text("Any other client", "section"),
             self._other_clients(),
         )
@@ -78,6 +88,9 @@ class ClientsPage(Page):
         )
         return Card(by_command, by_http, divided=True)
 
+    def may_leave(self, retry: Callable[[], object]) -> bool:
+        return all(panel.may_leave(retry) for panel in self.findChildren(RulesPanel))
+
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
         self._clients.refresh()
@@ -98,8 +111,7 @@ class ClientsPage(Page):
                 client_row.hide()
         for place, name in enumerate(shown):
             if name not in self.rows:
-                demo = self._relay.service.sources.demo
-                self.rows[name] = ClientRow(statuses[name], self._clients, demo=demo)
+                self.rows[name] = ClientRow(statuses[name], self._clients, self._relay)
             client_row = self.rows[name]
             if self._list.indexOf(client_row) != place:
                 self._list.removeWidget(client_row)

@@ -165,7 +165,7 @@ class StatusPage(Page):
             self._relay.when_done(approving, lambda _: None, self._notice.show_error)
 
         self._approval.ask(
-            "Whoever controls that address can use your key. Approve it only if you set it yourself.",
+            "Whoever controls that address can use your key. Approve it only if you set it.",
             "Approve",
             approve,
         )

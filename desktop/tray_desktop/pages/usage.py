@@ -1,6 +1,7 @@
 """The Usage page."""
 
 from datetime import date
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QShowEvent
@@ -12,6 +13,7 @@ from mcp_host.models.health import Subject
 from mcp_host.models.modes import mode_info
 from mcp_host.models.spend import Totals, UsageReport
 from mcp_host.service import Snapshot
+from tray_desktop.pages.budget_bars import budget_bars
 from tray_desktop.pages.spend_chart import DAYS, Series, SpendChart
 from tray_desktop.state.health_summary import check_of
 from tray_desktop.state.labels import client_title
@@ -19,6 +21,9 @@ from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.basics import Button, Card, Choice, Slot, Text, column, row
 from tray_desktop.widgets.notice import Notice, Tone
 from tray_desktop.widgets.page import Page
+
+if TYPE_CHECKING:
+    from mcp_host.runs.budget import Budget
 
 
 class UsagePage(Page):
@@ -30,7 +35,7 @@ class UsagePage(Page):
         self._shown_for: object = None
         self._notice = Notice()
         self._headline = Slot(Card(Text("Loading…", "quiet")))
-        self._table = Slot()
+        self._table, self._budgets = Slot(), Slot()
         self._chart = SpendChart()
         self._split = Choice("Group spending", {"mode": "By kind", "client": "By client"})
         self._split.activated.connect(self._load)
@@ -39,7 +44,8 @@ class UsagePage(Page):
         title = Text(f"The last {DAYS} days", "strong")
         budgets = Button("Set a budget", lambda: self.page_requested.emit("budgets"), "link")
         self._details = Card(row(title, budgets, self._split, spacing=16), self._chart, self._table)
-        self.lay_out("Usage", "", self._notice, self._headline, self._details)
+        self.lay_out("Usage", "", self._notice, self._headline, self._budgets, self._details)
+        self._budgets.hide()
         self._details.hide()
         relay.follow(self._on_change)
 
@@ -52,7 +58,7 @@ class UsagePage(Page):
             self._notice.say(Tone.WARNING, budget.detail)
         else:
             self._notice.hide()
-        inputs = (snapshot.today, snapshot.configuration.settings.daily_budget_usd)
+        inputs = (snapshot.today, snapshot.configuration.settings)
         if self.isVisible() and inputs != self._shown_for and not self._debounce.isActive():
             self._shown_for = inputs
             self._debounce.start()
@@ -61,6 +67,12 @@ class UsagePage(Page):
         split = self._split.chosen
         loading = self._relay.service.usage(DAYS, by_client=split == "client")
         self._relay.when_done(loading, lambda found: self._show(split, *found), self._show_failure)
+        budgets = self._relay.service.budgets()
+        self._relay.when_done(budgets, self._show_budgets, lambda _: self._budgets.hide())
+
+    def _show_budgets(self, budgets: list["Budget"]) -> None:
+        self._budgets.fill(budget_bars(budgets))
+        self._budgets.setVisible(bool(budgets))
 
     def _show(self, split: str, report: UsageReport, month: Totals, series: Series) -> None:
         today = report.by_day.get(date.today().isoformat(), Totals())

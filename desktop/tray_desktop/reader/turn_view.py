@@ -7,7 +7,7 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QWidget
 
-from mcp_host.errors import TrayError
+from mcp_host.errors import ApprovalLapsed, ApprovalRefused, TrayError
 from mcp_host.formatting.text import duration, one_line, request_details, run_cost
 from mcp_host.models.caller import WINDOW
 from mcp_host.models.check import Claim
@@ -20,14 +20,20 @@ from tray_desktop.reader.check_bar import CheckBar
 from tray_desktop.reader.look import Look
 from tray_desktop.reader.progress_view import ProgressView
 from tray_desktop.reader.sources import SourceList
+from tray_desktop.state.approvals import kind_of, request_of
 from tray_desktop.state.labels import client_title
 from tray_desktop.state.relay import Relay
-from tray_desktop.widgets.basics import Button, Text, column, group, row
+from tray_desktop.widgets.approval_buttons import ApprovalButtons
+from tray_desktop.widgets.basics import Button, Card, Slot, Text, column, group, row
 from tray_desktop.widgets.notice import Notice, Tone
 
 _SHORT_QUESTION = 240  # characters
 _LONGEST_QUESTION = 20_000
 _POLL_MILLISECONDS = {True: 120, False: 1000}  # by whether it is on the screen
+_NOT_APPROVED = {
+    ApprovalRefused.code: "You refused this question.",
+    ApprovalLapsed.code: "This question was not approved in time.",
+}
 
 
 class TurnView(QWidget):
@@ -50,15 +56,23 @@ class TurnView(QWidget):
         self._whole = Button("Show the whole question", self._show_whole_question, "link")
         self._facts = Text(role="quiet", verbatim=True)
         self._progress, self.check_bar = ProgressView(), CheckBar(relay)
+        self._approval, self._approval_id = Slot(), ""
         self.body, self.sources = AnswerBody(), SourceList()
         self._notice, self._notes = Notice(), Text(role="quiet")
         self._copy = Button("Copy answer", lambda: self.copy_requested.emit(self.run), "link")
         self._repeat = Button("Ask again", lambda: self.repeat_requested.emit(self.run), "link")
         self._actions = group(row(self._copy, self._repeat, None, spacing=18))
         heading = column(self.question, row(self._whole, None), self._facts, spacing=4)
-        parts = (self._progress, self.check_bar, self.body, self._notice, self._notes)
+        parts = (
+            self._approval,
+            self._progress,
+            self.check_bar,
+            self.body,
+            self._notice,
+            self._notes,
+        )
         self.setLayout(column(heading, *parts, self.sources, self._actions, spacing=14))
-        for hidden in (self._notes, self._actions):
+        for hidden in (self._approval, self._notes, self._actions):
             hidden.hide()
         self._poll = QTimer(self, singleShot=True)
         self._poll.timeout.connect(self.load)
@@ -90,8 +104,10 @@ class TurnView(QWidget):
         was_running, self.turn = self.run.outcome is Outcome.RUNNING, turn
         self._is_loaded = True
         self._show_heading()
+        self._show_approval()
         if turn.run.outcome is Outcome.RUNNING:
             self._progress.show_turn(turn)
+            self._progress.setVisible(not turn.run.is_waiting)
             self._poll.start(_POLL_MILLISECONDS[self.isVisible()])
         else:
             self._progress.hide()
@@ -101,6 +117,16 @@ class TurnView(QWidget):
                 self.ended.emit()
         self._show_body()
         self.loaded.emit()
+
+    def _show_approval(self) -> None:
+        waiting = self._relay.snapshot.waiting if self.run.is_waiting else ()
+        call = next((each for each in waiting if each.id == self.run.approval_id), None)
+        if call and call.id != self._approval_id:
+            request = Text(request_of(call), "strong", verbatim=True)
+            kind = Text(f"{kind_of(call)}. Nothing is sent until you approve it.", "quiet")
+            self._approval.fill(Card(column(request, kind), ApprovalButtons(self._relay, call)))
+            self._approval_id = call.id
+        self._approval.setVisible(call is not None)
 
     def _fail(self, error: TrayError) -> None:
         self._progress.hide()
@@ -137,6 +163,8 @@ class TurnView(QWidget):
         self._notice.hide()
         if run.outcome is Outcome.CANCELLED:
             self._notice.say(Tone.INFO, "This question was stopped before its answer was ready.")
+        elif run.failure and run.failure.code in _NOT_APPROVED:
+            self._notice.say(Tone.INFO, f"{_NOT_APPROVED[run.failure.code]} It cost nothing.")
         elif run.failure:
             self._notice.say(Tone.BAD, f"{run.failure.what} {run.failure.remedy}")
         elif run.answer is None:

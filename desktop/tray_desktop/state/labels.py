@@ -1,13 +1,23 @@
-"""The names that the window shows for the app and for clients."""
+"""The names that the window shows for the app, for clients and for tools."""
 
 from mcp_host.clients.catalog import caller_for
 from mcp_host.formatting.text import one_line
 from mcp_host.models.caller import HEALTH_TEST, TERMINAL, WINDOW
+from mcp_host.models.modes import MODES
 
 APP_NAME = "Perplexity Tray"
+TOOLS = {  # those that can be switched off in the window, each with its title and summary
+    **{str(mode): (info.title, info.summary) for mode, info in MODES.items()},
+    "batch": ("Several at once", "Up to ten questions together."),
+    "history": ("Past answers", "Lets clients search what any of them has asked. Free."),
+}
 _OWN_TITLES = {caller.id: caller.name for caller in (WINDOW, TERMINAL, HEALTH_TEST)}
 _OWN_TITLES["unknown"] = "Unnamed client"
 
 
 def client_title(caller_id: str) -> str:
     return _OWN_TITLES.get(caller_id) or one_line(caller_for(caller_id).name, 24)
+
+
+def tool_title(tool: str) -> str:
+    return TOOLS[tool][0] if tool in TOOLS else tool.capitalize()

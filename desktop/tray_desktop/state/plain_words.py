@@ -18,7 +18,7 @@ _REWORDINGS = [
         r" \((?:or use --replace|`doctor --diagnostics`)\)": "",
         r"Quit, and start without --demo": "Leave the demo to add one",
         # Settings and variables
-        r" \(`\w+` in the settings\)": "",
+        r" \(`[^`]+` in the settings\)": "",
         r" PERPLEXITY_API_KEY works if the app is started with it, [^.]*\.": "",
         r", or set PERPLEXITY_PROXY_API_KEY": "",
         r", or in the proxy's address as user:password@host": "",
@@ -44,6 +44,8 @@ _REWORDINGS = [
         r"(Refused today: [\d,]+) call": r"\1 question",
         r" for runs under way\b": " for questions under way",
         r"A lighter tool may still fit": "A cheaper kind of answer may still fit",
+        r"The user chose (a quick answer [^.]*\.) Do not ask [^.]*\.": r"You chose \1",
+        r"That call is not waiting": "That question is not waiting",
         r"then repeat the call": "then ask again",
         r"Repeat the call to start a new run": "Ask again",
         r"The entry is gone from its settings": "This app is gone from its settings",

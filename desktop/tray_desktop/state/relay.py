@@ -48,9 +48,9 @@ class Relay(QObject):
         """Call one of the two callbacks on the interface thread, once the future is done."""
 
         def deliver() -> None:
-            owner = getattr(on_result, "__self__", None)
+            owners = (getattr(each, "__self__", None) for each in (on_result, on_failure))
             # The app may be quitting, or the widget that asked may be gone.
-            if future.cancelled() or (isinstance(owner, QObject) and not isValid(owner)):
+            if future.cancelled() or any(isinstance(o, QObject) and not isValid(o) for o in owners):
                 return
             self._publish_latest()  # a callback may read what its action has changed
             if (error := future.exception()) is None:

@@ -18,7 +18,13 @@ from tray_desktop.state.health_summary import page_for_remedy, summarise
 from tray_desktop.state.labels import APP_NAME
 from tray_desktop.state.plain_words import in_plain_words
 from tray_desktop.state.relay import Relay
-from tray_desktop.tray.notifications import Notification, notification_for_alert, notifications_for
+from tray_desktop.tray.approval_menu import ApprovalMenu
+from tray_desktop.tray.notifications import (
+    APPROVAL_CARD,
+    Notification,
+    notification_for_alert,
+    notifications_for,
+)
 from tray_desktop.tray.recent_menu import RecentMenu
 from tray_desktop.tray.running_menu import RunningMenu, menu_text
 from tray_desktop.widgets import icons
@@ -46,6 +52,10 @@ class Tray(QSystemTrayIcon):
         self._cause.setEnabled(False)
         menu.addAction("C&heck now", self._check_health)
         menu.addSeparator()
+        self.approvals = ApprovalMenu(relay)
+        self.approvals.failed.connect(lambda error: self.notify(error.what, "library"))
+        self.approvals.thread_requested.connect(self.answer_requested)
+        menu.addMenu(self.approvals)
         menu.addAction("&New question", self.question_requested.emit)
         self._spend = menu.addAction("", lambda: self.open_requested.emit("usage"))
         self._running = RunningMenu(relay)
@@ -79,7 +89,8 @@ class Tray(QSystemTrayIcon):
 
     def notify(self, text: str, page: str = "", run_id: str = "") -> None:
         self._notified = Notification(text, page, run_id)
-        text = text if run_id else in_plain_words(text)  # a question stays as it was asked
+        if not run_id and page != APPROVAL_CARD:  # a question stays as it was asked
+            text = in_plain_words(text)
         # Linux notification servers read a little HTML.
         shown = html.escape(text, quote=False) if sys.platform == "linux" else text
         self.showMessage(APP_NAME, shown, icons.app_icon())
@@ -88,6 +99,8 @@ class Tray(QSystemTrayIcon):
         # Qt does not say which notification was clicked, so it is taken to be the latest.
         if self._notified.run_id:
             self.answer_requested.emit(self._notified.run_id)
+        elif self._notified.page == APPROVAL_CARD:
+            self.approvals.show_card()
         else:
             self.open_requested.emit(self._notified.page)
 
@@ -102,7 +115,8 @@ class Tray(QSystemTrayIcon):
             self._icon_name = summary.icon
             self.setIcon(icons.tray_icon(summary.icon))
             self._headline.setIcon(icons.badge(summary.icon))
-        self.setToolTip(f"{APP_NAME}: {headline}")
+        waiting = f". Waiting for your approval: {len(snapshot.waiting)}" * bool(snapshot.waiting)
+        self.setToolTip(f"{APP_NAME}: {headline}{waiting}")
         self._headline.setText(headline)
         self._cause.setText(menu_text(in_plain_words(summary.detail), 60))
         self._cause.setVisible(summary.cause is not None)

@@ -5,9 +5,12 @@ from typing import NamedTuple
 from mcp_host.alerts.messages import Alert
 from mcp_host.formatting.text import run_cost, title_of
 from mcp_host.models.health import Subject
-from mcp_host.models.run import Outcome
+from mcp_host.models.run import Outcome, Run
 from mcp_host.service import Snapshot
+from tray_desktop.state.approvals import by_client, request_of
 from tray_desktop.state.health_summary import check_of, page_for_remedy
+
+APPROVAL_CARD = "approval"  # in place of a page
 
 
 class Notification(NamedTuple):
@@ -26,7 +29,7 @@ _ENDINGS = {
 
 
 def notifications_for(before: Snapshot, after: Snapshot) -> list[Notification]:
-    """Return a notification for a budget that ran low, and for each research run that ended."""
+    """Tell of a budget that ran low, research that ended, and a client that began to wait."""
     items = []
     was, now = check_of(before, Subject.BUDGET), check_of(after, Subject.BUDGET)
     if now and now.code and not (was and was.code == now.code):
@@ -35,11 +38,17 @@ def notifications_for(before: Snapshot, after: Snapshot) -> list[Notification]:
     for run in after.ended_research:
         if (run.id, run.outcome) in told or run.outcome not in _ENDINGS:
             continue
-        # The system keeps notifications, so a private question stays out of them.
-        topic = "" if run.private else f": {title_of(run, 80)}"
-        text = f"{_ENDINGS[run.outcome]} ({run_cost(run)}){topic}"
+        text = f"{_ENDINGS[run.outcome]} ({run_cost(run)}){_topic(run)}"
         items.append(Notification(text, run_id=run.id))
+    for client, (call, *_) in by_client(after.waiting).items():
+        if client not in by_client(before.waiting):
+            items.append(Notification(f"{request_of(call)}{_topic(call.runs[0])}", APPROVAL_CARD))
     return items
+
+
+def _topic(run: Run) -> str:
+    # The system keeps notifications, so a private question stays out of them.
+    return "" if run.private else f": {title_of(run, 80)}"
 
 
 def notification_for_alert(alert: Alert) -> Notification | None:

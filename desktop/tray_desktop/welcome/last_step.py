@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QSystemTrayIcon
 from mcp_host.clients.changes import Change
 from mcp_host.errors import TrayError
 from tray_desktop.state.relay import Relay
+from tray_desktop.welcome.spending_offer import SpendingOffer
 from tray_desktop.welcome.step import Step
 from tray_desktop.widgets import icons
 from tray_desktop.widgets.basics import Button, Card, Picture, Text, column, row
@@ -20,7 +21,7 @@ _WHERE = {
 
 
 class LastStep(Step):
-    """Says where to find the tray icon, and offers to start at login."""
+    """Says where to find the tray icon, and offers to start at login and to limit spending."""
 
     def __init__(self, relay: Relay, outcomes: list[Change | TrayError]) -> None:
         super().__init__()
@@ -34,7 +35,8 @@ class LastStep(Step):
             connected.say(tone, "\n".join(change.message for change in changes))
         if failures := [str(o) for o in outcomes if isinstance(o, TrayError)]:
             failed.say(Tone.BAD, "\n".join(failures))
-        finish = Button("Finish", self.done.emit, "primary")
+        self._spending = SpendingOffer(relay)
+        finish = Button("Finish", self._finish, "primary")
         words = column(Text("Where to find it", "strong"), Text(finding, "quiet"))
         self.lay_out(
             "You are ready",
@@ -42,9 +44,14 @@ class LastStep(Step):
             Card(
                 row(Picture(36, icons.tray_icon("working")), words, spacing=14),
                 LoginSwitch(relay),
+                self._spending,
                 divided=True,
             ),
             column(connected, failed, spacing=8),
             row(None, finish),
         )
         self.setFocusProxy(finish)
+
+    def _finish(self) -> None:
+        if self._spending.save():
+            self.done.emit()

@@ -28,14 +28,17 @@ def _confirm_losing_runs(runs: list[Run]) -> bool:
         "Carries on, and will be in the Library when you next open the app:": [
             run for run in runs if run.upstream_id
         ],
-        "Will be lost, and may still be billed:": [run for run in runs if not run.upstream_id],
+        "Will be lost, and may still be billed:": [
+            run for run in runs if not run.upstream_id and not run.is_waiting
+        ],
+        "Waits for your approval, and will not be sent:": [run for run in runs if run.is_waiting],
     }
     paragraphs = [
         "\n".join([heading, *(f"  • {title_of(run, 60)}" for run in group[:5])])
         for heading, group in groups.items()
         if group
     ]
-    box = QMessageBox(text="\n\n".join(["Perplexity is still working.", *paragraphs]))
+    box = QMessageBox(text="\n\n".join(["Some questions are not answered yet.", *paragraphs]))
     box.setWindowTitle(APP_NAME)
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setDefaultButton(box.addButton("Keep running", QMessageBox.ButtonRole.RejectRole))

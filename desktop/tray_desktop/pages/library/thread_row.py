@@ -117,7 +117,7 @@ class RowPainter:
 
     def _paint_facts(self, painter: QPainter, room: QRect, entry: Entry, words: str) -> None:
         if colours := _STATE_COLOURS.get(entry.outcome):
-            self._paint_pill(painter, room, wording.STATES[entry.outcome], *colours)
+            self._paint_pill(painter, room, wording.state(entry), *colours)
         facts = _draw(painter, room, "\u200e" + wording.facts(entry), self._small, "quiet")
         room.setLeft(room.left() + facts + 2 * _GAP)
         # A label that the search found comes first, in case there is no room for all.

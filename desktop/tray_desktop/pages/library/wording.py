@@ -15,7 +15,7 @@ STATES = {
     Outcome.INCOMPLETE: "Cut short",
     Outcome.FAILED: "Failed",
     Outcome.CANCELLED: "Stopped",
-    Outcome.REFUSED: "Refused by budget",
+    Outcome.REFUSED: "Refused",
 }
 
 
@@ -23,9 +23,15 @@ def title(entry: Entry, limit: int = MAX_TITLE_CHARACTERS) -> str:
     return one_line(entry.marks.title or entry.question or "Question not kept", limit)
 
 
+def state(entry: Entry) -> str:
+    return "Needs approval" if entry.is_waiting else STATES[entry.outcome]
+
+
 def preview(entry: Entry) -> str:
     if entry.snippet:
         return one_line(entry.snippet, 300)
+    if entry.is_waiting:
+        return "Nothing is sent until you approve it."
     if entry.outcome is Outcome.RUNNING:
         return "The answer is on its way."
     if entry.outcome is Outcome.CANCELLED:
@@ -58,7 +64,7 @@ def spoken(entry: Entry) -> str:
     """Describe the whole row, for a screen reader."""
     star = "Starred" if entry.marks.starred else ""
     labels = f"Labels: {', '.join(entry.marks.labels)}" if entry.marks.labels else ""
-    parts = [title(entry), star, STATES[entry.outcome], when(entry), facts(entry), labels]
+    parts = [title(entry), star, state(entry), when(entry), facts(entry), labels]
     return ". ".join(filter(None, parts))
 
 

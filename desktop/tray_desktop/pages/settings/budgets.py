@@ -15,6 +15,12 @@ class BudgetsPage(Tab):
         super().__init__()
         daily = TextField("daily_budget_usd", empty="No limit")
         monthly = TextField("monthly_budget_usd", empty="No limit")
+        approval = TextField(
+            "approve_above_usd",
+            "A client's question that is likely to cost more waits until you approve it. Deep "
+            "research costs about $0.60. Each client can have its own rules, on the Clients page.",
+            "Never ask",
+        )
         reuse = TextField(
             "cache_minutes", "A repeat within this time gets the same answer, free. 0 is off."
         )
@@ -23,7 +29,9 @@ class BudgetsPage(Tab):
             "At 80% of a budget you are warned. A question is not sent if it is likely to cost "
             "more than is left. A single question can still cost more than expected.",
             Card(form(("Dollars a day", daily), ("Dollars a month", monthly))),
+            Text("Ask me first", "section"),
+            Card(form(("Above, in dollars", approval))),
             Text("Repeated questions", "section"),
             Card(form(("Minutes to reuse", reuse))),
-            footer=ApplyBar(relay, [daily, monthly, reuse], (Subject.BUDGET,)),
+            footer=ApplyBar(relay, [daily, monthly, approval, reuse], (Subject.BUDGET,)),
         )

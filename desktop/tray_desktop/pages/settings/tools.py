@@ -4,8 +4,9 @@ from PySide6.QtWidgets import QCheckBox, QGridLayout
 
 from mcp_host.config.settings import Settings
 from mcp_host.formatting.text import dollars
-from mcp_host.models.modes import LEVEL_USD, MODES
+from mcp_host.models.modes import LEVEL_USD
 from tray_desktop.pages.settings.tab import Tab
+from tray_desktop.state.labels import TOOLS
 from tray_desktop.state.relay import Relay
 from tray_desktop.widgets.apply_bar import ApplyBar
 from tray_desktop.widgets.basics import Card, Text, group
@@ -18,11 +19,6 @@ from tray_desktop.widgets.setting_fields import (
     form,
 )
 
-_TOOLS = {
-    **{str(mode): (info.title, info.summary) for mode, info in MODES.items()},
-    "batch": ("Several at once", "Up to ten questions together."),
-    "history": ("Past answers", "Lets clients search what any of them has asked. Free."),
-}
 _EFFORTS = {
     level: f"{title}, about {dollars(LEVEL_USD[level])} each"
     for level, title in {"fast": "Fast", "low": "Low", "medium": "Medium", "high": "High"}.items()
@@ -32,12 +28,12 @@ _EFFORTS = {
 class _EnabledTools(Field):
     def __init__(self) -> None:
         super().__init__()
-        self._boxes = {name: QCheckBox(title) for name, (title, _) in _TOOLS.items()}
+        self._boxes = {name: QCheckBox(title) for name, (title, _) in TOOLS.items()}
         self._others: list[str] = []
         grid = QGridLayout()
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setSpacing(10)
-        for index, (name, (_, about)) in enumerate(_TOOLS.items()):
+        for index, (name, (_, about)) in enumerate(TOOLS.items()):
             grid.addWidget(self._boxes[name], index, 0)
             grid.addWidget(Text(about, "quiet"), index, 1)
         self.assemble(("disabled_tools",), group(grid))

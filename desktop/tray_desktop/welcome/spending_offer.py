@@ -1,0 +1,62 @@
+"""The welcome screen's offer of approvals and a monthly budget."""
+
+from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QWidget
+
+from mcp_host.config.changes import validate_changes
+from mcp_host.errors import SettingsError
+from mcp_host.formatting.text import dollars
+from tray_desktop.state.relay import Relay
+from tray_desktop.widgets.basics import Text, column
+from tray_desktop.widgets.notice import Notice
+
+_OFFERS = {
+    "approve_above_usd": ("Ask me before a client's question costs over", 0.25),
+    "monthly_budget_usd": ("Spend no more in a month than", 20.0),
+}
+
+
+class SpendingOffer(QWidget):
+    """Two limits, both ticked. What it shows is saved at once, as the window may just be closed."""
+
+    def __init__(self, relay: Relay) -> None:
+        super().__init__()
+        self._relay, self._notice = relay, Notice()
+        self._controls: dict[str, tuple[QCheckBox, QLineEdit]] = {}
+        self._saved: dict[str, object] = {}
+        configuration, grid = relay.snapshot.configuration, QGridLayout()
+        for place, (setting, (label, offered)) in enumerate(_OFFERS.items()):
+            if setting in configuration.overrides:
+                continue
+            stored = getattr(configuration.settings, setting)
+            box, line = QCheckBox(label), QLineEdit(dollars(offered if stored is None else stored))
+            box.setChecked(True)
+            box.toggled.connect(line.setEnabled)
+            box.toggled.connect(self.save)
+            line.editingFinished.connect(self.save)
+            line.setAccessibleName(label)
+            line.setMaximumWidth(90)
+            grid.addWidget(box, place, 0)
+            grid.addWidget(line, place, 1)
+            self._controls[setting] = box, line
+        hint = "Most answers cost under a cent, and deep research about $0.60."
+        self.setLayout(column(grid, Text(hint, "quiet"), self._notice, spacing=8))
+        self.save()
+
+    def save(self) -> bool:
+        """Save what is shown. Return False, and say why, if an amount cannot be read."""
+        try:
+            changes = validate_changes(
+                {
+                    setting: line.text().strip() or "?" if box.isChecked() else None
+                    for setting, (box, line) in self._controls.items()
+                }
+            )
+        except SettingsError as error:
+            self._notice.show_error(error)
+            return False
+        self._notice.hide()
+        if changes != self._saved:
+            self._saved = changes
+            saving = self._relay.service.save_settings(changes)
+            self._relay.when_done(saving, lambda _: None, self._notice.show_error)
+        return True
