@@ -6,7 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from PyInstaller.utils.hooks import copy_metadata
+from PyInstaller.utils.hooks import collect_data_files, copy_metadata
 
 sys.path.insert(0, SPECPATH)
 from installers import identity, licences, product, pruning
@@ -24,8 +24,15 @@ found = Analysis(
     pathex=[str(ROOT), str(ROOT / "desktop"), str(resources)],
     hiddenimports=["tray_resources", f"keyring.backends.{keyring}", *pruning.own_modules()],
     datas=[
-        (str(resources / "tray_resources/window.qss"), "tray_resources"),
+        (str(resources / "tray_resources/*.qss"), "tray_resources"),
         (str(resources / "tray_resources/icons"), "tray_resources/icons"),
+        (str(ROOT / "mcp_host/simulator/samples"), "mcp_host/simulator/samples"),
+        # The maths font, the table of TeX's symbols and Word's templates.
+        *(
+            item
+            for name in ("ziamath", "latex2mathml", "docx")
+            for item in collect_data_files(name)
+        ),
         # Diagnostics report these versions.
         *(item for name in ("mcp", "httpx", "uvicorn") for item in copy_metadata(name)),
     ],

@@ -11,14 +11,17 @@ import sys
 import time
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QUrl
 from PySide6.QtGui import QFont, QFontDatabase
 from PySide6.QtWidgets import QApplication
 
-from mcp_host.clients.catalog import CLIENTS
+from mcp_host.app.core import Core
+from mcp_host.clients.catalog import CLIENTS, caller_for
 from mcp_host.config.sources import SettingsSources
+from mcp_host.models.approval import Decision
 from mcp_host.models.demo_questions import SUGGESTED
 from mcp_host.models.modes import Mode
 from mcp_host.models.question import Filters, Message, Question
@@ -52,7 +55,7 @@ class Studio:
         self.desktop = Controller(service)
         self.window = self.desktop.window
 
-    def shoot(self, state, page="", wait=0.5, then=lambda: None):
+    def shoot(self, state, page="", wait=0.5, then=lambda: None, widget=None):
         self.desktop.open_window(page)
         settle(wait)
         self.looks.reverse()  # restyling is slow, so start with the look that is on
@@ -64,7 +67,8 @@ class Studio:
                 settle(0.2)  # the reader redraws a part at a time
                 then()
                 settle(0.03)
-                self.window.grab().save(str(self.folder / f"{state}.{look}.{size}.png"))
+                picture = (widget() if widget else self.window).grab()
+                picture.save(str(self.folder / f"{state}.{look}.{size}.png"))
 
     def store(self, runs):
         async def save(core):
@@ -227,6 +231,40 @@ def demo(folder):
         stage.shoot("library-search", wait=1)
 
 
+def approvals(folder):
+    given(CLIENTS["cursor"], {})
+    rules = {"cursor": {"disabled_tools": ["batch"], "daily_budget_usd": 3}}
+    with studio(folder, demo=True) as stage:
+        service, menu = stage.service, stage.desktop.tray.approvals
+        service.start().result()
+        service.connect_client(CLIENTS["cursor"]).result()
+        limits = {"approve_above_usd": 0.25, "monthly_budget_usd": 20, "clients": rules}
+        service.save_settings(limits).result()
+
+        def research(client, text):
+            question = Question.from_text(Mode.RESEARCH, text)
+            asking = partial(
+                Core.ask, question=question, caller=caller_for(client), wait_seconds=0.1
+            )
+            return on_core(service, asking).run
+
+        first = research("cursor", "Why exactly are the tides in the Bay of Fundy so high?")
+        stage.shoot("card-one", widget=lambda: menu.card, wait=1.5)
+        for client in ("cursor", "cursor", "claude-desktop"):
+            research(client, f"{staging.AWKWARD['long'][0]} {time.time()}")
+        stage.shoot("card-flood", widget=lambda: menu.card, wait=1.5)
+        service.decide([first.id], Decision.REFUSE).result()
+        stage.shoot("card-long", widget=lambda: menu.card, wait=1.5)
+        menu.hide_card()
+        stage.window.open_thread(service.snapshot.waiting[0].id)
+        stage.shoot("ask-waiting", wait=1.5)
+        stage.shoot("library-waiting", "library")
+        stage.shoot("usage-budgets", "usage")
+        stage.shoot("clients-with-rules", "clients", wait=1)
+        stage.window.page("clients").rows["cursor"].rules.toggle.click()
+        stage.shoot("clients-rules-open")
+
+
 def reader(stage):
     """The demo's report, from its first search until it is checked."""
     page = stage.window.page("ask")
@@ -278,6 +316,7 @@ def photograph(folder, home):
         first_run(folder, upstream)
     other_servers(folder)
     demo(folder)
+    approvals(folder)
     broken(folder, home)
 
 

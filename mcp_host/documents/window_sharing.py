@@ -20,7 +20,7 @@ def thread_as_text(runs: Sequence[Run], title: str) -> tuple[str, str]:
     from mcp_host.documents.paper import paper_of
 
     paper = paper_of(runs, title)
-    return formats.as_markdown(paper), formats.as_html(paper)
+    return formats.as_markdown(paper), formats.as_html(paper, for_pasting=True)
 
 
 def save_thread(runs: Sequence[Run], title: str, path: Path, as_pdf: PdfMaker) -> None:

@@ -27,7 +27,8 @@ def notices(sources: Iterable[str]) -> str:
             "No shipped file was traced to its package, so the licences would be missing. "
             "Build in a folder whose path has no symbolic link."
         )
-    sections = [_qt(), _python(), *packages, *_native_libraries(files)]
+    font = ("STIX Two Math", _read([_TEXTS / "STIX-Two-Math.txt"]))
+    sections = [_qt(), _python(), *packages, font, *_native_libraries(files)]
     if bare := [title for title, texts in sections if not texts]:
         raise tools.BuildError(
             f"No licence text was found for {', '.join(bare)}. "

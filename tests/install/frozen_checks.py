@@ -4,6 +4,7 @@ import json
 import subprocess
 from pathlib import Path
 
+import docx
 import pytest
 
 from mcp_host.system.endpoint import read_endpoint
@@ -94,3 +95,17 @@ def test_the_licences_are_there():
         "UNICODE LICENSE",
     )
     assert [part for part in expected if part not in text] == []
+
+
+def test_the_demos_report_is_saved_as_word_with_its_formulas(tmp_path):
+    listed = run("history", "--demo", "--json", "sample", "size", command=[PROGRAM]).stdout
+    saved = tmp_path / "thread.docx"
+    done = run("export", json.loads(listed)[0]["id"], str(saved), "--demo", command=[PROGRAM])
+    assert done.returncode == 0, done.stderr
+    assert "<m:f>" in docx.Document(saved).element.xml
+
+
+def test_the_window_has_its_style_sheets_and_the_maths_font():
+    shipped = {file.name for file in FOLDER.rglob("*")}
+    assert {sheet.name for sheet in (needs.ROOT / "resources").rglob("*.qss")} <= shipped
+    assert "STIXTwoMath-Regular.ttf" in shipped

@@ -1,4 +1,4 @@
-"""The three promises about runs, under a seeded mix of use and bad luck over two processes."""
+"""The promises about runs, under a seeded mix of use and bad luck over two processes."""
 
 import pytest
 
@@ -11,4 +11,5 @@ from support.upstream import KEY
 async def test_nothing_is_bought_twice_overspent_or_lost(processes, upstream, monkeypatch, seed):
     monkeypatch.setenv("PERPLEXITY_API_KEY", KEY)
     tally = await MixedUse(processes, upstream, seed).run(steps=150)
-    assert all(tally[kind] for kind in (*STEPS, "answered", "refused")), tally
+    reached = (*STEPS, "answered", "approved", "over_budget", "over_own_budget")
+    assert all(tally[kind] for kind in reached), tally

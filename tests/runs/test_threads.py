@@ -8,7 +8,7 @@ import pytest
 from mcp_host.runs import threads
 from support import faults
 from support.app import answer_of, assert_cited, call, error_of, id_in, standalone
-from support.processes import run
+from support.processes import run, wait_for
 from support.upstream import CREATE, KEY, configure
 
 
@@ -133,6 +133,7 @@ def test_what_cannot_be_followed_up_is_refused_for_free(start_app, upstream):
     running = id_in(answer_of(app.call("perplexity_research", query="Slow?")))
     assert "not finished" in error_of(app.call(query="And?", follow_up=running))
     assert "still running" in run("history", "--delete", running).stderr
+    wait_for(upstream.statuses)  # or the cancel could come before the request is sent
     app.call("perplexity_cancel", id=running)
     assert "has no answer" in error_of(app.call(query="And?", follow_up=running))
     assert "[unknown_id]" in error_of(app.call(query="And?", follow_up="run_0"))

@@ -41,6 +41,10 @@ def stdio_client(command=(*COMMAND, "bridge"), mode="auto", **variables):
     return Client(StdioServerParameters(command=program, args=arguments, env=env), mode=mode)
 
 
+def bridge_of(client_id):
+    return stdio_client([*COMMAND, "bridge", "--client", client_id])
+
+
 def standalone():
     """A client of `serve --stdio`, which is a process of its own in the same home."""
     return stdio_client([*COMMAND, "serve", "--stdio"], PERPLEXITY_API_KEY=KEY)

@@ -1,6 +1,7 @@
 """Two servers in one home, used and disturbed at random, and the promises that must still hold.
 
-The simulator charges exactly what each run is expected to cost.
+One serves Cursor, which has a budget of its own. The other serves Codex, whose research needs
+approval. The simulator charges exactly what each run is expected to cost.
 """
 
 import asyncio
@@ -14,9 +15,10 @@ from unittest.mock import patch
 from mcp_host.models.modes import LEVEL_USD
 from mcp_host.simulator import run as simulated
 from support.app import id_in, until
-from support.history import locked, outcomes, query
+from support.history import locked, query
 from support.plain_clients import HELLO, BridgeCaller, notification, request, text_of, tool_call
 from support.processes import COMMAND
+from support.processes import run as run_command
 from support.upstream import configure
 
 LEVELS = {"ask": "fast", "reason": "medium", "research": "high"}
@@ -26,23 +28,28 @@ STEPS = {
     "hang_up": 12,
     "cancel": 8,
     "change_budget": 8,
+    "approve": 12,
+    "refuse": 3,
     "lock_history": 4,
     "restart": 3,
 }
 # What a caller may be told, besides an answer or an id.
 FAIR_ERRORS = ("[budget_spent]", "[cancelled]", "[interrupted]", "[server_stopped]")
+FAIR_ERRORS += ("[approval_refused]",)
 
 
 class Server:
     """One `serve --stdio`, with a client that can have many calls open."""
 
-    def __init__(self, processes):
+    def __init__(self, processes, name):
+        self.name = name
         self.client = BridgeCaller(processes, [*COMMAND, "serve", "--stdio"])
         self.calls = set()
         self.ready = asyncio.create_task(self._open())
 
     async def _open(self):
-        await self.client.post(request("initialize", HELLO))
+        hello = HELLO | {"clientInfo": {"name": self.name, "version": "1"}}
+        await self.client.post(request("initialize", hello))
         self.client.send(notification("initialized"))
 
     async def call(self, tool, **arguments):
@@ -58,6 +65,8 @@ class MixedUse:
         self._questions, self._ids = [], {}
         # For each question: the highest budget since it was first asked, and what was done to it.
         self._budget, self._highest_budget = 2.0, {}
+        self._own_budget, self._highest_own_budget = 1.0, {}
+        self._asked_by = defaultdict(set)
         self._done_to = defaultdict(set)
         self._failures, self._lock = [], None
 
@@ -65,10 +74,13 @@ class MixedUse:
         self._upstream.simulator.run_seconds = {"fast": 0.02, "medium": 0.4, "high": 0.9}
         self._check_each_purchase()
         # The month's budget, so that a run which passes midnight is judged the same.
-        configure(monthly_budget_usd=self._budget, wait_seconds=0.6, cache_minutes=1440)
+        configure(
+            wait_seconds=0.6, cache_minutes=1440, clients={"codex": {"approve_above_usd": 0.25}}
+        )
+        self._save_budgets()
         keep_all = patch("mcp_host.simulator.api._RUNS_KEPT", math.inf)
         with keep_all, patch.dict(simulated._COST_USD, LEVEL_USD):
-            self._servers = [Server(self._processes) for _ in range(2)]
+            self._servers = [Server(self._processes, name) for name in ("cursor", "codex")]
             for server in self._servers:
                 await server.ready
                 await server.call("history")
@@ -96,7 +108,7 @@ class MixedUse:
         mode = self._chance.choice(list(LEVELS))
         text = f"{mode} {len(self._questions)}?"
         self._questions.append((mode, text))
-        self._highest_budget[text] = self._budget
+        self._highest_budget[text], self._highest_own_budget[text] = self._budget, self._own_budget
         return mode, text
 
     def _ask(self, server, mode, text):
@@ -109,6 +121,7 @@ class MixedUse:
             elif f"You asked: **{text}**" not in reply and not reply.startswith(FAIR_ERRORS):
                 self._failures.append(reply)
 
+        self._asked_by[text].add(server.name)
         self._start(server, ask(), text)
 
     def _start(self, server, work, text):
@@ -130,9 +143,26 @@ class MixedUse:
 
     async def _change_budget(self, _):
         self._budget = round(self._spent() + self._chance.choice([0, 0.05, 0.7, 3, 3, 6]), 3)
+        self._own_budget = round(self._spent_by_cursor() + self._chance.choice([0.05, 0.7, 2]), 3)
         for text in self._highest_budget:
             self._highest_budget[text] = max(self._highest_budget[text], self._budget)
-        configure(monthly_budget_usd=self._budget)
+            self._highest_own_budget[text] = max(self._highest_own_budget[text], self._own_budget)
+        self._save_budgets()
+
+    def _save_budgets(self):
+        own = {"cursor": {"monthly_budget_usd": self._own_budget}}
+        configure(monthly_budget_usd=self._budget, clients=own)
+
+    async def _approve(self, _, command="approve"):
+        undecided = "outcome = 'running' AND approval_id != '' AND decision = ''"
+        if waiting := query(f"SELECT id, question FROM runs WHERE {undecided}"):
+            run_id, text = waiting[-1]
+            self._done_to[text].add(command)
+            if (await asyncio.to_thread(run_command, command, run_id)).returncode == 0:
+                self.tally[f"{command}d"] += 1
+
+    async def _refuse(self, server):
+        await self._approve(server, "refuse")
 
     async def _lock_history(self, _):
         def hold(seconds):
@@ -160,7 +190,7 @@ class MixedUse:
         await asyncio.to_thread(server.client.process.wait, 60)
         for task in list(server.calls):
             task.cancel()
-        self._servers[self._servers.index(server)] = fresh = Server(self._processes)
+        self._servers[self._servers.index(server)] = fresh = Server(self._processes, server.name)
         await fresh.ready
 
     async def _settle(self):
@@ -171,6 +201,7 @@ class MixedUse:
         )
         self._upstream.release_runs()
         while running := query("SELECT id FROM runs WHERE outcome = 'running'"):
+            await asyncio.to_thread(run_command, "refuse", "--all")
             await self._servers[0].call("result", id=running[0][0])
         await until(lambda: {"queued", "in_progress"}.isdisjoint(self._upstream.statuses()))
 
@@ -180,14 +211,26 @@ class MixedUse:
     def _spent(self):
         return sum(LEVEL_USD[run.effort] for run in self._runs())
 
+    def _spent_by_cursor(self):
+        bought = {each.id: LEVEL_USD[each.effort] for each in self._runs()}
+        own = query("SELECT upstream_id FROM runs WHERE client = 'cursor'")
+        return sum(bought.get(upstream_id, 0) for [upstream_id] in own)
+
     def _check_each_purchase(self):
-        """As each run is bought, the spend must be within a budget that could have admitted it."""
+        """As each run is bought, it must be approved if need be, and fit a budget of its time."""
 
         class Watched(dict):
-            def __setitem__(runs, run_id, run):
-                super().__setitem__(run_id, run)
-                if round(self._spent(), 6) > self._highest_budget[run.query]:
-                    self._failures.append(f"{run.query} took the spend to {self._spent()}")
+            def __setitem__(runs, run_id, bought):
+                text, earlier = bought.query, self._spent_by_cursor()
+                super().__setitem__(run_id, bought)
+                if round(self._spent(), 6) > self._highest_budget[text]:
+                    self._failures.append(f"{text} took the spend to {self._spent()}")
+                own = round(earlier + LEVEL_USD[bought.effort], 6)
+                if self._asked_by[text] == {"cursor"} and own > self._highest_own_budget[text]:
+                    self._failures.append(f"{text} took Cursor's spend to {own}")
+                needs_approval = self._asked_by[text] == {"codex"} and bought.effort == "high"
+                if needs_approval and "approve" not in self._done_to[text]:
+                    self._failures.append(f"{text} was bought without approval")
 
         self._upstream.simulator.runs = Watched()
 
@@ -215,4 +258,9 @@ class MixedUse:
             excused = ends["interrupted"] + (0 if bought[0].background else ends["cancelled"])
             assert len(lost) <= excused, story
             assert not any(run.background and run.id in str(rows[text]) for run in lost), story
-        self.tally["refused"] = outcomes().count("refused")
+        assert not query(
+            "SELECT id FROM runs WHERE sent AND approval_id != '' AND decision != 'run'"
+        )
+        refusals = [what for [what] in query("SELECT failure FROM runs WHERE outcome = 'refused'")]
+        self.tally["over_budget"] = sum("budget_spent" in what for what in refusals)
+        self.tally["over_own_budget"] = sum("Cursor's" in what for what in refusals)
