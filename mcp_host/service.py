@@ -394,6 +394,8 @@ class Service:
         async with core:
             start_supervising(core)
             core.start_housekeeping()
+            if self._instance.is_for_client:
+                core.gateway.expect_call()
             core.monitor.check_soon()
             yield core
             self._subscribers.clear()

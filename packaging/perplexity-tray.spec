@@ -26,6 +26,7 @@ found = Analysis(
     datas=[
         (str(resources / "tray_resources/*.qss"), "tray_resources"),
         (str(resources / "tray_resources/icons"), "tray_resources/icons"),
+        (str(ROOT / "mcp_host/bridge/default_handshake.json"), "mcp_host/bridge"),
         (str(ROOT / "mcp_host/simulator/samples"), "mcp_host/simulator/samples"),
         # The maths font, the table of TeX's symbols and Word's templates.
         *(

@@ -5,6 +5,7 @@ A client that waits too long for either gives up on the server until it is resta
 
 import hashlib
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,17 @@ from mcp_host.bridge.messages import Message, field, stated_version
 from mcp_host.system import paths
 
 HANDSHAKE = "handshake"  # stands for all the revisions that open with `initialize`
+# What an app with the default tools saves. tests/bridge/test_default_handshake.py keeps it true.
+DEFAULT_FILE = Path(__file__).with_name("default_handshake.json")
+_CHANGES_THE_TOOLS = re.compile(rb"disabled.tools|legacy.tools", re.IGNORECASE)
 
 
 def saved_reply(request: Message, client: str) -> Message | None:
     saved = read_saved()
     if field(saved, "version") != __version__ or field(saved, "settings") != settings_digest():
-        return None
+        if _CHANGES_THE_TOOLS.search(_settings().replace(b"\0", b"")):  # it may be UTF-16
+            return None
+        saved = json.loads(DEFAULT_FILE.read_bytes())
     revision = str(stated_version(request) or HANDSHAKE)
     # A client with tools of its own has its own lists. A project or profile has its client's.
     own = field(
@@ -32,10 +38,14 @@ def saved_reply(request: Message, client: str) -> Message | None:
 
 
 def settings_digest() -> str:
+    return hashlib.sha256(_settings()).hexdigest()
+
+
+def _settings() -> bytes:
     try:
-        return hashlib.sha256((paths.home() / "settings.toml").read_bytes()).hexdigest()
+        return (paths.home() / "settings.toml").read_bytes()
     except OSError:
-        return ""
+        return b""
 
 
 def read_saved() -> Any:

@@ -36,6 +36,7 @@ from mcp_host.tools.toolbox import Ending, Toolbox
 
 Context = ServerRequestContext[Toolbox]
 _HEARTBEAT_SECONDS = 4
+_QUIET_SECONDS = 0.5  # nobody could read a message that the result replaces sooner
 
 
 class Progress:
@@ -58,6 +59,7 @@ class Progress:
     async def relay(self) -> None:
         """Send each change, or the same again when there is none, until cancelled."""
         started = time.monotonic()
+        await asyncio.sleep(_QUIET_SECONDS)
         while True:
             with suppress(TimeoutError):
                 async with asyncio.timeout(_HEARTBEAT_SECONDS):

@@ -83,6 +83,7 @@ class Instance:
         except filelock.Timeout:
             raise _already_running() from None
         _remove_files_of_a_run()  # a crash or a Windows logout leaves them
+        self.is_for_client = launch_claim_file().exists()  # a bridge has started it
         listen_for_quit()
         self.proof_key = secrets.token_hex(32)
         self._idle = Endpoint(os.getpid(), has_window, self.proof_key)

@@ -61,7 +61,7 @@ class _Server(uvicorn.Server):
                 app,
                 log_config=None,
                 access_log=False,
-                http="h11",
+                http="httptools",
                 ws="none",
                 proxy_headers=False,
                 server_header=False,

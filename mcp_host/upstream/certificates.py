@@ -3,6 +3,7 @@
 import logging
 import os
 import ssl
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -18,7 +19,7 @@ log = logging.getLogger(__name__)
 
 def trust_for(route: Route) -> ssl.SSLContext:
     """Return a context that trusts the route's authorities. Raises SettingsError."""
-    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context = _system_trust()
     if route.ca_file:
         try:
             _load(context, Path(route.ca_file).expanduser().read_bytes())
@@ -29,6 +30,15 @@ def trust_for(route: Route) -> ssl.SSLContext:
             ) from None
     if route.extra_roots.content:
         _load(context, route.extra_roots.content)
+    return context
+
+
+def _system_trust() -> ssl.SSLContext:
+    if sys.platform != "linux" or not ssl.get_default_verify_paths().cafile:
+        return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    # Here truststore would do just this, but again for each connection, for 25 ms under a lock.
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.set_default_verify_paths()
     return context
 
 

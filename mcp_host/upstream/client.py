@@ -4,8 +4,9 @@ import asyncio
 import logging
 from collections import Counter
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
-from contextlib import aclosing, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 import httpx
 from httpx_sse import EventSource
@@ -34,7 +35,7 @@ from mcp_host.upstream.wire import Json, parse_object
 log = logging.getLogger(__name__)
 
 _ERROR_BODY_BYTES = 64 * 1024
-_DRAIN_SECONDS = 0.05
+_DRAIN_SECONDS = 2
 _CONNECT_DELAYS = (0.25, 0.5, 1.0, 2.0)
 _SERVER_FAULT_DELAYS = (0.5, 1.5)
 _RATE_LIMIT_RETRIES = 5
@@ -98,13 +99,17 @@ class Client:
 
         Each has a `type`, except a plain JSON reply, which comes alone.
         """
-        async with (
-            self._reply(request) as response,
-            aclosing(self._events(request, response)) as events,
-        ):
+        async with AsyncExitStack() as held:
+            response = await held.enter_async_context(self._reply(request))
+            events = await held.enter_async_context(aclosing(self._events(request, response)))
             yield events
-            # Reading to the end lets the connection be used again.
-            await self.remaining_events(events, _DRAIN_SECONDS)
+            self.connection.drain_in_background(self._drain(events, held.pop_all()))
+
+    async def _drain(self, events: AsyncIterator[Json], held: AsyncExitStack) -> None:
+        """Read a reply to its end, which lets its connection be used again."""
+        async with held:
+            with suppress(TrayError):
+                await self.remaining_events(events, _DRAIN_SECONDS)
 
     async def remaining_events(self, events: AsyncIterator[Json], seconds: float) -> list[Json]:
         """Read what follows the answer, for a short time: not every server closes its stream."""
@@ -151,29 +156,40 @@ class Client:
     async def _send_with_retries(self, request: Request) -> httpx.Response:
         failures: Counter[str] = Counter()
         while True:
-            if request.paced:
-                await self.limiter.wait_for_turn(is_new_run=request.paid)
-            if request.paid:
-                await self.hooks.before_paid_request()
-                self.trace.bills.append(Usage())
-                self.on_paid_request()
-            try:
-                return await self._send(request)
-            except TrayError as error:
-                self.trace.attempt_errors.append(error)
-                free = request.faults_are_free
-                unbilled = (Refused, Unreachable, NotApproved, *([ServerFault] if free else []))
-                if request.paid and isinstance(error, unbilled):
-                    self.trace.bills.pop()
-                delay = retry_delay(error, failures[error.code], faults_are_free=free)
-                if delay is None or not request.retried:
-                    raise
-                failures[error.code] += 1
-                log.info("Trying again in %g s after %s.", delay, error.code)
-                self.hooks.on_event(Activity(f"{error.what} Trying again"))
-                await asyncio.sleep(delay)
+            async with self._turn(request) as on_sending:
+                if request.paid:
+                    await self.hooks.before_paid_request()
+                    self.trace.bills.append(Usage())
+                    self.on_paid_request()
+                try:
+                    return await self._send(request, on_sending)
+                except TrayError as error:
+                    self.trace.attempt_errors.append(error)
+                    free = request.faults_are_free
+                    unbilled = (Refused, Unreachable, NotApproved, *([ServerFault] if free else []))
+                    if request.paid and isinstance(error, unbilled):
+                        self.trace.bills.pop()
+                    delay = retry_delay(error, failures[error.code], faults_are_free=free)
+                    if delay is None or not request.retried:
+                        raise
+                    failures[error.code] += 1
+                    log.info("Trying again in %g s after %s.", delay, error.code)
+                    self.hooks.on_event(Activity(f"{error.what} Trying again"))
+            await asyncio.sleep(delay)
 
-    async def _send(self, request: Request) -> httpx.Response:
+    @asynccontextmanager
+    async def _turn(self, request: Request) -> AsyncIterator[Callable[[], None]]:
+        """Wait until the request is within the rate limit. Yield what to call as it is sent."""
+        if not request.paced:
+            yield lambda: None
+            return
+        turn = await self.limiter.wait_for_turn(is_new_run=request.paid)
+        try:
+            yield partial(self.limiter.mark_sent, turn)
+        finally:
+            self.limiter.release(turn)
+
+    async def _send(self, request: Request, on_sending: Callable[[], None]) -> httpx.Response:
         http, route = self.connection.http, self.connection.route
         body = None if request.body is None else RequestBody(request.body)
         prepared = http.build_request(
@@ -184,13 +200,14 @@ class Client:
             timeout=httpx.Timeout(None, connect=CONNECT_SECONDS, read=request.silence_seconds),
         )
         try:
-            response = await self.connection.send(prepared)
+            response = await self.connection.send(prepared, on_sending)
         except NETWORK_FAILURES as error:
             raise network_error(error, route) from error
         log.debug("%s %s: %d", request.method, request.path, response.status_code)
         if request.paced:
             self.limiter.learn(response.headers.get("x-ratelimit-limit", ""))
         if response.is_success:
+            self.hooks.on_accepted()
             return response
         refusal = reply_error(
             response.status_code, response.headers, await start_of_body(response), route

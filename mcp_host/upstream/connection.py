@@ -1,7 +1,7 @@
 """The HTTP client for one route, kept open until its last user is done."""
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
@@ -10,7 +10,7 @@ import httpx
 
 from mcp_host import __version__
 from mcp_host.upstream.certificates import trust_for
-from mcp_host.upstream.pool import KEPT_SECONDS, Pool
+from mcp_host.upstream.pool import Pool
 from mcp_host.upstream.route import Route
 
 CONNECT_SECONDS = 10
@@ -26,24 +26,30 @@ class Connection:
             httpx.AsyncHTTPTransport,
             verify=trust_for(route),
             proxy=_proxy(route),
-            limits=httpx.Limits(max_connections=None, keepalive_expiry=KEPT_SECONDS),
+            limits=httpx.Limits(max_connections=None, keepalive_expiry=None),  # the pool decides
         )
+        headers = {"User-Agent": f"perplexity-tray/{__version__}"}
+        # Without TLS, as to a Sonar proxy on this computer, a new connection costs little.
+        is_worth_keeping = route.base_url.startswith("https:")
+        ping = httpx.Request("HEAD", route.base_url, headers=headers) if is_worth_keeping else None
         self.http = httpx.AsyncClient(
             base_url=route.base_url,
-            headers={"User-Agent": f"perplexity-tray/{__version__}"},
-            transport=Pool(new_transport),
+            headers=headers,
+            transport=Pool(new_transport, ping),
             trust_env=False,  # httpx misreads common NO_PROXY values, so proxy.py decides
         )
         self._users = 0
         self._retired = False
         self._background_requests: set[asyncio.Task[None]] = set()
+        self._drains: set[asyncio.Task[None]] = set()
 
-    async def send(self, request: httpx.Request) -> httpx.Response:
-        """Send the request, and return the response with its body still unread."""
-        if not self.route.proxy:
-            return await self.http.send(request, stream=True)
+    async def send(self, request: httpx.Request, on_sending: Callable[[], None]) -> httpx.Response:
+        """Send the request, and return the response with its body still unread.
+
+        `on_sending` is called once there is a connection, just before the first byte leaves.
+        """
         # httpx sets no deadline for a proxy's handshake, and calls a failed one a broken request.
-        connecting = asyncio.timeout(CONNECT_SECONDS)
+        connecting = asyncio.timeout(CONNECT_SECONDS if self.route.proxy else None)
 
         async def notice(event: str, facts: dict[str, Any]) -> None:
             if (
@@ -51,6 +57,7 @@ class Connection:
                 and facts["request"].method != b"CONNECT"
             ):
                 connecting.reschedule(None)
+                on_sending()
 
         request.extensions["trace"] = notice
         try:
@@ -79,6 +86,12 @@ class Connection:
         self._background_requests.add(task)
         task.add_done_callback(self._background_requests.discard)
 
+    def drain_in_background(self, reading: Coroutine[Any, Any, None]) -> None:
+        """Read what follows an answer. Closing does not wait for that."""
+        task = asyncio.create_task(reading)
+        self._drains.add(task)
+        task.add_done_callback(self._drains.discard)
+
     def retire(self) -> None:
         """Close once the calls that are under way have ended."""
         self._retired = True
@@ -88,8 +101,11 @@ class Connection:
     async def close(self) -> None:
         if self._background_requests:
             await asyncio.wait(self._background_requests, timeout=_CLOSE_SECONDS)
-        for request_task in self._background_requests:
-            request_task.cancel()
+        await asyncio.sleep(0)  # a drain that has not begun would not close its reply
+        unfinished = {*self._background_requests, *self._drains}
+        for task in unfinished:
+            task.cancel()
+        await asyncio.gather(*unfinished, return_exceptions=True)
         await self.http.aclose()
 
 

@@ -1,10 +1,13 @@
 """Reaches Perplexity with the settings and the key that apply now."""
 
+import asyncio
 import hashlib
 import inspect
+import time
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, field
+from contextlib import AbstractAsyncContextManager, suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from mcp_host.config import destinations
 from mcp_host.config.api_key import clean_api_key
@@ -23,6 +26,8 @@ from mcp_host.upstream.sessions import Sessions
 from mcp_host.upstream.trace import Hooks, Trace
 
 KeyProvider = Callable[[], str | Awaitable[str | None] | None]
+
+_HEAD_START_SECONDS = 1.5
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,9 @@ class Gateway:
         self._settings, self._credentials = settings, credentials
         self._key_provider, self._answer_note = key_provider, answer_note
         self._sessions = Sessions(credentials, headers or {})
+        self._call_expected_until = 0.0
+        self._last_accepted: Grant | None = None
+        self._has_been_accepted = asyncio.Event()
 
     async def close(self) -> None:
         await self._sessions.close()
@@ -75,8 +83,21 @@ class Gateway:
             return Grant(configuration, found.value, found.origin)
         return Grant(configuration, "")
 
+    def expect_call(self) -> None:
+        """Let a call that comes in the next moments go first, and stand in for the free check.
+
+        The check would use up a new account's one request a second.
+        """
+        self._call_expected_until = time.monotonic() + _HEAD_START_SECONDS
+
     async def check_access(self, grant: Grant, trace: Trace | None = None) -> None:
         """Make a free request, and raise what would stop a question."""
+        if (head_start := self._call_expected_until - time.monotonic()) > 0:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._has_been_accepted.wait(), head_start)
+            self._call_expected_until = 0
+            if self._last_accepted == grant:
+                return
         async with self._client(grant, trace) as client:
             await dispatch.check_access(client, grant.configuration.settings)
 
@@ -87,6 +108,7 @@ class Gateway:
         configuration = grant.configuration
         if trace.run_id:
             _require_agent(configuration.settings)
+        hooks = replace(hooks, on_accepted=partial(self._note_accepted, grant))
         try:
             async with self._client(grant, trace, hooks) as client:
                 answer = await dispatch.answer(client, question, context, configuration.settings)
@@ -100,6 +122,11 @@ class Gateway:
         _require_agent(grant.configuration.settings)
         async with self._client(grant) as client:
             return await agent.cancel_run(client, run_id)
+
+    def _note_accepted(self, grant: Grant) -> None:
+        if self._call_expected_until:
+            self._last_accepted = grant
+            self._has_been_accepted.set()
 
     def _client(
         self, grant: Grant, trace: Trace | None = None, hooks: Hooks | None = None

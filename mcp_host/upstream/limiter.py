@@ -2,38 +2,62 @@
 
 import asyncio
 import time
-from collections import deque
 from contextlib import nullcontext, suppress
+from dataclasses import dataclass
 
 # The API counts per rolling second; the extra allows for requests that overtake each other.
 _WINDOW_SECONDS = 1.1
+_CONNECT_SECONDS = 2  # a request that takes longer to connect no longer holds up the others
+
+
+@dataclass(eq=False)
+class Turn:
+    """One request's place within the limit."""
+
+    sent_at: float  # in the future while it is still connecting
 
 
 class Limiter:
-    """Delays requests to stay within one key's requests per second."""
+    """Delays requests to stay within one key's requests per second.
+
+    A request counts from when it is sent. The API cannot see the time that it took to connect.
+    """
 
     def __init__(self) -> None:
         self._per_second = 1  # what a new account gets
-        self._sent: deque[float] = deque()
+        self._turns: list[Turn] = []
         self._paused_until = 0.0
         self._queue = asyncio.Lock()
         self._new_runs = asyncio.Lock()
-        self._limit_changed = asyncio.Event()
+        self._changed = asyncio.Event()
 
-    async def wait_for_turn(self, *, is_new_run: bool) -> None:
+    async def wait_for_turn(self, *, is_new_run: bool) -> Turn:
         """Wait until a request may be sent. A cancel or poll waits behind one new run at most."""
         async with self._new_runs if is_new_run else nullcontext(), self._queue:
             while (delay := self._delay()) > 0:
-                self._limit_changed.clear()
+                self._changed.clear()
                 with suppress(TimeoutError):
                     async with asyncio.timeout(delay):
-                        await self._limit_changed.wait()
-            self._sent.append(time.monotonic())
+                        await self._changed.wait()
+            self._turns.append(turn := Turn(time.monotonic() + _CONNECT_SECONDS))
+            return turn
+
+    def mark_sent(self, turn: Turn) -> None:
+        turn.sent_at = time.monotonic()
+        if turn not in self._turns:  # it took so long to connect that it had lost its place
+            self._turns.append(turn)
+        self._changed.set()
+
+    def release(self, turn: Turn) -> None:
+        """Free the place of a request that was never sent."""
+        if turn.sent_at > time.monotonic():
+            self._turns.remove(turn)
+            self._changed.set()
 
     def learn(self, limit_header: str) -> None:
         if limit_header.isdecimal() and int(limit_header) not in (0, self._per_second):
             self._per_second = int(limit_header)
-            self._limit_changed.set()
+            self._changed.set()
 
     def pause(self, seconds: float) -> None:
         """Delay every request after a 429, since the others would be refused too."""
@@ -44,9 +68,8 @@ class Limiter:
         return max(0, self._paused_until - time.monotonic())
 
     def _delay(self) -> float:
-        now = time.monotonic()
-        while self._sent and self._sent[0] + _WINDOW_SECONDS <= now:
-            self._sent.popleft()
-        full = len(self._sent) >= self._per_second
-        free_at = self._sent[-self._per_second] + _WINDOW_SECONDS if full else now
+        now = free_at = time.monotonic()
+        self._turns = [turn for turn in self._turns if turn.sent_at + _WINDOW_SECONDS > now]
+        if len(self._turns) >= self._per_second:
+            free_at = sorted(t.sent_at for t in self._turns)[-self._per_second] + _WINDOW_SECONDS
         return max(free_at, self._paused_until) - now

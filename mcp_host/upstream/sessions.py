@@ -51,7 +51,7 @@ class Sessions:
             if stored_needs is not None:
                 needs = stored_needs | connection.route.needs
                 if connection.route.base_url.startswith("https:"):
-                    # OpenSSL reads its variables' files again for each new connection.
+                    # OpenSSL may read its variables' files again for each new connection.
                     needs |= destinations.for_certificates()
                 await self._credentials.approvals.require(needs)
             headers = {**self._headers, **({"Authorization": f"Bearer {key}"} if key else {})}

@@ -19,6 +19,7 @@ class Hooks:
     on_event: EventHandler = ignore_event
     on_run_id: Callable[[], Awaitable[None]] = _do_nothing  # `Trace.run_id` is now known
     before_paid_request: Callable[[], Awaitable[None]] = _do_nothing  # it may raise to refuse
+    on_accepted: Callable[[], None] = lambda: None  # so the route and the key are good
 
 
 @dataclass

@@ -144,7 +144,7 @@ def test_codex_carries_a_piece_of_research_through(offline):
     second = codex.call("perplexity_ask", query="Why?", follow_up=first["id"])["structuredContent"]
     [url] = re.findall(r"^\[1\] (\S+)$", first["response"], re.MULTILINE)
     assert f"[1] {url}\n" in second["response"]
-    assert f"Nothing was fetched from {url}" in codex.text("perplexity_read", url=url)
+    assert f"URL: {url}" in codex.text("perplexity_read", url=url)
     schema = {"type": "array", "items": {"type": "object", "properties": {"m": {"type": "number"}}}}
     arguments = {"query": "Heights?", "follow_up": second["id"], "json_schema": json.dumps(schema)}
     assert codex.call("perplexity_ask", **arguments)["structuredContent"]["data"] == [{"m": 1}] * 2

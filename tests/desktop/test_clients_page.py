@@ -102,7 +102,7 @@ def test_replacing_the_token_keeps_an_http_client_working(open_app):
     page = listed(app)
     row, old = page.rows["cursor"], app.token
     choose(row, "Connect by web address (HTTP)")
-    app.until(lambda: "over HTTP" in row.detail.text())
+    app.until(lambda: "by web address" in row.detail.text())
     page.rotate.click()
     press(page, "Replace token")
     app.until(says(page.token_notice, "is replaced"))
@@ -167,7 +167,7 @@ def test_a_connected_client_can_be_tested_and_a_blocked_one_says_why(open_app):
     app = open_app("clients")
     cursor, gemini = (listed(app).rows[name] for name in ("cursor", "gemini"))
     cursor.test.click()
-    app.until(says(cursor.notice, "entry works"))
+    app.until(says(cursor.notice, "connection works"))
     assert (cursor.detail.text(), cursor.test.isEnabled()) == ("Set up, not used yet", True)
     gemini.button.click()
     app.until(lambda: "mcp.allowed" in gemini.detail.text())

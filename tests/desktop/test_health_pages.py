@@ -97,7 +97,7 @@ def test_the_watchdog_switch(open_app, home):
 
 def test_a_message_loses_its_backticks_and_a_question_keeps_them(open_app, upstream):
     app = open_app("status", daily_budget_usd=0)
-    app.sees("in Settings > Budgets.")
+    app.sees("in Settings > Budgets, or wait")
     app.service.save_settings({"daily_budget_usd": 5}).result(60)
     upstream.hold_runs()
     app.service.ask(Question.from_text(Mode.REASON, "What does `ls` do?"))
@@ -110,7 +110,7 @@ def test_an_address_is_approved_from_the_status_page(open_app, upstream, memory_
     app = open_app("status", key=None)
     app.sees("An address needs your approval")
     app.click("Approve…")
-    app.sees("Approve it only if you set it yourself")
+    app.sees("Approve it only if you set it")
     assert upstream.requests == []
     app.click("Approve")
     app.sees("Ready for questions")

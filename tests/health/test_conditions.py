@@ -203,7 +203,7 @@ def test_a_condition(
         shown = summarise(snapshot)
         assert (snapshot.health.status, snapshot.health.cause.code) == (status, code)
         assert shown.icon == (status.lower() if EXIT_CODES[status] else "working")
-        assert shown.cause is None or shown.detail == alone.cause["detail"]
+        assert shown.cause is None or shown.cause.detail == alone.cause["detail"]
 
         staging.before_each_round()
         with_app = doctor()

@@ -112,7 +112,8 @@ def test_it_can_run_as_a_quick_answer_and_a_repeat_gets_that(app, upstream):
 
 def test_a_batch_is_judged_by_its_sum_and_asked_about_once(start_app, upstream):
     app = start_app(approve_above_usd=0.05, wait_seconds=0.5)
-    said = answer_of(app.call("perplexity_batch", queries=["A?", "B?", "C?"], mode="reason"))
+    queries = [{"query": query, "mode": "reason"} for query in ("A?", "B?", "C?")]
+    said = answer_of(app.call("perplexity_batch", queries=queries))
     assert "about $0.09" in said
     [batch] = waiting()
     assert (len(batch["questions"]), upstream.seen(CREATE)) == (3, [])

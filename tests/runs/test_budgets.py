@@ -46,7 +46,7 @@ def slow_queue(upstream, monkeypatch):
             passed.append(True)
             while not is_first and not may_go.is_set():
                 await asyncio.sleep(0.01)
-        await wait_for_turn(limiter, is_new_run=is_new_run)
+        return await wait_for_turn(limiter, is_new_run=is_new_run)
 
     monkeypatch.setattr(Limiter, "wait_for_turn", wait)
     return may_go.set

@@ -31,7 +31,7 @@ async def test_cursor_loses_research_while_claude_desktop_keeps_it(start_app, up
         for tool in all_tools - own:
             refusal = error_of(await cursor.call_tool(tool, {"query": "Tides?"}))
             assert "switched off for Cursor" in refusal
-        batch = {"queries": ["Tides?"], "mode": "research"}
+        batch = {"queries": [{"query": "Tides?", "mode": "research"}]}
         assert "switched off" in (await cursor.call_tool("perplexity_batch", batch)).content[0].text
         assert upstream.seen(CREATE) == []
         answer_of(await claude.call_tool("perplexity_research", {"query": "Tides?"}))

@@ -67,6 +67,20 @@ def cut_after(kind, then="cut"):
     return fault
 
 
+def close_late(seconds):
+    """Let the simulator answer, but end the reply only a while after its last event."""
+
+    async def fault(app, scope, receive, send):
+        async def send_end_late(message):
+            if message["type"] == "http.response.body" and not message.get("more_body"):
+                await asyncio.sleep(seconds)
+            await send(message)
+
+        await app(scope, receive, send_end_late)
+
+    return fault
+
+
 def finished(text, results=(), status="completed", **fields):
     """A run's final event."""
     output = [

@@ -29,7 +29,7 @@ STEPS = {
     "cancel": 8,
     "change_budget": 8,
     "approve": 12,
-    "refuse": 3,
+    "refuse": 6,
     "lock_history": 4,
     "restart": 3,
 }

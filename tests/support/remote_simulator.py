@@ -1,7 +1,7 @@
 """The simulator in a process of its own, with no rate limit, for benchmarks and soaks.
 
 A question that ends in `fault=NAME` meets that fault, and one that ends in `pages=N` is answered
-with N thousand characters.
+with N thousand characters. With `limit=N` the account may send N requests a second from then on.
 """
 
 import json
@@ -33,17 +33,19 @@ LASTING_FAULTS = {
     "refused": faults.api_error(400, "invalid_request"),
     "garbled": faults.web_page(200),
     "stalled": faults.cut_after("created", then="stall"),
+    "lingering": faults.close_late(0.2),
 }
 
 
 class RemoteSimulator:
     """Already named in this home's settings."""
 
-    def __init__(self, processes):
+    def __init__(self, processes, certificate_file=None):
         variables = {"PYTHONPATH": str(ROOT / "tests")}
-        command = [sys.executable, "-m", __name__]
+        command = [sys.executable, "-m", __name__, *filter(None, [certificate_file])]
         self.process = processes.start(command, variables=variables, stdout=subprocess.PIPE)
-        self.url = f"http://127.0.0.1:{int(self.process.stdout.readline())}"
+        self.port = int(self.process.stdout.readline())
+        self.url = f"{'https' if certificate_file else 'http'}://127.0.0.1:{self.port}"
         configure(base_url=self.url, port=0)
 
     def counts(self):
@@ -79,6 +81,8 @@ class _App:
             return None
         self._creates[question] += 1
         name, value = re.search(r"(?:(\w+)=(\w+))?$", question[-30:]).groups()
+        if name == "limit":
+            self._simulator.requests_per_second = int(value)
         if name == "pages":
             return _long_answer(int(value))
         is_first = self._creates[question] == 1
@@ -105,6 +109,7 @@ if __name__ == "__main__":
         "log_config": None,
         "lifespan": "off",
         "access_log": False,
-        "timeout_keep_alive": 120,
+        "timeout_keep_alive": 400,
+        "ssl_certfile": next(iter(sys.argv[1:]), None),
     }
     uvicorn.Server(uvicorn.Config(_App(), interface="asgi3", **options)).run([listening])
