@@ -44,9 +44,7 @@ def open_address(address: str) -> None:
 class TextView(QTextBrowser):
     """Shows `RichText`. Tab moves through its chips and links, and only http(s) links open."""
 
-    marker_pointed = Signal(
-        Span, QRect
-    )  # by the pointer or the keyboard, at this place in the view
+    marker_pointed = Signal(Span, QRect)  # by the pointer or the keyboard, at this place
     marker_left = Signal()
     marker_opened = Signal(Span)
     link_focused = Signal(QRect)
@@ -61,7 +59,6 @@ class TextView(QTextBrowser):
             self.setWordWrapMode(QTextOption.WrapMode.WordWrap)
         self.document().setDocumentMargin(1)
         self._text: RichText | None = None
-        self._is_tabbing = False
         self.anchorClicked.connect(self._open)
         self.highlighted.connect(self._point)
         self.document().documentLayout().documentSizeChanged.connect(self._fit)
@@ -113,11 +110,13 @@ class TextView(QTextBrowser):
         return content
 
     def focusNextPrevChild(self, forward: bool) -> bool:
-        self._is_tabbing = True
-        try:
-            return super().focusNextPrevChild(forward)
-        finally:
-            self._is_tabbing = False
+        """Move to the next link. Qt announces a link only when the pointer reaches it."""
+        moved, cursor = super().focusNextPrevChild(forward), self.textCursor()
+        if self.hasFocus() and cursor.hasSelection():
+            self.link_focused.emit(self.area_of(cursor))
+            cursor.setPosition(cursor.selectionEnd())
+            self._announce(QUrl(cursor.charFormat().anchorHref()))
+        return moved
 
     def focusInEvent(self, event: QFocusEvent) -> None:
         """Go straight to a link, the first one in sight, since nothing else shows the focus."""
@@ -183,16 +182,16 @@ class TextView(QTextBrowser):
         return int(url.path()) if url.scheme() == MARKER_SCHEME else None
 
     def _point(self, url: QUrl) -> None:
-        place = self._place_of(url)
-        if self._is_tabbing and not url.isEmpty():
-            self.link_focused.emit(self.area_of(self.textCursor()))
-        if place is not None and self._text:
+        self._announce(url)
+        if self._place_of(url) is None:  # a link's words need not say where it leads
+            QToolTip.showText(QCursor.pos(), one_line(url.toEncoded().toStdString(), 120), self)
+
+    def _announce(self, url: QUrl) -> None:
+        if (place := self._place_of(url)) is not None and self._text:
             cursor = list(_pictures_in(self.document()))[place]
             self.marker_pointed.emit(self._text.pictures[place].span, self.area_of(cursor))
-            return
-        self.marker_left.emit()
-        if not self._is_tabbing:  # a link's words need not say where it leads
-            QToolTip.showText(QCursor.pos(), one_line(url.toEncoded().toStdString(), 120), self)
+        else:
+            self.marker_left.emit()
 
     def _open(self, url: QUrl) -> None:
         if (place := self._place_of(url)) is None:
