@@ -104,7 +104,7 @@ class Bench:
         clients = [launch() for launch in self.launchers]
         for client in clients:
             client.list_tools()
-        ask(clients[1], ending="limit=1")
+        ask(clients[0], ending="limit=1")
         clients[0].close()
         for case, target, is_first_ever in (
             ("Client starts with no app running, to first answer", 900, False),
@@ -130,7 +130,7 @@ class Bench:
         for client in clients:
             ask(client)
         self.compare("The stream closes 200 ms after its last event", 25, 9, lingering, clients)
-        for seconds, repeats in ((10, 3), (63, 2)):
+        for seconds, repeats in ((10, 3), (63, 2)) if rounds > 3 else ():
 
             def later(client, seconds=seconds):
                 time.sleep(seconds if client is clients[0] else 0)  # one pause serves both

@@ -77,8 +77,9 @@ def test_ask_follow_up_check_star_and_save(processes, home, tmp_path):
     headings = [each.text for each in paragraphs if each.style.name.startswith("Heading")]
     assert {"The short answer", "Which is the safest?", "References"} <= set(headings)
 
-    listed = desktop.run(*COMMAND, "history", "--demo", "--json").stdout
-    follow_up, first = json.loads(listed)[:2]
+    history = (*COMMAND, "history", "--demo", "--json")
+    latest = json.loads(desktop.run(*history, "--starred").stdout)[0]["id"]
+    first, follow_up = json.loads(desktop.run(*history, "--show", latest).stdout)["turns"]
     assert (first["tool"], follow_up["tool"]) == ("perplexity_research", "perplexity_ask")
     assert follow_up["request"]["follow_up"] == first["id"]
     assert follow_up["request"]["filters"]["domains"] == ["battery-lab.example"]
