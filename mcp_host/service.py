@@ -383,12 +383,15 @@ class Service:
 
     @asynccontextmanager
     async def _open_core(self) -> AsyncIterator["Core"]:
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-        from mcp_host.app.core import Core
-        from mcp_host.app.supervisor import start_supervising
-        from mcp_host.server.hosting import Hosting
-
-        gc.freeze()  # modules are never freed, and scanning them would stall every thread
+        gc.disable()  # importing makes little garbage, and looking for it takes a fifth of the time
+        try:
+            from mcp_host.app.core import Core
+            from mcp_host.app.supervisor import start_supervising
+            from mcp_host.server.hosting import Hosting
+        finally:
+            gc.freeze()  # modules are never freed, and scanning them would stall every thread
+            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+            gc.enable()
         core = self._core = Core(self.sources, lambda: self._publish(core))
         self._hosting = Hosting(core, self._instance)
         async with core:

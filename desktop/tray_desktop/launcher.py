@@ -1,6 +1,7 @@
 """The `perplexity-tray` command. Qt is imported only once it is sure that a window is wanted."""
 
 import argparse
+import gc
 import os
 import sys
 from contextlib import ExitStack
@@ -40,6 +41,7 @@ def _has_display() -> bool:
 def _start_tray(arguments: argparse.Namespace) -> int:
     from mcp_host.system.endpoint import read_endpoint
     from mcp_host.system.instance import Instance, ask_to_show_window
+    from tray_desktop.startup.qt_import import import_qt
     from tray_desktop.startup.qt_libraries import require_qt_libraries
 
     require_installed()
@@ -68,6 +70,8 @@ def _start_tray(arguments: argparse.Namespace) -> int:
         if instance:
             held.enter_context(instance)
         require_qt_libraries()
+        gc.disable()  # the service turns it on again, once everything is imported
+        import_qt()
         from tray_desktop.app import run_app, start_qt
         from tray_desktop.startup.takeover import take_over
 

@@ -10,7 +10,7 @@ from mcp_host.alerts.notifier import Notifier
 from mcp_host.app.housekeeping import Housekeeping
 from mcp_host.app.settings_writer import SettingsWriter
 from mcp_host.app.waiting_calls import WaitingCalls
-from mcp_host.citations.answer_check import sure_findings
+from mcp_host.citations.answer_check import load_in_background, sure_findings
 from mcp_host.config import destinations
 from mcp_host.config.approvals import Approvals
 from mcp_host.config.credentials import Credentials, Origin
@@ -233,6 +233,8 @@ class Core:
         return checks
 
     def _on_run_change(self, live: LiveRun) -> None:
+        if live.run.sent and self.settings.current.check_citations:
+            load_in_background()
         if live.run.approval_id:
             self.waiting_calls.update_soon()
         if live.is_over:

@@ -25,7 +25,7 @@ Link = tuple[http.client.HTTPConnection, str]  # a proven connection, and its to
 _START_SECONDS = 25
 _CLAIM_SECONDS = 15
 _RESTART_SECONDS = 2
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.02
 
 
 class AppLink:

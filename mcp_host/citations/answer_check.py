@@ -2,10 +2,11 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 
 from mcp_host.models.check import Claim
 from mcp_host.models.modes import WRITTEN_MODES
@@ -27,6 +28,12 @@ def checkable_answer(run: Run) -> Answer | None:
     """Return the run's answer if it is prose. In JSON, even faulty, `[7]` is a list."""
     is_json = run.request and run.request.json_schema
     return run.answer if run.mode in WRITTEN_MODES and not is_json else None
+
+
+@cache
+def load_in_background() -> None:
+    """Load the check while the first answer is awaited, so that this answer need not wait for it."""
+    _WORKERS[UNASKED_SECONDS].submit(_import_and_check, "It is 1.[1]", {1: "It is 1."}, math.inf)
 
 
 async def claims_of(answer: Answer, pages: Mapping[str, str] | None = None) -> list[Claim]:
