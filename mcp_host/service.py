@@ -26,7 +26,6 @@ from mcp_host.documents import window_sharing as sharing
 from mcp_host.formatting.export import export
 from mcp_host.install import autostart, claude_hook
 from mcp_host.models.approval import Decision, WaitingCall
-from mcp_host.models.caller import WINDOW
 from mcp_host.models.document import Table
 from mcp_host.models.health import Health
 from mcp_host.models.library import Entry, Listing
@@ -41,7 +40,7 @@ from mcp_host.system.loop_thread import LoopThread
 
 if TYPE_CHECKING:
     from mcp_host.app.core import Core
-    from mcp_host.app.reading import Reading
+    from mcp_host.app.window_threads import WindowThreads
     from mcp_host.runs.budget import Budget
 
 T = TypeVar("T")
@@ -63,6 +62,7 @@ class Snapshot:
     stopped: bool = False
     token: str = field(default="", repr=False)
     today: Totals = field(default_factory=Totals)
+    client_budgets: tuple["Budget", ...] = ()
     # Reason and research runs, each with what it is doing now.
     running: tuple[tuple[Run, str], ...] = ()
     calls_under_way: int = 0
@@ -104,10 +104,6 @@ class Service:
     def stop_server(self) -> Future[None]:
         return self._submit(lambda _: self._hosting.stop())
 
-    def ask(self, question: Question) -> Future[Run]:
-        """Ask for a new answer on behalf of the window."""
-        return self._submit(lambda core: core.ask_and_collect(question, WINDOW))
-
     def start_asking(self, question: Question, files: Sequence[str] = ()) -> Future[Run]:
         """Start a question that the person typed. Its run is returned at once, to be watched."""
 
@@ -115,33 +111,33 @@ class Service:
             from mcp_host.tools.filters import checked_sites
 
             filters = replace(question.filters, domains=checked_sites(question.filters.domains))
-            return await self._reading.start(replace(question, filters=filters), files)
+            return await self._threads.start(replace(question, filters=filters), files)
 
         return self._submit(start)
 
     def expected_costs(self) -> Future[dict[Mode, float]]:
-        return self._submit(lambda _: self._reading.expected_costs())
+        return self._submit(lambda _: self._threads.expected_costs())
 
     def recent_threads(self, limit: int) -> Future[list[Thread]]:
-        return self._submit(lambda _: self._reading.recent_threads(limit))
+        return self._submit(lambda _: self._threads.recent_threads(limit))
 
     def conversation(self, run_id: str) -> Future[Conversation]:
-        return self._submit(lambda _: self._reading.conversation(run_id))
+        return self._submit(lambda _: self._threads.conversation(run_id))
 
     def turn(self, run_id: str) -> Future[Turn]:
-        return self._submit(lambda _: self._reading.turn(run_id))
+        return self._submit(lambda _: self._threads.turn(run_id))
 
     def findings(self, run: Run) -> Future[Findings]:
-        return self._submit(lambda _: self._reading.findings(run))
+        return self._submit(lambda _: self._threads.findings(run))
 
     def passage_for(self, sentence: str, source: Source) -> Future[str]:
-        return self._submit(lambda _: self._reading.passage_for(sentence, source))
+        return self._submit(lambda _: self._threads.passage_for(sentence, source))
 
     def check_pages(self, run_id: str) -> Future[None]:
-        return self._submit(lambda _: self._reading.check_pages(run_id))
+        return self._submit(lambda _: self._threads.check_pages(run_id))
 
     def check_under_way(self, run_id: str) -> Future[tuple[str, str] | None]:
-        return self._call(lambda _: self._reading.check_under_way(run_id))
+        return self._call(lambda _: self._threads.check_under_way(run_id))
 
     def thread_as_text(self, runs: Sequence[Run], title: str) -> Future[tuple[str, str]]:
         return self._in_thread(lambda: sharing.thread_as_text(runs, title))
@@ -171,17 +167,14 @@ class Service:
     def runs_under_way(self) -> Future[list[Run]]:
         return self._call(lambda core: [live.run for live in core.registry.live.values()])
 
-    def search_history(self, selection: Selection, limit: int) -> Future[list[Thread]]:
-        return self._submit(lambda core: core.history.threads(selection, limit))
+    def recent_answers(self, limit: int) -> Future[list[Thread]]:
+        return self._submit(lambda core: core.history.threads(Selection(answers_only=True), limit))
 
     def list_threads(self, selection: Selection, limit: int, before: int = 0) -> Future[Listing]:
         return self._submit(lambda core: core.history.listing(selection, limit, before))
 
     def reread_threads(self, listed: Sequence[Entry], selection: Selection) -> Future[list[Entry]]:
         return self._submit(lambda core: core.history.reread(listed, selection))
-
-    def marks_of(self, run_id: str) -> Future[Marks]:
-        return self._submit(lambda core: core.history.marks_of(run_id))
 
     def mark_thread(
         self,
@@ -199,9 +192,6 @@ class Service:
     def history_labels(self) -> Future[list[str]]:
         """List the labels in use, the most used first."""
         return self._submit(lambda core: core.history.labels())
-
-    def thread_of(self, run_id: str) -> Future[list[Run]]:
-        return self._submit(lambda core: core.history.thread_of(run_id))
 
     def history_clients(self) -> Future[list[str]]:
         return self._submit(lambda core: core.history.clients())
@@ -235,7 +225,7 @@ class Service:
 
         return self._submit(save)
 
-    def approve(self, approvals: list[str]) -> Future[Health]:
+    def approve_destinations(self, approvals: list[str]) -> Future[Health]:
         """Allow stored secrets to go where a NotApproved error said, and check the health again."""
 
         async def approve(core: "Core") -> Health:
@@ -366,11 +356,11 @@ class Service:
         return self._in_thread(lambda: claude_hook.set_installed(installed))
 
     @cached_property
-    def _reading(self) -> "Reading":
+    def _threads(self) -> "WindowThreads":
         """The window's side of the core. It is made on first use, on the core's thread."""
-        from mcp_host.app.reading import Reading
+        from mcp_host.app.window_threads import WindowThreads
 
-        return Reading(self._core)
+        return WindowThreads(self._core)
 
     def _call(self, function: Callable[["Core"], T]) -> Future[T]:
         async def call(core: "Core") -> T:
@@ -420,6 +410,7 @@ class Service:
             stopped=not hosting.wanted,
             token=hosting.token,
             today=core.housekeeping.today,
+            client_budgets=core.housekeeping.client_budgets,
             running=tuple(
                 (live.run, live.activity.text)
                 for live in live_runs

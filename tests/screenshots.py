@@ -32,11 +32,10 @@ from support.app import on_core
 from support.clients import OFFICIAL_SERVER, given
 from support.throwaway import throwaway_home
 from support.upstream import KEY, FakePerplexity, configure
-from support.window import fill, press
+from support.window import PAGES, fill, press
 from tray_desktop.controller import Controller
 from tray_desktop.widgets import theme
 from tray_desktop.widgets.basics import Choice
-from tray_desktop.window.sidebar import PAGE_TITLES
 
 
 def settle(seconds):
@@ -103,7 +102,7 @@ def first_run(folder, upstream):
             fill(welcome, "API key", key)
             press(welcome, "Save")
             stage.shoot(f"welcome-1-{state}", wait=1.5)
-        for page in PAGE_TITLES:
+        for page in PAGES:
             stage.shoot(f"empty-{page}", page)
         stage.desktop.open_window("welcome")
         for button, state in [
@@ -223,7 +222,7 @@ def demo(folder):
     with studio(folder, demo=True) as stage:
         stage.service.start().result()
         stage.service.save_settings({"daily_budget_usd": 2}).result()
-        for page in PAGE_TITLES:
+        for page in PAGES:
             stage.shoot(f"demo-{page}", page)
         reader(stage)
         stage.desktop.open_window("library")

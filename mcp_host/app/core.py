@@ -12,7 +12,7 @@ from mcp_host.app.settings_writer import SettingsWriter
 from mcp_host.app.waiting_calls import WaitingCalls
 from mcp_host.citations.answer_check import load_in_background, sure_findings
 from mcp_host.config import destinations
-from mcp_host.config.approvals import Approvals
+from mcp_host.config.approved_destinations import ApprovedDestinations
 from mcp_host.config.credentials import Credentials, Origin
 from mcp_host.config.live_settings import LiveSettings
 from mcp_host.config.os_keyring import OsKeyring
@@ -72,7 +72,7 @@ class Core:
         keyring = (
             None if sources.embedded else OsKeyring(on_late_reply=self._clear_key_cache_and_recheck)
         )
-        self.approvals = Approvals(keyring, destinations.in_default_home)
+        self.approvals = ApprovedDestinations(keyring, destinations.in_default_home)
         self._credentials = credentials = Credentials(keyring, self.approvals)
         redirect = self._demo.redirect if self._demo else None
         self.settings = settings = LiveSettings(sources, redirect)
@@ -236,7 +236,7 @@ class Core:
         if live.run.sent and self.settings.current.check_citations:
             load_in_background()
         if live.run.approval_id:
-            self.waiting_calls.update_soon()
+            self.waiting_calls.announce(live.run)
         if live.is_over:
             if live.run.mode == Mode.RESEARCH:
                 self.ended_research.append(live.run)

@@ -10,7 +10,7 @@ from mcp_host.errors import HistoryUnavailable
 from mcp_host.health.checks import check_budget, check_history
 from mcp_host.health.monitor import Monitor
 from mcp_host.models.spend import Totals
-from mcp_host.runs.budget import Budgets
+from mcp_host.runs.budget import Budget, Budgets
 from mcp_host.runs.registry import Registry
 from mcp_host.store.database import Database
 from mcp_host.store.history import History
@@ -34,6 +34,7 @@ class Housekeeping:
         monitor: Monitor,
     ) -> None:
         self.today = Totals()
+        self.client_budgets: tuple[Budget, ...] = ()
         self._settings, self._database, self._history = settings, database, history
         self._journal, self._registry, self._monitor = journal, registry, monitor
         self._budgets = budgets
@@ -48,6 +49,8 @@ class Housekeeping:
     async def update(self) -> None:
         """Sum today's spend, and report the health of the history and the budget."""
         self.today = await self._journal.total_since(date.today())
+        with suppress(HistoryUnavailable):
+            self.client_budgets = tuple(await self._budgets.of_clients())
         budget = await check_budget(self._budgets, self._database)
         self._monitor.report(await check_history(self._database), budget)
 

@@ -17,6 +17,7 @@ from mcp_host.runs.approval import still_waiting
 from mcp_host.runs.owner_lock import OwnerLock
 from mcp_host.store.journal import Journal
 from mcp_host.store.transaction import Transaction
+from mcp_host.system.endpoint import tell_app_to_reload
 
 log = logging.getLogger(__name__)
 
@@ -41,11 +42,21 @@ class WaitingCalls:
         self._settings, self._writer, self._journal = settings, writer, journal
         self._is_gone, self._on_change = owner.is_gone, on_change
         self._wake = asyncio.Event()
+        self._is_watched = False
+        self._announced_id = ""
         self._reading = asyncio.Lock()
         settings.subscribe(self.update_soon)
 
     def update_soon(self) -> None:
         self._wake.set()
+
+    def announce(self, run: Run) -> None:
+        """Have a run of this process shown to the person, or taken away once it is decided."""
+        self.update_soon()
+        if run.is_waiting and not self._is_watched and run.approval_id != self._announced_id:
+            self._announced_id = run.approval_id
+            # The app's own settings may have no threshold, and then it does not look by itself.
+            asyncio.get_running_loop().run_in_executor(None, tell_app_to_reload)
 
     async def read(self) -> tuple[WaitingCall, ...]:
         """Read them again, oldest first. Raises HistoryUnavailable."""
@@ -63,16 +74,16 @@ class WaitingCalls:
 
     async def watch(self) -> None:
         """Keep `current` up to date. It polls only while another process could add to it."""
+        self._is_watched = True
         while True:
             self._wake.clear()
             settings, before = self._settings.current, {call.id for call in self.current}
             is_in_use = any(
                 settings.approval_threshold(each) is not None for each in ("", *settings.clients)
             )
-            if is_in_use or before:
-                with suppress(HistoryUnavailable):  # the health tells of that
-                    if {call.id for call in await self.read()} - before:
-                        log.warning("A call waits for approval: see `perplexity-tray approvals`.")
+            with suppress(HistoryUnavailable):  # the health tells of that
+                if {call.id for call in await self.read()} - before:
+                    log.warning("A call waits for approval: see `perplexity-tray approvals`.")
             with suppress(TimeoutError):
                 async with asyncio.timeout(_POLL_SECONDS if is_in_use or self.current else None):
                     await self._wake.wait()
@@ -83,7 +94,7 @@ class WaitingCalls:
 
         def store(stored: Transaction) -> list[WaitingCall]:
             calls = map(WaitingCall, _grouped(still_waiting(stored, self._is_gone)))
-            chosen = [c for c in calls if c.id in ids or any(run.id in ids for run in c.runs)]
+            chosen = [c for c in calls if c.id in ids or {*c.run_ids} & {*ids}]
             if decision is Decision.QUICK and not all(call.can_be_quick for call in chosen):
                 raise InvalidInput(
                     "Only reasoning and research can be run as a quick answer.", "Run or refuse it."
@@ -105,7 +116,7 @@ class WaitingCalls:
     async def allow_always(self, approval_id: str) -> list[WaitingCall]:
         """Run this call, and let its client's later ones run unasked."""
         calls = await self.read()
-        named = [c for c in calls if approval_id in (c.id, *(run.id for run in c.runs))]
+        named = [c for c in calls if approval_id in (c.id, *c.run_ids)]
         if named and not named[0].can_always_allow:
             raise InvalidInput(
                 "That client is not one that can have rules of its own.", "Approve just this call."

@@ -32,7 +32,7 @@ def checkable_answer(run: Run) -> Answer | None:
 
 @cache
 def load_in_background() -> None:
-    """Load the check while the first answer is awaited, so that this answer need not wait for it."""
+    """Load the check while the first answer is awaited, so that it is not held up by that."""
     _WORKERS[UNASKED_SECONDS].submit(_import_and_check, "It is 1.[1]", {1: "It is 1."}, math.inf)
 
 

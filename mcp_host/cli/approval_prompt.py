@@ -13,7 +13,6 @@ from mcp_host.formatting.text import duration, price, title_of
 from mcp_host.limits import APPROVAL_SECONDS
 from mcp_host.models.approval import Decision, WaitingCall
 from mcp_host.models.events import AWAITING_APPROVAL, EventHandler, RunEvent
-from mcp_host.system.endpoint import tell_app_to_reload
 
 _REPLIES = {"y": Decision.RUN, "yes": Decision.RUN, "q": Decision.QUICK, "quick": Decision.QUICK}
 
@@ -35,18 +34,17 @@ class ApprovalPrompt:
         with suppress(TrayError, OSError):  # it may have been decided elsewhere meanwhile
             own = self._core.registry.live
             calls = await self._core.waiting_calls.read()
-            for call in (call for call in calls if call.runs[0].id in own):
-                if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty():
-                    await self._core.waiting_calls.decide([call.id], await _reply_on(call))
-                    return
-                print(
-                    f"This would cost {price(call.expected_usd)}, so it waits for the user's "
-                    f"approval in Perplexity Tray, for up to {duration(APPROVAL_SECONDS)}. "
-                    f"Its id is {call.id}.",
-                    file=sys.stderr,
-                    flush=True,
-                )
-                await asyncio.to_thread(tell_app_to_reload)
+            call = next((each for each in calls if each.run_ids[0] in own), None)
+            if call and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty():
+                await self._core.waiting_calls.decide([call.id], await _reply_on(call))
+                return
+            cost = f"would cost {price(call.expected_usd)}, so it " if call else ""
+            print(
+                f"This {cost}waits for the user's approval in Perplexity Tray, for up to "
+                f"{duration(APPROVAL_SECONDS)}.",
+                file=sys.stderr,
+                flush=True,
+            )
 
 
 async def _reply_on(call: WaitingCall) -> Decision:
@@ -54,7 +52,10 @@ async def _reply_on(call: WaitingCall) -> Decision:
         saved = f"{call.similar.id}, {title_of(call.similar, 100)}"
         print(f"There is a similar saved answer: {saved}", file=sys.stderr)
     choices = "y(es), q(uick answer) or N(o)" if call.can_be_quick else "y(es) or N(o)"
-    question = f"This would cost {price(call.expected_usd)}. Run it? {choices}: "
+    question = (
+        "An AI assistant must leave this question to its user.\n"
+        f"This would cost {price(call.expected_usd)}. Run it? {choices}: "
+    )
     print(question, end="", file=sys.stderr, flush=True)
     typed: Future[bytes] = Future()
     typed.set_running_or_notify_cancel()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, StrEnum
 
 from mcp_host.config.api_key import clean_api_key
-from mcp_host.config.approvals import Approvals
+from mcp_host.config.approved_destinations import ApprovedDestinations
 from mcp_host.config.os_keyring import OsKeyring
 from mcp_host.redaction import register_secret
 
@@ -46,7 +46,7 @@ class Credential:
 class Credentials:
     """Finds, stores and removes secrets, and caches what the keyring gave."""
 
-    def __init__(self, keyring: OsKeyring | None, approvals: Approvals) -> None:
+    def __init__(self, keyring: OsKeyring | None, approvals: ApprovedDestinations) -> None:
         self.approvals = approvals
         self._keyring = keyring
         self._for_this_run: dict[Secret, str] = {}

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,7 +76,7 @@ class SettingsSources:
     def folder(self) -> Path:
         return paths.data_folder(demo=self.demo)
 
-    @property
+    @cached_property  # each call looks at it three times
     def file(self) -> Path:
         return self.folder / "settings.toml"
 

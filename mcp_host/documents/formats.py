@@ -23,7 +23,7 @@ _ENDINGS = (".docx", ".html", ".md", ".json", ".csv")
 _CHOICE = "its name in .docx, .html, .md, .json or .csv."
 
 
-def save_thread(runs: Sequence[Run], path: Path, title: str = "") -> None:
+def save_thread(runs: Sequence[Run], title: str, path: Path) -> None:
     """Write the thread in the format that the file's ending names. This blocks."""
     ending = path.suffix.lower()
     if ending == ".pdf":

@@ -29,7 +29,7 @@ def save_thread(runs: Sequence[Run], title: str, path: Path, as_pdf: PdfMaker) -
     from mcp_host.documents.paper import outline, paper_of
 
     if path.suffix.lower() != ".pdf":
-        formats.save_thread(runs, path, title)
+        formats.save_thread(runs, title, path)
         return
     blocks = outline(paper := paper_of(runs, title))
     formats.save_file(path, as_pdf(paper, blocks, drawings_for(blocks)))

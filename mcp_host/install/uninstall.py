@@ -8,7 +8,7 @@ from functools import partial
 from mcp_host.clients.changes import Change, Outcome, attempt
 from mcp_host.clients.disconnect import disconnect
 from mcp_host.clients.status import all_statuses
-from mcp_host.config import approvals
+from mcp_host.config import approved_destinations
 from mcp_host.config.credentials import Secret
 from mcp_host.config.os_keyring import OsKeyring
 from mcp_host.errors import KeyringUnavailable, TrayError
@@ -60,7 +60,7 @@ def _remove_timer() -> Change:
 
 def _delete_secrets() -> Change:
     async def delete() -> None:
-        for entry in (*(secret.value for secret in Secret), approvals.KEYRING_ENTRY):
+        for entry in (*(secret.value for secret in Secret), approved_destinations.KEYRING_ENTRY):
             await OsKeyring().delete(entry)
 
     try:

@@ -38,6 +38,10 @@ class WaitingCall:
         return self.runs[0].approval_id
 
     @property
+    def run_ids(self) -> list[str]:
+        return [run.id for run in self.runs]
+
+    @property
     def client(self) -> str:
         return self.runs[0].client
 

@@ -52,7 +52,9 @@ class Admission:
 
     async def _join_earlier(self, call: Call) -> Run | None:
         run = await self._usable(call, call.fingerprint)
-        if not run and call.threshold is not None:
+        # A twin may still be waiting from before the threshold was lifted.
+        has_twin = self._registry.find_identical(call.own_fingerprint)
+        if not run and (has_twin or call.threshold is not None):
             run = await self._usable(call, call.own_fingerprint)
         if not run:
             return None

@@ -123,7 +123,8 @@ def _has_lapsed(run: Run) -> bool:
 def _refusal(run: Run) -> ApprovalRefused | ApprovalLapsed:
     cost = f"It was expected to cost {price(run.expected_usd)}. Nothing was sent or billed."
     if run.decision == Decision.REFUSE:
-        return ApprovalRefused(f"The user refused this call. {cost}", _NOT_AGAIN)
+        repeat = f"For {duration(APPROVAL_SECONDS)}, a repeat is refused without asking them."
+        return ApprovalRefused(f"The user refused this call. {cost}", f"{_NOT_AGAIN} {repeat}")
     return ApprovalLapsed(
         f"The user did not approve this call within {duration(APPROVAL_SECONDS)}. {cost}",
         "Tell the user, and ask for it again only if they want that.",

@@ -4,10 +4,10 @@ import hashlib
 from dataclasses import dataclass
 
 from mcp_host.models.approval import Batch
-from mcp_host.models.caller import Caller
+from mcp_host.models.caller import TERMINAL, Caller
 from mcp_host.models.context import Context
 from mcp_host.models.question import Question
-from mcp_host.models.run import Run
+from mcp_host.models.run import Outcome, Run
 from mcp_host.runs.reuse import can_reuse
 from mcp_host.upstream.gateway import Grant
 
@@ -37,4 +37,6 @@ class Call:
         return hashlib.sha256(f"{self.fingerprint} {self.caller.id}".encode()).hexdigest()
 
     def can_use(self, run: Run) -> bool:
+        if run.outcome is Outcome.REFUSED and self.caller == TERMINAL:
+            return False  # a person who pressed Enter too soon must be able to ask again
         return can_reuse(run, self.question, self.grant.configuration.settings, fresh=self.fresh)

@@ -27,7 +27,7 @@ from mcp_host.models.events import (
 )
 from mcp_host.models.question import Answer, Question, Usage
 from mcp_host.models.run import Run
-from mcp_host.runs.budget import Budgets
+from mcp_host.runs.budget import Budgets, level_and_list_price
 from mcp_host.runs.outcomes import (
     finished_run,
     interrupted_error,
@@ -168,10 +168,19 @@ class LiveRun:
         cleared = await approval(self.run)
         self._approval, self._question, self.run = None, cleared.question, cleared.run
         self._usd_each, self.trace.notes = self.run.expected_usd, list(self.run.notes)
+        if cleared.answer:
+            return cleared.answer
         self._on_event(WAITING)
         self.grant = await self._gateway.grant()  # the key may have been changed meanwhile
+        level, _ = level_and_list_price(self._question, self.grant.configuration.settings)
+        if level != self.run.level:
+            raise SettingsError(
+                "The effort level was changed while this call waited, so its approved price no "
+                "longer holds. Nothing was sent or billed.",
+                "Ask again.",
+            )
         self.run = replace(self.run, account=self.grant.account)
-        return cleared.answer
+        return None
 
     async def _wait_or_cancel(self, request: asyncio.Task[Answer]) -> None:
         """Wait for the request to end, and cancel it once that is both wanted and safe."""

@@ -13,7 +13,7 @@ from mcp_host.errors import RunCancelled, TrayError, UnknownRun, cancelled_error
 from mcp_host.models.approval import Batch
 from mcp_host.models.caller import Caller
 from mcp_host.models.context import Context
-from mcp_host.models.events import EventHandler, ignore_event
+from mcp_host.models.events import AWAITING_APPROVAL, EventHandler, ignore_event
 from mcp_host.models.modes import MODES
 from mcp_host.models.question import Answer, Question, Usage
 from mcp_host.models.run import Outcome, Run
@@ -193,6 +193,8 @@ class Runs:
                 while run.outcome is Outcome.RUNNING:
                     if live := await self._registry.find_or_resume(run):
                         return Delivery(await _listen(live, on_event))
+                    if run.is_waiting:
+                        on_event(AWAITING_APPROVAL)
                     if (run := await self._registry.get(run.id)).outcome is Outcome.RUNNING:
                         # All wake together, and so read a private run before one of them erases it.
                         await asyncio.sleep(-time.monotonic() % _OTHER_PROCESS_POLL_SECONDS)

@@ -9,7 +9,7 @@ import httpx
 import socksio
 
 from mcp_host import errors
-from mcp_host.config.approvals import not_approved
+from mcp_host.config.approved_destinations import not_approved
 from mcp_host.config.proxy_address import ProxyAddress
 from mcp_host.upstream.route import Route
 

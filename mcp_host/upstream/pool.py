@@ -91,8 +91,9 @@ class Pool(httpx.AsyncBaseTransport):
             await (self._release(transport) if is_alive else transport.aclose())
 
     async def _close_older_than(self, seconds: float) -> None:
-        while self._idle and _age(self._idle[0][0]) >= seconds:
-            await self._idle.popleft()[1].aclose()
+        while old := next((each for each in self._idle if _age(each[0]) >= seconds), None):
+            self._idle.remove(old)
+            await old[1].aclose()
 
 
 def _age(moment: float) -> float:

@@ -36,7 +36,7 @@ WAYS = {
     "tool": lambda app: app.call(query="Tides?").content[0].text,
     "older tool": lambda app: app.call("perplexity_small", query="Tides?").content[0].text,
     "batch": lambda app: app.call("perplexity_batch", queries=["Tides?"]).content[0].text,
-    "window": lambda app: said_by(app.service.ask(TIDES)),
+    "window": lambda app: said_by(app.ask_in_window(TIDES)),
     "window's test": lambda app: said_by(app.service.ask_test_question()),
     "terminal": lambda _: said_by_command("ask", "Tides?"),
     "doctor": lambda _: said_by_command("doctor", "--test-question"),
@@ -81,7 +81,7 @@ def test_disabled_tools_bind_every_mcp_client_and_nobody_else(start_app):
 )
 def test_a_question_that_cannot_be_sent_is_refused_for_free(app, upstream, mode, text, words):
     with pytest.raises(InvalidInput, match=words):
-        app.service.ask(Question.from_text(mode, text)).result(30)
+        app.ask_in_window(Question.from_text(mode, text)).result(30)
     assert words in command("ask", "--mode", mode, text).err
     assert upstream.seen(CREATE) == upstream.seen(SEARCH) == []
 
@@ -89,7 +89,7 @@ def test_a_question_that_cannot_be_sent_is_refused_for_free(app, upstream, mode,
 def test_a_runs_failure_can_be_caught_by_its_class(app, upstream):
     upstream.fail(CREATE, faults.api_error(401, "invalid_api_key"))
     with pytest.raises(KeyRejected):
-        app.service.ask(TIDES).result(30)
+        app.ask_in_window(TIDES).result(30)
 
 
 def test_a_listener_hears_the_activity_the_sources_and_the_text(app, upstream):

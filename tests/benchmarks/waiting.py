@@ -130,7 +130,7 @@ class Bench:
         for client in clients:
             ask(client)
         self.compare("The stream closes 200 ms after its last event", 25, 9, lingering, clients)
-        for seconds, repeats in ((10, 3), (63, 2)) if rounds > 3 else ():
+        for seconds, repeats in ((10, 3), (63, 2)):
 
             def later(client, seconds=seconds):
                 time.sleep(seconds if client is clients[0] else 0)  # one pause serves both

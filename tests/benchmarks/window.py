@@ -30,12 +30,11 @@ from support.keyrings import MemoryKeyring
 from support.staging import long_report
 from support.throwaway import throwaway_home
 from support.upstream import CREATE, KEY, FakePerplexity
-from support.window import fill, press
+from support.window import PAGES, fill, press
 from tray_desktop.app import start_qt
 from tray_desktop.controller import Controller
 from tray_desktop.pages.library.thread_list import ThreadList
 from tray_desktop.reader.pdf import as_pdf
-from tray_desktop.window.sidebar import PAGE_TITLES
 
 ROWS, CALLS = int(os.environ.get("ROWS", 100_000)), 50
 STREAM_SECONDS = 12
@@ -54,7 +53,7 @@ def longest_pause(actions, seconds_each=0.6):
 
 
 def tour(desktop):
-    visits = [lambda page=page: desktop.open_window(page) for page in PAGE_TITLES]
+    visits = [lambda page=page: desktop.open_window(page) for page in PAGES]
     library = partial(desktop.window.page, "library")
     typing = [lambda text=text: library().search.setText(text) for text in ("a", "abc", "")]
     scrolling = [lambda: library().findChild(ThreadList).scrollToBottom()] * 3

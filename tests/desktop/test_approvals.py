@@ -73,7 +73,7 @@ def test_the_card_says_who_asks_what_and_takes_each_choice(
     open_app, upstream, choice, outcome, in_background
 ):
     app = open_app("", **ASKING)
-    app.service.ask(Question.from_text(Mode.ASK, "Is tidal power cheap?")).result(60)
+    app.ask_in_window(Question.from_text(Mode.ASK, "Is tidal power cheap?")).result(60)
     research("cursor", "How <b>cheap</b> is tidal power?")
     at_card(app)
     app.sees("Cursor asks to spend about $0.62\nDeep research\nHow <b>cheap</b> is tidal power?")
@@ -160,6 +160,8 @@ def test_rules_are_set_on_the_clients_row_and_usage_shows_the_budget(open_app):
     app.page = app.window.page("usage")
     app.sees("Cursor, today\n$0.005 of $0.01")
     assert [bar.value() for bar in app.page.findChildren(QProgressBar) if bar.isVisible()] == [500]
+    answer_of(call(bridge_of("cursor"), "perplexity_search", query="Wind?"))
+    app.until(lambda: "$0.01 of Cursor's daily budget of $0.01 is used." in app.notices)
 
 
 def test_the_welcome_offers_approval_and_a_monthly_budget(open_app):

@@ -6,9 +6,10 @@ from PySide6.QtGui import QDropEvent, QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog
 
-from mcp_host.models.run import Marks, Selection
+from mcp_host.models.run import Marks
 from support import faults
-from support.app import answer_of
+from support.app import answer_of, on_core
+from support.history import query
 from support.reader import ask, choose, open_answer, text_in
 from support.upstream import CREATE, configure
 from support.window import action, buttons, field, fill, press
@@ -155,8 +156,7 @@ def test_with_no_text_kept_an_answer_is_read_until_the_app_quits(open_app):
         app.until(lambda question=question: f"You asked: {question}" in text_in(app))
         app.until(lambda: buttons(app.page, "Ask again"))
     assert "Follow-ups are off" in app.page.composer.box.placeholderText()
-    history = app.service.search_history
-    app.until(lambda: [t.first.question for t in history(Selection(), 5).result()] == [None] * 2)
+    app.until(lambda: query("SELECT question FROM runs") == [(None,)] * 2)
     app.click("New question")
     app.click(" First?")
     app.until(lambda: "You asked: First?" in text_in(app))
@@ -173,10 +173,10 @@ def test_a_thread_opens_at_a_turn_and_is_renamed_starred_and_deleted_whole(open_
     fill(app.page, "Name of the thread", "High water")
     QTest.keyClick(field(app.page, "Name of the thread"), Qt.Key.Key_Return)
     press(app.page, "Star")
-    app.until(lambda: app.service.marks_of(first).result() == Marks(True, "High water"))
+    app.until(lambda: app.marks_of(first) == Marks(True, "High water"))
     app.until(lambda: buttons(app.page, "Remove the star"))
     action(app.page.bar.more, "Delete").trigger()
     app.sees("Delete “High water” and its 1 follow-up")
     app.click("Delete")
     app.sees("What would you like to know?")
-    assert app.service.thread_of(first).result() == []
+    assert on_core(app.service, lambda core: core.history.thread_of(first)) == []

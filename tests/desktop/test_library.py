@@ -82,7 +82,7 @@ def filter_by(app, name, label):
 
 
 def marks(app, run):
-    return app.service.marks_of(run.id).result(30)
+    return app.marks_of(run.id)
 
 
 def marked_pixels(app):

@@ -13,10 +13,9 @@ from support import faults
 from support.clients import given
 from support.keyrings import secrets_in
 from support.upstream import CREATE, KEY, configure
-from support.window import fill, words_on
+from support.window import PAGES, fill, words_on
 from tray_desktop.widgets import icons
 from tray_desktop.widgets.basics import Choice, Picture
-from tray_desktop.window.sidebar import PAGE_TITLES
 
 WRONG_KEY = "pplx-" + "Wrong0Key" * 5
 
@@ -81,7 +80,7 @@ def test_a_rejected_key_has_no_tick_and_is_not_announced_twice(open_app):
 @pytest.mark.parametrize("options", [{"key": WRONG_KEY, "daily_budget_usd": 0}, {"key": None}])
 def test_no_page_names_a_command_or_a_setting_of_the_file(memory_keyring, open_app, options):
     app = open_app("status", **options)
-    for name in PAGE_TITLES:
+    for name in PAGES:
         app.desktop.open_window(name)
         jargon = r"perplexity-tray \w|\b[a-z]+_[a-z_]+\b|keyring|\bcalls?\b|HTTP \d"
         assert re.findall(jargon, words_on(app.window)) == [], name
@@ -89,7 +88,7 @@ def test_no_page_names_a_command_or_a_setting_of_the_file(memory_keyring, open_a
 
 def test_what_was_asked_in_the_window_is_listed_under_you(open_app):
     app = open_app("usage")
-    run = app.service.ask(Question.from_text(Mode.ASK, "Tides?")).result(60)
+    run = app.ask_in_window(Question.from_text(Mode.ASK, "Tides?")).result(60)
     split = app.page.findChild(Choice)
     split.choose("client")
     split.activated.emit(1)

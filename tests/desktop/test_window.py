@@ -8,10 +8,9 @@ from PySide6.QtWidgets import QApplication, QLabel, QRadioButton, QWidget
 
 from support.keyrings import secrets_in
 from support.upstream import KEY
-from support.window import press
+from support.window import PAGES, press
 from tray_desktop.widgets import theme
 from tray_desktop.widgets.page import Page
-from tray_desktop.window.sidebar import PAGE_TITLES
 
 
 def test_from_first_launch_to_a_cited_answer_in_three_clicks(memory_keyring, open_app, home):
@@ -63,7 +62,7 @@ def test_closing_says_once_that_it_stays_and_the_size_is_remembered(open_app):
 def test_pages_are_built_on_first_use_and_every_control_is_named_and_reachable(open_app):
     app = open_app("ask")
     assert len(app.window.findChildren(Page)) == 1
-    for name in PAGE_TITLES:
+    for name in PAGES:
         app.desktop.open_window(name)
         for widget in app.window.findChildren(QWidget):
             if isinstance(widget, QLabel):

@@ -112,7 +112,7 @@ def test_any_text_stays_text_in_each_format(tmp_path, question, text, cell):
     runs = [answered(1, Mode.ASK, "zed", question, f"| A | B |\n|-|-|\n|{cell}|b|\n\n{text}", 1)]
 
     def saved(ending):
-        save_thread(runs, tmp_path / f"any{ending}")
+        save_thread(runs, "", tmp_path / f"any{ending}")
         return (tmp_path / f"any{ending}").read_bytes()
 
     viewer = MarkdownIt("commonmark", {"html": True}).enable("table")

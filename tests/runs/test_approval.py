@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 from mcp_host.limits import MAX_WAITING_PER_CLIENT
+from mcp_host.models.approval import Decision
 from mcp_host.models.modes import Mode
 from mcp_host.models.question import Question
 from mcp_host.system import paths
@@ -82,7 +83,7 @@ async def test_the_model_gets_progress_and_then_the_answer_in_the_same_call(star
 
 def test_what_is_cheap_saved_or_asked_in_the_window_does_not_wait(app):
     assert "Not finished" not in answer_of(
-        result_of(app, app.service.ask(_research()).result(60).id)
+        result_of(app, app.ask_in_window(_research()).result(60).id)
     )
     assert "From history" in answer_of(app.call(RESEARCH, query="Tides?"))
     assert "approve" not in answer_of(app.call("perplexity_reason", query="Tides?"))
@@ -95,7 +96,7 @@ def _research():
 
 def test_an_answer_that_is_bought_meanwhile_is_not_bought_again(app, upstream):
     run_id = id_in(answer_of(app.call(RESEARCH, query="Tides?")))
-    app.service.ask(_research()).result(60)
+    app.ask_in_window(_research()).result(60)
     run("approve", run_id)
     assert "You asked: **Tides?**" in answer_of(result_of(app, run_id))
     assert len(upstream.seen(CREATE)) == 1
@@ -122,7 +123,7 @@ def test_a_batch_is_judged_by_its_sum_and_asked_about_once(start_app, upstream):
 
 
 def test_a_similar_saved_answer_is_named(app):
-    saved = app.service.ask(Question.from_text(Mode.ASK, "Is tidal power cheap?")).result(60)
+    saved = app.ask_in_window(Question.from_text(Mode.ASK, "Is tidal power cheap?")).result(60)
     for query in ("How cheap is tidal power?", "Why is bread stale?"):
         app.call(RESEARCH, query=query)
     assert [each["similar_id"] for each in waiting()] == [saved.id, None]
@@ -204,3 +205,29 @@ def test_a_yes_piped_from_an_agents_shell_is_no_approval(app, processes, upstrea
     assert (request.client, upstream.seen(CREATE)) == ("terminal", [])
     run("approve", request.id)
     assert b"You asked" in asking.stdout.read()
+
+
+def test_an_approval_does_not_carry_over_to_a_dearer_level(app, upstream):
+    run_id = id_in(answer_of(app.call(RESEARCH, query="Tides?")))
+    app.service.save_settings({"research_effort": "xhigh"}).result(60)
+    run("approve", run_id)
+    assert "approved price no longer holds" in error_of(result_of(app, run_id))
+    assert upstream.seen(CREATE) == []
+
+
+def test_the_app_shows_a_call_whose_threshold_only_its_own_process_knows(start_app, processes):
+    app = start_app()
+    command = [*COMMAND, "ask", "Tides?", "--mode", "research"]
+    variables = {"PERPLEXITY_TRAY_APPROVE_ABOVE_USD": "0.1"}
+    for _ in range(2):  # a refusal does not keep the terminal from asking again
+        asking = processes.start(command, None, variables, stdin=subprocess.DEVNULL)
+        [request] = wait_for(lambda: app.service.snapshot.waiting)
+        app.service.decide([request.id], Decision.REFUSE).result(60)
+        assert asking.wait(60) == 1
+
+
+def test_a_repeat_joins_a_call_that_waited_before_the_threshold_was_lifted(app, upstream):
+    run_id = id_in(answer_of(app.call(RESEARCH, query="Tides?")))
+    configure(approve_above_usd=None)
+    assert id_in(answer_of(app.call(RESEARCH, query="Tides?", fresh=True))) == run_id
+    assert upstream.seen(CREATE) == []

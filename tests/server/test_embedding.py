@@ -59,6 +59,8 @@ async def test_each_caller_of_the_app_pays_with_their_own_key(upstream, mode):
 
 
 def test_mistakes_are_refused_when_it_is_built():
+    with pytest.raises(SettingsError, match="no way to ask a person"):
+        create_server(approve_above_usd=1)
     for arguments in ({"prot": 1}, {"timeout_seconds": "soon"}, {"service": "a\r\nX: b"}):
         with pytest.raises(SettingsError, match=next(iter(arguments))):
             create_server(**arguments)

@@ -106,7 +106,7 @@ def test_marks_past_a_limit_are_refused_whole(app):
     ]:
         with pytest.raises(InvalidInput, match=limit):
             mark(app, saved.id, starred=True, **marks)
-    assert app.service.marks_of(saved.id).result(30) == most
+    assert app.marks_of(saved.id) == most
     with pytest.raises(UnknownRun):
         mark(app, "run_gone", starred=True)
 

@@ -10,6 +10,7 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from mcp_host.config.sources import SettingsSources
+from mcp_host.models.caller import WINDOW
 from mcp_host.service import Service
 from mcp_host.system.instance import Instance
 from support.processes import COMMAND, wait_for
@@ -121,6 +122,13 @@ class RunningApp:
 
     def call(self, tool="perplexity_ask", **arguments):
         return call(self.client(), tool, **arguments)
+
+    def ask_in_window(self, question):
+        """A future of the answered run."""
+        return self.service._submit(lambda core: core.ask_and_collect(question, WINDOW))
+
+    def marks_of(self, run_id):
+        return on_core(self.service, lambda core: core.history.marks_of(run_id))
 
     def tools(self):
         async def list_them():

@@ -11,7 +11,6 @@ class DistantLink:
     def __init__(self, server_port, round_trip_seconds):
         self._server_port, self._delay = server_port, round_trip_seconds / 2
         self._open, self._forgotten = set(), set()
-        self.connections = 0
 
     def __enter__(self):
         self._loop = asyncio.new_event_loop()
@@ -27,6 +26,10 @@ class DistantLink:
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
+
+    @property
+    def is_in_use(self):
+        return bool(self._open)
 
     def close_connections(self):
         """As a server does after a long idle time: both ends are told."""
@@ -46,7 +49,6 @@ class DistantLink:
         return asyncio.run_coroutine_threadsafe(work, self._loop).result(30)
 
     async def _relay(self, reader, writer):
-        self.connections += 1
         self._open.add(task := asyncio.current_task())
         writers = [writer]
         try:

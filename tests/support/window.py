@@ -2,6 +2,11 @@
 
 from PySide6.QtWidgets import QAbstractButton, QLabel, QLineEdit
 
+from tray_desktop.pages.settings.page import TABS
+from tray_desktop.window.sidebar import ENTRIES
+
+PAGES = [name for name in (*ENTRIES, *TABS) if name != "settings"]
+
 
 def words_on(page):
     return "\n".join(label.text() for label in page.findChildren(QLabel) if label.isVisible())

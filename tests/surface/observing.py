@@ -187,7 +187,7 @@ def fingerprints(start_app):
     configure(base_url=FIXED_URL, proxy=loaded_settings()["base_url"])
     app, facts = start_app(), []
     app.service.save_settings({}, {Secret.SONAR_KEY: KEY}).result(60)
-    app.service.approve([f"sonar-proxy-key@{FIXED_URL}"]).result(60)
+    app.service.approve_destinations([f"sonar-proxy-key@{FIXED_URL}"]).result(60)
     for settings, calls in _FINGERPRINTED:
         app.service.save_settings(settings).result(60)
         for tool, arguments in calls:

@@ -8,7 +8,7 @@ import trustme
 
 from mcp_host.bridge.environment import app_environment
 from mcp_host.config import destinations
-from mcp_host.config.approvals import approvals_named_in
+from mcp_host.config.approved_destinations import approvals_named_in
 from mcp_host.models.spend import Totals
 from support.app import answer_of, call, error_of, on_core, stdio_client
 from support.doctor import command

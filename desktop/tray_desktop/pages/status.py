@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QApplication, QSizePolicy, QSystemTrayIcon, QWidge
 
 from mcp_host import errors
 from mcp_host.clients.changes import Change, Outcome
-from mcp_host.config.approvals import approvals_named_in
+from mcp_host.config.approved_destinations import approvals_named_in
 from mcp_host.formatting.health import NAMES
 from mcp_host.models.health import Check, Subject
 from mcp_host.service import Snapshot
@@ -161,7 +161,7 @@ class StatusPage(Page):
 
     def _ask_to_approve(self, check: Check) -> None:
         def approve() -> None:
-            approving = self._service.approve(approvals_named_in(check.remedy))
+            approving = self._service.approve_destinations(approvals_named_in(check.remedy))
             self._relay.when_done(approving, lambda _: None, self._notice.show_error)
 
         self._approval.ask(

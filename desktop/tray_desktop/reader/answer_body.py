@@ -94,10 +94,6 @@ class AnswerBody(QWidget):
         self._layout = column(spacing=0)
         self.setLayout(self._layout)
 
-    @property
-    def is_built(self) -> bool:
-        return not self._timer.isActive()
-
     def show_turn(
         self, turn: Turn, look: Look, doubted: frozenset[int], current: int | None
     ) -> None:

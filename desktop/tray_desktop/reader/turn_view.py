@@ -56,7 +56,8 @@ class TurnView(QWidget):
         self._whole = Button("Show the whole question", self._show_whole_question, "link")
         self._facts = Text(role="quiet", verbatim=True)
         self._progress, self.check_bar = ProgressView(), CheckBar(relay)
-        self._approval, self._approval_id = Slot(), ""
+        self._approval = Slot()
+        self._offered_ids: list[str] = []
         self.body, self.sources = AnswerBody(), SourceList()
         self._notice, self._notes = Notice(), Text(role="quiet")
         self._copy = Button("Copy answer", lambda: self.copy_requested.emit(self.run), "link")
@@ -121,11 +122,11 @@ class TurnView(QWidget):
     def _show_approval(self) -> None:
         waiting = self._relay.snapshot.waiting if self.run.is_waiting else ()
         call = next((each for each in waiting if each.id == self.run.approval_id), None)
-        if call and call.id != self._approval_id:
+        if call and call.run_ids != self._offered_ids:
             request = Text(request_of(call), "strong", verbatim=True)
             kind = Text(f"{kind_of(call)}. Nothing is sent until you approve it.", "quiet")
             self._approval.fill(Card(column(request, kind), ApprovalButtons(self._relay, call)))
-            self._approval_id = call.id
+            self._offered_ids = call.run_ids
         self._approval.setVisible(call is not None)
 
     def _fail(self, error: TrayError) -> None:

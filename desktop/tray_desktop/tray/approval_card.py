@@ -75,7 +75,8 @@ class ApprovalCard(QFrame):
 
     def show_calls(self, calls: tuple[WaitingCall, ...]) -> None:
         self._own = own = next(iter(by_client(calls).values()))
-        if self._call is None or own[0].id != self._call.id or self.isHidden():
+        # A batch that was first seen in part must not be approved at the price of that part.
+        if self._call is None or own[0].run_ids != self._call.run_ids or self.isHidden():
             self._buttons = ApprovalButtons(self._relay, own[0])
             self._body.fill(column(*self._describe(own[0]), self._buttons, spacing=10))
         self._call, name = own[0], client_title(own[0].client)

@@ -34,6 +34,10 @@ def notifications_for(before: Snapshot, after: Snapshot) -> list[Notification]:
     was, now = check_of(before, Subject.BUDGET), check_of(after, Subject.BUDGET)
     if now and now.code and not (was and was.code == now.code):
         items.append(Notification(now.detail, "usage"))
+    were_low = {(each.client, each.period) for each in before.client_budgets if each.is_low}
+    for budget in after.client_budgets:
+        if budget.is_low and (budget.client, budget.period) not in were_low:
+            items.append(Notification(budget.summary, "usage"))
     told = {(run.id, run.outcome) for run in before.ended_research}
     for run in after.ended_research:
         if (run.id, run.outcome) in told or run.outcome not in _ENDINGS:

@@ -6,7 +6,7 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QMenu
 
 from mcp_host.formatting.text import title_of
-from mcp_host.models.run import Selection, Thread
+from mcp_host.models.run import Thread
 from mcp_host.service import Snapshot
 from tray_desktop.state.relay import Relay
 from tray_desktop.tray.running_menu import menu_text
@@ -30,8 +30,7 @@ class RecentMenu(QMenu):
         relay.changed.connect(self._on_change)
 
     def refresh(self) -> None:
-        answers = Selection(answers_only=True)
-        reading = self._relay.service.search_history(answers, _LISTED)
+        reading = self._relay.service.recent_answers(_LISTED)
         self._relay.when_done(reading, self._show, lambda _: self._show([]))
 
     def _on_change(self, snapshot: Snapshot) -> None:

@@ -35,8 +35,8 @@ class LastStep(Step):
             connected.say(tone, "\n".join(change.message for change in changes))
         if failures := [str(o) for o in outcomes if isinstance(o, TrayError)]:
             failed.say(Tone.BAD, "\n".join(failures))
-        self._spending = SpendingOffer(relay)
-        finish = Button("Finish", self._finish, "primary")
+        spending = SpendingOffer(relay)
+        finish = Button("Finish", lambda: spending.save(self.done.emit), "primary")
         words = column(Text("Where to find it", "strong"), Text(finding, "quiet"))
         self.lay_out(
             "You are ready",
@@ -44,14 +44,10 @@ class LastStep(Step):
             Card(
                 row(Picture(36, icons.tray_icon("working")), words, spacing=14),
                 LoginSwitch(relay),
-                self._spending,
+                spending,
                 divided=True,
             ),
             column(connected, failed, spacing=8),
             row(None, finish),
         )
         self.setFocusProxy(finish)
-
-    def _finish(self) -> None:
-        if self._spending.save():
-            self.done.emit()

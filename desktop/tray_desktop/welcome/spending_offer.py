@@ -1,5 +1,7 @@
 """The welcome screen's offer of approvals and a monthly budget."""
 
+from collections.abc import Callable
+
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QWidget
 
 from mcp_host.config.changes import validate_changes
@@ -22,7 +24,7 @@ class SpendingOffer(QWidget):
         super().__init__()
         self._relay, self._notice = relay, Notice()
         self._controls: dict[str, tuple[QCheckBox, QLineEdit]] = {}
-        self._saved: dict[str, object] = {}
+        self._saved: dict[str, object] | None = None
         configuration, grid = relay.snapshot.configuration, QGridLayout()
         for place, (setting, (label, offered)) in enumerate(_OFFERS.items()):
             if setting in configuration.overrides:
@@ -31,8 +33,8 @@ class SpendingOffer(QWidget):
             box, line = QCheckBox(label), QLineEdit(dollars(offered if stored is None else stored))
             box.setChecked(True)
             box.toggled.connect(line.setEnabled)
-            box.toggled.connect(self.save)
-            line.editingFinished.connect(self.save)
+            box.toggled.connect(lambda: self.save())
+            line.editingFinished.connect(lambda: self.save())
             line.setAccessibleName(label)
             line.setMaximumWidth(90)
             grid.addWidget(box, place, 0)
@@ -42,21 +44,26 @@ class SpendingOffer(QWidget):
         self.setLayout(column(grid, Text(hint, "quiet"), self._notice, spacing=8))
         self.save()
 
-    def save(self) -> bool:
-        """Save what is shown. Return False, and say why, if an amount cannot be read."""
+    def save(self, then: Callable[[], None] = lambda: None) -> None:
+        """Save what is shown, and `then` go on. If that fails, say why."""
+
+        def saved(_: object) -> None:
+            self._saved = changes
+            then()
+
+        entered = {
+            setting: line.text().strip() or "?" if box.isChecked() else None
+            for setting, (box, line) in self._controls.items()
+        }
         try:
-            changes = validate_changes(
-                {
-                    setting: line.text().strip() or "?" if box.isChecked() else None
-                    for setting, (box, line) in self._controls.items()
-                }
-            )
+            changes = validate_changes(entered)
         except SettingsError as error:
             self._notice.show_error(error)
-            return False
+            return
         self._notice.hide()
-        if changes != self._saved:
-            self._saved = changes
+        if changes == self._saved:
+            then()
+        else:
+            self._saved = None
             saving = self._relay.service.save_settings(changes)
-            self._relay.when_done(saving, lambda _: None, self._notice.show_error)
-        return True
+            self._relay.when_done(saving, saved, self._notice.show_error)

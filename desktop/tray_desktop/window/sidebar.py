@@ -3,7 +3,6 @@
 from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem
 
-from tray_desktop.pages.settings.page import TABS
 from tray_desktop.state.relay import Relay
 from tray_desktop.widgets import icons
 from tray_desktop.widgets.basics import column
@@ -17,7 +16,6 @@ ENTRIES = {
     "status": "Status",
     "settings": "Settings",
 }
-PAGE_TITLES = {name: title for name, title in ENTRIES.items() if name != "settings"} | TABS
 _ICONS_ONLY_WIDTH = 57
 
 

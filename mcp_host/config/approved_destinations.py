@@ -20,7 +20,7 @@ _APPROVAL = re.compile(
 )
 
 
-class Approvals:
+class ApprovedDestinations:
     """The approved addresses, proxies and certificate authorities."""
 
     def __init__(self, keyring: OsKeyring | None, at_upgrade: Callable[[], Iterable[str]]) -> None:

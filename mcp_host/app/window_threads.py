@@ -29,7 +29,7 @@ _MOST_KEPT = 100
 _UNFINISHED_MARKER = re.compile(r"\[[\w:, ]{0,20}\Z")
 
 
-class Reading:
+class WindowThreads:
     """The window's questions and threads.
 
     It keeps what the window asked in memory, so that an answer can be read until the app quits
@@ -140,6 +140,8 @@ class Reading:
         try:
             return self._with_text(await self._core.registry.get(run_id))
         except UnknownRun:
+            # This raises if the history cannot be read, which must not look like a deletion.
+            await self._core.journal.read(lambda stored: stored.select("id = ?", run_id))
             raise UnknownRun(
                 "That question is no longer in the history.", "Choose another in the Library."
             ) from None
