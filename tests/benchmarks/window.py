@@ -177,6 +177,7 @@ def main():
     os.environ["PYTHON_KEYRING_BACKEND"] = "support.keyrings.MemoryKeyring"
     os.environ["QT_QPA_PLATFORM"] = "xcb" if "DISPLAY" in os.environ else "offscreen"
     MemoryKeyring.entries["perplexity-tray", "api-key"] = KEY
+    os.environ["PYTHONPATH"] = str(Path(__file__).parents[1])
     start_qt()
     logging.disable()
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
