@@ -247,7 +247,7 @@ def approvals(folder):
             )
             return on_core(service, asking).run
 
-        first = research("cursor", "Why exactly are the tides in the Bay of Fundy so high?")
+        first = research("cursor", "Which houseplants do best in a room with little daylight?")
         stage.shoot("card-one", widget=lambda: menu.card, wait=1.5)
         for client in ("cursor", "cursor", "claude-desktop"):
             research(client, f"{staging.AWKWARD['long'][0]} {time.time()}")
@@ -311,11 +311,11 @@ def photograph(folder, home):
     if QFontDatabase.hasFamily("Inter"):  # it is closer to Windows' and macOS's fonts than DejaVu
         application.setFont(QFont("Inter", 10))
     theme.follow_system(application)
+    demo(folder)
     with FakePerplexity() as upstream:
         first_run(folder, upstream)
-    other_servers(folder)
-    demo(folder)
     approvals(folder)
+    other_servers(folder)
     broken(folder, home)
 
 

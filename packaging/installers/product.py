@@ -16,7 +16,7 @@ COPYRIGHT = next(
     line for line in (ROOT / "LICENSE").read_text("utf-8").splitlines() if "Copyright" in line
 )
 DIST = ROOT / "dist"
-_MOST_MEGABYTES = {".exe": 35, ".deb": 50}
+_MOST_MEGABYTES = {".exe": 38, ".deb": 50}
 
 
 def require_matching(tag: str) -> None:

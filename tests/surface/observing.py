@@ -103,6 +103,15 @@ CHOICES = {
     "cache_minutes": 2.5,
     "daily_budget_usd": 1.5,
     "monthly_budget_usd": 20,
+    "approve_above_usd": 0.25,
+    "clients": {
+        "cursor": {
+            "disabled_tools": ["research"],
+            "daily_budget_usd": 1,
+            "monthly_budget_usd": 5,
+            "approve_above_usd": "never",
+        }
+    },
     "keep_text": False,
     "shared_folders": ["~/My Documents"],
     "history_days": 30,
@@ -218,12 +227,17 @@ def commands(_, *words):
 
 
 def json_output(start_app):
-    start_app(daily_budget_usd=5)
+    rules = {"terminal": {"daily_budget_usd": 5}}
+    app = start_app(daily_budget_usd=5, approve_above_usd=0.25, wait_seconds=0.1, clients=rules)
+    app.call("perplexity_research", **_TIDES)
     command("connect", "cursor")
     run_id = json_of("ask", "Tides?")["id"]
     facts = shape(json_of("history", "--show", run_id), "history --show")
     facts += shape(json_of("check", run_id), "check")
+    assert command("export", run_id, str(saved := paths.home() / "thread.json")).code == 0
+    facts += shape(json.loads(saved.read_bytes()), "export")
     for line in (
+        "approvals",
         "read https://a.example",
         "ask Tides? --mode search",
         "history",

@@ -116,8 +116,8 @@ class _RulesField(Field):
 
 def _summary(rules: ClientRules) -> str:
     parts = []
-    if off := [tool_title(name).lower() for name in rules.disabled_tools]:
-        parts.append(f"No {' or '.join(off)}" if len(off) <= 2 else f"{len(off)} tools are off")
+    if off := [tool_title(name) for name in rules.disabled_tools]:
+        parts.append(f"Off: {', '.join(off)}" if len(off) <= 2 else f"{len(off)} tools are off")
     for usd, period in ((rules.daily_budget_usd, "day"), (rules.monthly_budget_usd, "month")):
         if usd is not None:
             parts.append(f"{dollars(usd)} a {period}")

@@ -197,7 +197,8 @@ def _facts(run: Run) -> str:
     day = "" if asked.date() == date.today() else f"{asked.day} {asked:%b %Y}, "
     facts = [mode_info(run.mode).title, f"{day}{asked:%H:%M}"]
     if run.client != WINDOW.id:
-        facts.insert(1, f"asked in {client_title(run.client)}")
+        # The isolate keeps a right-to-left name from reordering what follows it.
+        facts.insert(1, f"asked in \u2068{client_title(run.client)}\u2069")
     if run.outcome is Outcome.REFUSED:
         facts.append("not sent")
     elif run.outcome is not Outcome.RUNNING:

@@ -3,11 +3,12 @@
 from mcp_host.clients.catalog import caller_for
 from mcp_host.formatting.text import one_line
 from mcp_host.models.caller import HEALTH_TEST, TERMINAL, WINDOW
-from mcp_host.models.modes import MODES
+from mcp_host.models.modes import MODES, Mode
 
 APP_NAME = "Perplexity Tray"
 TOOLS = {  # those that can be switched off in the window, each with its title and summary
     **{str(mode): (info.title, info.summary) for mode, info in MODES.items()},
+    "read": ("Reading a page", MODES[Mode.READ].summary),
     "batch": ("Several at once", "Up to ten questions together."),
     "history": ("Past answers", "Lets clients search what any of them has asked. Free."),
 }

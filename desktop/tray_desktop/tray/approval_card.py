@@ -85,7 +85,9 @@ class ApprovalCard(QFrame):
         for part in (self._flood, self._refuse_all):
             part.setVisible(len(own) > 1)
         rest = len(calls) - len(own)
-        self._others.show_text(f"Next: {counted(rest, 'request')} of other clients." * bool(rest))
+        self._others.show_text(
+            f"Other clients have {counted(rest, 'request')} waiting." * bool(rest)
+        )
         self._rule.setVisible(len(calls) > 1)
         self._show_time_left()
         self._fit()

@@ -28,6 +28,8 @@ def state(entry: Entry) -> str:
 
 
 def preview(entry: Entry) -> str:
+    if entry.outcome is Outcome.REFUSED and entry.turns == 1:
+        return "It was not sent, and cost nothing."
     if entry.snippet:
         return one_line(entry.snippet, 300)
     if entry.is_waiting:
