@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import sys
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import asynccontextmanager
@@ -373,6 +374,8 @@ class Service:
 
     @asynccontextmanager
     async def _open_core(self) -> AsyncIterator["Core"]:
+        # Where rich is installed, httpx would load it for its own command, which takes 5 MB.
+        sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
         gc.disable()  # importing makes little garbage, and looking for it takes a fifth of the time
         try:
             from mcp_host.app.core import Core

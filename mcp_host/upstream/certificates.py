@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 def trust_for(route: Route) -> ssl.SSLContext:
     """Return a context that trusts the route's authorities. Raises SettingsError."""
-    context = _system_trust()
+    context = _system_trust(route)
     if route.ca_file:
         try:
             _load(context, Path(route.ca_file).expanduser().read_bytes())
@@ -33,8 +33,9 @@ def trust_for(route: Route) -> ssl.SSLContext:
     return context
 
 
-def _system_trust() -> ssl.SSLContext:
-    if sys.platform != "linux" or not ssl.get_default_verify_paths().cafile:
+def _system_trust(route: Route) -> ssl.SSLContext:
+    has_bundle = sys.platform == "linux" and ssl.get_default_verify_paths().cafile
+    if not (has_bundle and route.base_url.startswith("https:")):
         return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     # Here truststore would do just this, but again for each connection, for 25 ms under a lock.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

@@ -117,6 +117,19 @@ class Bench:
         show("launch of the app to its tray icon", icon)
         show("launch of the app to its first answer", answer)
 
+    def idle_memory(self):
+        for name, arguments in {
+            "with no window": ["serve"],
+            "with the tray": ["--background"],
+        }.items():
+            app = self.desktop.start(*self.command, *arguments)
+            wait_for(lambda: (found := read_endpoint()) and found.port)
+            time.sleep(3)
+            show(f"idle memory, {name}", gauges.resident_mb(app.pid), unit="MB RSS")
+            app.terminate()
+            app.wait(30)
+        wait_for(lambda: not self.desktop.has_tray_icon())
+
     def tool_lists(self, rounds):
         times, sizes = {self.bridge: [], self.official_stdio: []}, []
         for _, launch in itertools.product(range(rounds), times):
@@ -208,6 +221,7 @@ def main():
     with throwaway_home() as home, Processes() as processes:
         bench = Bench(processes, home, command)
         print(f"{'':66}{'ours':>9}{'official':>10}{'ratio':>8}")
+        bench.idle_memory()
         bench.launches(max(1, options.rounds // 2))
         bench.tool_lists(2 * options.rounds)
         bench.memory()

@@ -27,7 +27,7 @@ def test_an_installer_gets_a_checksum_unless_it_has_grown_too_big(tmp_path):
     product.release(installer)
     expected = f"{hashlib.sha256(b'small').hexdigest()}  setup.exe\n"
     assert (tmp_path / "setup.exe.sha256").read_bytes() == expected.encode()
-    installer.write_bytes(bytes(35_000_001))
+    installer.write_bytes(bytes(38_000_001))
     with pytest.raises(tools.BuildError, match="may be 38"):
         product.release(installer)
 
