@@ -1,5 +1,7 @@
 """`Service` is all that the tray and the window call. It runs the core and the server."""
 
+from __future__ import annotations
+
 import asyncio
 import gc
 import sys
@@ -13,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from mcp_host.alerts.messages import Alert, AlertResult
+from mcp_host.app import window_sharing
 from mcp_host.clients import connections, disconnect
 from mcp_host.clients.catalog import ClientApp
 from mcp_host.clients.changes import Change, Outcome
@@ -23,18 +26,14 @@ from mcp_host.clients.status import ClientStatus
 from mcp_host.config.api_key import SavedKey
 from mcp_host.config.credentials import Origin, Secret
 from mcp_host.config.sources import Configuration, SettingsSources
-from mcp_host.documents import window_sharing as sharing
-from mcp_host.formatting.export import export
 from mcp_host.install import autostart, claude_hook
 from mcp_host.models.approval import Decision, WaitingCall
-from mcp_host.models.document import Table
 from mcp_host.models.health import Health
 from mcp_host.models.library import Entry, Listing
 from mcp_host.models.modes import Mode, mode_info
 from mcp_host.models.question import Question, Source
 from mcp_host.models.run import Marks, Run, Selection, Thread
 from mcp_host.models.spend import Totals, UsageReport
-from mcp_host.models.turn import Conversation, Findings, Turn
 from mcp_host.system.instance import Instance
 from mcp_host.system.logs import latest_lines
 from mcp_host.system.loop_thread import LoopThread
@@ -42,6 +41,8 @@ from mcp_host.system.loop_thread import LoopThread
 if TYPE_CHECKING:
     from mcp_host.app.core import Core
     from mcp_host.app.window_threads import WindowThreads
+    from mcp_host.models.document import Table
+    from mcp_host.models.turn import Conversation, Findings, Turn
     from mcp_host.runs.budget import Budget
 
 T = TypeVar("T")
@@ -63,7 +64,7 @@ class Snapshot:
     stopped: bool = False
     token: str = field(default="", repr=False)
     today: Totals = field(default_factory=Totals)
-    client_budgets: tuple["Budget", ...] = ()
+    client_budgets: tuple[Budget, ...] = ()
     # Reason and research runs, each with what it is doing now.
     running: tuple[tuple[Run, str], ...] = ()
     calls_under_way: int = 0
@@ -108,7 +109,7 @@ class Service:
     def start_asking(self, question: Question, files: Sequence[str] = ()) -> Future[Run]:
         """Start a question that the person typed. Its run is returned at once, to be watched."""
 
-        async def start(_: "Core") -> Run:
+        async def start(_: Core) -> Run:
             from mcp_host.tools.filters import checked_sites
 
             filters = replace(question.filters, domains=checked_sites(question.filters.domains))
@@ -141,15 +142,15 @@ class Service:
         return self._call(lambda _: self._threads.check_under_way(run_id))
 
     def thread_as_text(self, runs: Sequence[Run], title: str) -> Future[tuple[str, str]]:
-        return self._in_thread(lambda: sharing.thread_as_text(runs, title))
+        return self._in_thread(lambda: window_sharing.thread_as_text(runs, title))
 
     def save_thread(
-        self, runs: Sequence[Run], title: str, path: Path, as_pdf: sharing.PdfMaker
+        self, runs: Sequence[Run], title: str, path: Path, as_pdf: window_sharing.PdfMaker
     ) -> Future[None]:
-        return self._in_thread(lambda: sharing.save_thread(runs, title, path, as_pdf))
+        return self._in_thread(lambda: window_sharing.save_thread(runs, title, path, as_pdf))
 
     def save_table(self, table: Table, run: Run, path: Path) -> Future[None]:
-        return self._in_thread(lambda: sharing.save_table(table, run, path))
+        return self._in_thread(lambda: window_sharing.save_table(table, run, path))
 
     def cancel_run(self, run_id: str) -> Future[Run]:
         return self._submit(lambda core: core.runs.cancel(run_id))
@@ -161,7 +162,7 @@ class Service:
         """Run this waiting call, and let its client's later ones run unasked."""
         return self._submit(lambda core: core.waiting_calls.allow_always(approval_id))
 
-    def budgets(self) -> Future[list["Budget"]]:
+    def budgets(self) -> Future[list[Budget]]:
         """Read the general budgets and those of each client."""
         return self._submit(lambda core: core.budgets.current(["", *core.settings.current.clients]))
 
@@ -198,7 +199,12 @@ class Service:
         return self._submit(lambda core: core.history.clients())
 
     def export_history(self, selection: Selection, path: Path) -> Future[int]:
-        return self._submit(lambda core: export(core.history.every(selection), path))
+        async def save(core: Core) -> int:
+            from mcp_host.formatting.export import export
+
+            return await export(core.history.every(selection), path)
+
+        return self._submit(save)
 
     def delete_thread(self, run_id: str) -> Future[int]:
         return self._submit(lambda core: core.history.delete(run_id))
@@ -211,7 +217,7 @@ class Service:
     ) -> Future[tuple[UsageReport, Totals, dict[str, dict[date, float]]]]:
         """Read the report on those days, this month's total, and the cost of each day."""
 
-        async def read(core: "Core") -> tuple[UsageReport, Totals, dict[str, dict[date, float]]]:
+        async def read(core: Core) -> tuple[UsageReport, Totals, dict[str, dict[date, float]]]:
             month = await core.history.usage(date.today().day)
             series = await core.history.cost_per_day(days, by_client=by_client)
             return await core.history.usage(days), month.total, series
@@ -219,7 +225,7 @@ class Service:
         return self._submit(read)
 
     def save_key(self, pasted: str, *, this_run_only: bool = False) -> Future[SavedKey]:
-        async def save(core: "Core") -> SavedKey:
+        async def save(core: Core) -> SavedKey:
             saved = await core.settings_writer.save_key(pasted, this_run_only=this_run_only)
             core.recheck()
             return saved
@@ -229,14 +235,14 @@ class Service:
     def approve_destinations(self, approvals: list[str]) -> Future[Health]:
         """Allow stored secrets to go where a NotApproved error said, and check the health again."""
 
-        async def approve(core: "Core") -> Health:
+        async def approve(core: Core) -> Health:
             await core.settings_writer.approve(approvals)
             return await self._reload_and_check(core)
 
         return self._submit(approve)
 
     def remove_key(self) -> Future[None]:
-        async def remove(core: "Core") -> None:
+        async def remove(core: Core) -> None:
             await core.settings_writer.remove_key()
             core.recheck()
 
@@ -251,7 +257,7 @@ class Service:
     ) -> Future[Health]:
         """Store and apply the changes, and return the health that they lead to."""
 
-        async def save(core: "Core") -> Health:
+        async def save(core: Core) -> Health:
             writer = core.settings_writer
             await writer.save_settings(changes, secrets or {}, this_run_only=this_run_only)
             return await self._reload_and_check(core)
@@ -263,7 +269,7 @@ class Service:
         return self._submit(self._reload_and_check)
 
     def ask_test_question(self) -> Future[str]:
-        async def ask(core: "Core") -> str:
+        async def ask(core: Core) -> str:
             from mcp_host.app.doctor import ask_test_question
 
             return await ask_test_question(core)
@@ -271,7 +277,7 @@ class Service:
         return self._submit(ask)
 
     def diagnostics(self) -> Future[str]:
-        async def gather(core: "Core") -> str:
+        async def gather(core: Core) -> str:
             from mcp_host.app.diagnostics import diagnostics
 
             return await diagnostics(core, await core.monitor.settled())
@@ -357,14 +363,14 @@ class Service:
         return self._in_thread(lambda: claude_hook.set_installed(installed))
 
     @cached_property
-    def _threads(self) -> "WindowThreads":
+    def _threads(self) -> WindowThreads:
         """The window's side of the core. It is made on first use, on the core's thread."""
         from mcp_host.app.window_threads import WindowThreads
 
         return WindowThreads(self._core)
 
-    def _call(self, function: Callable[["Core"], T]) -> Future[T]:
-        async def call(core: "Core") -> T:
+    def _call(self, function: Callable[[Core], T]) -> Future[T]:
+        async def call(core: Core) -> T:
             return function(core)
 
         return self._submit(call)
@@ -373,7 +379,7 @@ class Service:
         return self._submit(lambda _: asyncio.to_thread(blocking_call))
 
     @asynccontextmanager
-    async def _open_core(self) -> AsyncIterator["Core"]:
+    async def _open_core(self) -> AsyncIterator[Core]:
         # Where rich is installed, httpx would load it for its own command, which takes 5 MB.
         sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
         gc.disable()  # importing makes little garbage, and looking for it takes a fifth of the time
@@ -398,11 +404,11 @@ class Service:
             await core.registry.close()  # first, so that callers learn what became of their runs
             await self._hosting.stop()
 
-    async def _reload_and_check(self, core: "Core") -> Health:
+    async def _reload_and_check(self, core: Core) -> Health:
         await self._hosting.reload()
         return await core.monitor.settled()
 
-    def _publish(self, core: "Core") -> None:
+    def _publish(self, core: Core) -> None:
         hosting, live_runs = self._hosting, core.registry.live.values()
         self.snapshot = Snapshot(
             configuration=core.settings.configuration,

@@ -7,7 +7,6 @@ from contextlib import suppress
 
 from mcp_host.alerts.messages import state_of
 from mcp_host.app.core import Core
-from mcp_host.app.repair import repair_if_due
 from mcp_host.clients.records import all_records
 from mcp_host.system.wake_events import watch_wake_and_network
 
@@ -92,5 +91,7 @@ class _AlertLoop:
         self._is_unannounced_outage = False
         await core.notifier.report(health)
         if core.settings.current.auto_repair_enabled:
+            from mcp_host.app.repair import repair_if_due
+
             await repair_if_due(core, health)
         return _ROUNDS_SECONDS

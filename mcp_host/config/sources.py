@@ -15,7 +15,6 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from mcp_host.config import settings_file
-from mcp_host.config.env_file import read_env_file
 from mcp_host.config.settings import SONAR_PROXY_URL, ClientRules, Settings
 from mcp_host.config.validators import refusal_reason
 from mcp_host.errors import SettingsError
@@ -90,7 +89,11 @@ class SettingsSources:
     def load(self) -> Configuration:
         """Load the settings. Raises SettingsError, naming the flag, variable or line at fault."""
         environment = self.environment()
-        from_env_file = _normalised(read_env_file(self.env_file)) if self.env_file else {}
+        from_env_file = {}
+        if self.env_file:
+            from mcp_host.config.env_file import read_env_file
+
+            from_env_file = _normalised(read_env_file(self.env_file))
         if paths.HOME_VARIABLE in from_env_file.keys() - environment.keys():
             raise SettingsError(
                 f"{paths.HOME_VARIABLE} cannot come from {self.env_file}, which is read too late.",

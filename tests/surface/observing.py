@@ -234,7 +234,8 @@ def json_output(start_app):
     run_id = json_of("ask", "Tides?")["id"]
     facts = shape(json_of("history", "--show", run_id), "history --show")
     facts += shape(json_of("check", run_id), "check")
-    assert command("export", run_id, str(saved := paths.home() / "thread.json")).code == 0
+    saved = paths.home() / "thread.json"
+    assert command("export", run_id, str(saved)).code == 0
     facts += shape(json.loads(saved.read_bytes()), "export")
     for line in (
         "approvals",

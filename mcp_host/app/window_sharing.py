@@ -3,15 +3,20 @@
 Each function blocks, and imports what it needs, so that an idle app does not hold the parser.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from mcp_host.models.document import Block, Table
-from mcp_host.models.paper import Paper
 from mcp_host.models.run import Run
-from mcp_host.models.turn import Drawings
 
-PdfMaker = Callable[[Paper, Sequence[Block], Drawings], bytes]  # it needs Qt
+if TYPE_CHECKING:
+    from mcp_host.models.document import Block, Table
+    from mcp_host.models.paper import Paper
+    from mcp_host.models.turn import Drawings
+
+    PdfMaker = Callable[[Paper, Sequence[Block], Drawings], bytes]  # it needs Qt
 
 
 def thread_as_text(runs: Sequence[Run], title: str) -> tuple[str, str]:
