@@ -42,6 +42,8 @@ async def check_saved_answer(
 ) -> FreeCheck | Delivery:
     """Return the saved deep check if there is one, or else the kind that is asked for."""
     run = await core.registry.get(run_id)
+    if run.checked_id:  # the id is that of a deep check
+        run = await core.registry.get(run.checked_id)
     if run.outcome is Outcome.RUNNING:
         raise InvalidInput(f"{run.id} is not finished yet.", "Check it when it has its answer.")
     answer = await core.runs.answer_of(run, caller, collect=False)

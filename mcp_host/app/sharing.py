@@ -14,6 +14,8 @@ async def export_thread(core: Core, run_id: str, path: Path) -> list[Run]:
 
     if not (runs := await core.history.thread_of(run_id)):
         raise UnknownRun("No entry has that id.", "`perplexity-tray history` lists the ids.")
+    if runs[0].checked_id:  # the history lists a deep check above the answer that it checked
+        return await export_thread(core, runs[0].checked_id, path)
     marks = await core.history.marks_of(run_id)
     await asyncio.to_thread(save_thread, runs, marks.title, path)
     return [run for run in runs if run.answer is None]

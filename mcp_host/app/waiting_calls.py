@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from dataclasses import replace
 
 from mcp_host.app.settings_writer import SettingsWriter
 from mcp_host.config.live_settings import LiveSettings
@@ -62,11 +63,12 @@ class WaitingCalls:
         """Read them again, oldest first. Raises HistoryUnavailable."""
         async with self._reading:
             runs = await self._journal.read(lambda stored: still_waiting(stored, self._is_gone))
-            known, calls = {call.id: call.similar for call in self.current}, []
+            known, calls = {call.id: call for call in self.current}, []
             for group in _grouped(runs):
-                approval_id = group[0].approval_id
-                similar = known[approval_id] if approval_id in known else await self._similar(group)
-                calls.append(WaitingCall(group, similar))
+                call = known.get(group[0].approval_id) or WaitingCall(
+                    group, await self._similar(group), await self._topic(group[0])
+                )
+                calls.append(replace(call, runs=group))
             if tuple(calls) != self.current:
                 self.current = tuple(calls)
                 self._on_change()
@@ -126,6 +128,13 @@ class WaitingCalls:
             await self._writer.save_settings({"clients": rules}, {}, this_run_only=False)
             await self._settings.reload()
         return await self.decide([approval_id], Decision.RUN)
+
+    async def _topic(self, run: Run) -> str:
+        """A last turn such as "yes" does not say what is being bought."""
+        if run.thread and (first := await self._journal.get(run.thread)):
+            return first.question or ""
+        earlier = run.request.messages[:-1] if run.request else ()
+        return next((turn.content for turn in earlier if turn.role == "user"), "")
 
     async def _similar(self, group: tuple[Run, ...]) -> Run | None:
         questions = [run.question or "" for run in group if run.mode in WRITTEN_MODES]

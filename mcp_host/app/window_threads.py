@@ -13,6 +13,7 @@ from mcp_host.citations.answer_check import checkable_answer, claims_of
 from mcp_host.documents.formulas import drawings_for
 from mcp_host.documents.parsing import document_of
 from mcp_host.errors import HistoryUnavailable, TrayError, UnknownRun
+from mcp_host.limits import MAX_WAITING_PER_CLIENT
 from mcp_host.models.caller import WINDOW
 from mcp_host.models.check import Claim
 from mcp_host.models.events import WAITING, Progress, ignore_event
@@ -26,6 +27,7 @@ from mcp_host.runs.manager import Delivery
 LONGEST_SHOWN = 200_000  # characters
 _AT_ONCE = 1e-6  # seconds to wait for a run, since 0 would wait until it ends
 _MOST_KEPT = 100
+_ADDRESSES = re.compile(r": https?://.*")
 _UNFINISHED_MARKER = re.compile(r"\[[\w:, ]{0,20}\Z")
 
 
@@ -71,11 +73,12 @@ class WindowThreads:
 
     async def recent_threads(self, limit: int) -> list[Thread]:
         try:
-            threads = await self._core.history.threads(Selection(), 2 * limit)
+            threads = await self._core.history.threads(Selection(), limit + MAX_WAITING_PER_CLIENT)
         except HistoryUnavailable:
             return [Thread(run, run) for run in reversed(self._asked.values())][:limit]
         threads = [replace(thread, first=self._with_text(thread.first)) for thread in threads]
-        return [t for t in threads if t.first.question and not t.first.checked_id][:limit]
+        sent = (each for each in threads if each.first.outcome is not Outcome.REFUSED)
+        return [each for each in sent if each.first.question and not each.first.checked_id][:limit]
 
     async def conversation(self, run_id: str) -> Conversation:
         """Return the thread of that run, or for a deep check that of its answer."""
@@ -107,11 +110,14 @@ class WindowThreads:
             return Findings(())
         saved = await self._core.journal.latest_check(run.id)
         deep = saved.answer if saved else None
-        claims = deep.claims if deep else tuple(await claims_of(answer))
+        free = tuple(await claims_of(answer))
+        claims = deep.claims if deep else free
         can_buy = not run.private and not (deep and deep.complete)
         usd = len(cited_pages(answer, claims)) * CHECK_USD_PER_PAGE if can_buy else 0
-        claims = tuple(_without_headings(claim, answer) for claim in claims)
-        return Findings(claims, deep is not None, deep.notes if deep else (), usd)
+        # A claim whose pages could not be read is as the free check left it.
+        read = frozenset(_without_headings(c, answer) for c in {*claims} - {*free})
+        notes = tuple(_ADDRESSES.sub(".", note) for note in deep.notes) if deep else ()
+        return Findings(tuple(_without_headings(c, answer) for c in claims), read, notes, usd)
 
     async def passage_for(self, sentence: str, source: Source) -> str:
         """Return the part of the source's excerpt that is closest to the sentence."""
@@ -165,7 +171,7 @@ def _without_headings(claim: Claim, answer: Answer) -> Claim:
     """Take the source's title and date out of the passage, as the window shows them beside it."""
     cited = (source for source in answer.sources if source.id in claim.sources)
     headings = {text for source in cited for text in (source.title, source.date)}
-    lines = dropwhile(headings.__contains__, claim.passage.split("\n"))
+    lines = dropwhile(lambda line: line.lstrip("# ") in {*headings, ""}, claim.passage.split("\n"))
     return replace(claim, passage="\n".join(lines) or claim.passage)
 
 

@@ -100,7 +100,9 @@ def _described(call: "WaitingCall") -> str:
 
     name, left = one_line(caller_for(call.client).name, 60), duration(call.lapses_at - time.time())
     lines = [f"{call.id}  {name}, {price(call.expected_usd)}, lapses in {left}"]
-    lines += [f"  {mode_info(run.mode).title}: {title_of(run, 300)}" for run in call.runs]
+    lines += [f"  {mode_info(r.mode).title}: {one_line(r.question or '', 300)}" for r in call.runs]
+    if call.topic:
+        lines.append(f"  This follows on from: {one_line(call.topic, 300)}")
     if call.similar:
         lines.append(f"  Similar saved answer: {call.similar.id}, {title_of(call.similar, 100)}")
     return "\n".join(lines)

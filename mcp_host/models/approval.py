@@ -32,6 +32,7 @@ class WaitingCall:
 
     runs: tuple[Run, ...]
     similar: Run | None = None  # a saved answer that may serve instead
+    topic: str = ""  # the first question of the conversation that it continues, if it does
 
     @property
     def id(self) -> str:

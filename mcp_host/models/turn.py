@@ -49,11 +49,12 @@ class Findings:
     """The best check that an answer has, and the price of checking it against the full pages."""
 
     claims: tuple[Claim, ...]
-    is_deep: bool = False
+    against_pages: frozenset[Claim] = frozenset()  # those that were checked against whole pages
     notes: tuple[str, ...] = ()
     deep_usd: float = 0  # 0 if that check has been made or cannot be
 
     def is_worth_a_look(self, claim: Claim) -> bool:
         """An excerpt is short and an answer paraphrases, so missing wording alone is not."""
-        is_missing = claim.verdict is Verdict.NOT_FOUND and (claim.is_sure or self.is_deep)
+        is_sure = claim.is_sure or claim in self.against_pages
+        is_missing = claim.verdict is Verdict.NOT_FOUND and is_sure
         return is_missing or claim.verdict is Verdict.CONTRADICTED

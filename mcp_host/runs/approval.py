@@ -99,7 +99,12 @@ class Approval:
                 if other.private:
                     stored.add_waiter(other, waiter)
                 return other
-            if other and other.answer and (other.id == awaited_id or call.can_use(other)):
+            if (
+                other
+                and other.answer
+                and not other.failure
+                and (other.id == awaited_id or call.can_use(other))
+            ):
                 return other
             stored.save(cleared)
             return None
@@ -121,7 +126,9 @@ def _has_lapsed(run: Run) -> bool:
 
 
 def _refusal(run: Run) -> ApprovalRefused | ApprovalLapsed:
-    cost = f"It was expected to cost {price(run.expected_usd)}. Nothing was sent or billed."
+    cost = "Nothing was sent or billed."
+    if run.approval_id == run.id:  # a batch was judged by its sum, and not by this one's price
+        cost = f"It was expected to cost {price(run.expected_usd)}. {cost}"
     if run.decision == Decision.REFUSE:
         repeat = f"For {duration(APPROVAL_SECONDS)}, a repeat is refused without asking them."
         return ApprovalRefused(f"The user refused this call. {cost}", f"{_NOT_AGAIN} {repeat}")

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from mcp_host.errors import (
     ConnectionLost,
+    RunCancelled,
     SettingsError,
     TrayError,
     UnexpectedReply,
@@ -25,7 +26,8 @@ from mcp_host.models.events import (
     Progress,
     RunEvent,
 )
-from mcp_host.models.question import Answer, Question, Usage
+from mcp_host.models.modes import WRITTEN_MODES
+from mcp_host.models.question import Answer, Question, Usage, valid_unicode
 from mcp_host.models.run import Run
 from mcp_host.runs.budget import Budgets, level_and_list_price
 from mcp_host.runs.outcomes import (
@@ -125,9 +127,19 @@ class LiveRun:
         else:
             self.run = replace(self.run, upstream_id=self.trace.response_id or self.run.upstream_id)
             self.run = finished_run(self.run, outcome, self.trace.bills)
+            if isinstance(outcome, RunCancelled) and self._stop_error is cancelled_error:
+                self.run = replace(self.run, answer=self._text_so_far())
             await self._journal.save(self.run)
         self.is_over = True
         self._on_change(self)
+
+    def _text_so_far(self) -> Answer | None:
+        """Return what had been written when the run was stopped, which may have been paid for."""
+        text = valid_unicode("".join(self.progress.pieces))
+        if not text.strip() or self._question.mode not in WRITTEN_MODES:
+            return None
+        so_far = Answer(self._question.mode, text, tuple(self.progress.sources.values()))
+        return so_far.cut_short("It was stopped.")
 
     async def _answer_unless_stopped(self) -> Answer:
         request = asyncio.create_task(self._request_answer())

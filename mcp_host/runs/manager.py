@@ -86,7 +86,7 @@ class Runs:
                 return delivery
             if not _was_joined_too_late(delivery.run, was_stopping):
                 break
-        if delivery.run.answer:
+        if delivery.run.answer and not delivery.run.failure:
             await self._journal.count_reuse(delivery.run, caller.id)
         return replace(delivery, from_history=run.outcome is not Outcome.RUNNING)
 

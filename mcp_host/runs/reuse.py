@@ -55,6 +55,8 @@ def can_reuse(run: Run, question: Question, settings: Settings, *, fresh: bool) 
     age = time.time() - run.finished_at
     if run.outcome is Outcome.REFUSED:  # by the person, who is not to be asked again at once
         return 0 <= age < APPROVAL_SECONDS
+    if run.outcome is Outcome.CANCELLED:
+        return False
     if fresh or not 0 <= age < max(DAY_SECONDS, settings.cache_minutes * 60):
         return False
     if run.failure and run.failure.code == RunInterrupted.code:

@@ -54,6 +54,9 @@ def entry(
     found = _passage(connection, match["id"], selection.words, question_is_shown=is_title)
     is_running = any(turn["outcome"] == Outcome.RUNNING for turn in turns)
     outcome = next((each for each in Outcome if each == match["outcome"]), Outcome.INCOMPLETE)
+    has_answer = any(turn["outcome"] == Outcome.ANSWERED for turn in turns)
+    if outcome is Outcome.REFUSED and has_answer and not selection.outcome:
+        outcome = Outcome.ANSWERED  # a follow-up that was never sent does not spoil its thread
     outcome = Outcome.RUNNING if is_running and not selection.outcome else outcome
     # A failure is explained on the row. Otherwise the first answer says what the thread is about.
     described = first if outcome in (Outcome.ANSWERED, Outcome.RUNNING) else match

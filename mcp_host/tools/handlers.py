@@ -9,7 +9,7 @@ from mcp_host.formatting.claims import report
 from mcp_host.formatting.extracts import View
 from mcp_host.formatting.text import counted, dollars, one_line, title_of
 from mcp_host.models.modes import Mode
-from mcp_host.models.run import Outcome, Selection, Thread
+from mcp_host.models.run import Outcome, Run, Selection, Thread
 from mcp_host.runs.manager import Delivery
 from mcp_host.tools import batch
 from mcp_host.tools.arguments import (
@@ -99,7 +99,13 @@ async def cancel(call: ToolCall, arguments: IdArguments) -> Reply:
         Outcome.REFUSED: "was refused, and never sent.",
     }
     finished = "had already finished. Read it with perplexity_result."
-    text = "\n".join(f"{run.id} {words.get(run.outcome, finished)}" for run in runs)
+
+    def ending(run: Run) -> str:
+        if run.outcome is Outcome.CANCELLED and not run.sent:
+            return "is cancelled. Nothing was sent or billed."
+        return words.get(run.outcome, finished)
+
+    text = "\n".join(f"{run.id} {ending(run)}" for run in runs)
     cancelled = sum(run.outcome is Outcome.CANCELLED for run in runs)
     return Reply(text, summary=f"{cancelled} of {counted(len(runs), 'run')} cancelled")
 

@@ -8,8 +8,10 @@ from PySide6.QtWidgets import QProgressBar
 
 import support
 from mcp_host.clients.catalog import CLIENTS
+from mcp_host.models.approval import Decision
 from mcp_host.models.modes import Mode
 from mcp_host.models.question import Question
+from mcp_host.models.run import Selection
 from mcp_host.system import paths
 from support.app import answer_of, bridge_of, call, id_in
 from support.clients import given
@@ -182,3 +184,18 @@ def test_the_welcome_offers_approval_and_a_monthly_budget(open_app):
     app.click("Ask me before a client's question costs over")
     app.click("Finish")
     app.until(lambda: limits() == (None, 5) and not buttons(app.page, "Finish"))
+
+
+def test_a_clients_waiting_follow_up_does_not_hold_up_or_spoil_the_thread(open_app):
+    app = open_app("ask", **ASKING)
+    first = app.ask_in_window(Question.from_text(Mode.ASK, "Tides?")).result(60).id
+    waiting = call(bridge_of("cursor"), "perplexity_research", query="More?", follow_up=first)
+    app.window.open_thread(first)
+    app.sees("Cursor asks to spend")
+    app.page.composer.box.setPlainText("And wind?")
+    app.click("Ask")
+    app.until(lambda: outcomes() == ["answered", "answered", "running"])
+    app.service.decide([id_in(answer_of(waiting))], Decision.REFUSE).result(60)
+    app.until(lambda: "refused" in outcomes())
+    [entry] = app.service.list_threads(Selection(client="cursor"), 5).result(60).entries
+    assert entry.outcome == "answered"

@@ -3,6 +3,7 @@
 
 import csv
 import subprocess
+from dataclasses import replace
 
 import pytest
 from PySide6.QtCore import Qt, QUrl
@@ -10,10 +11,15 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog
 
+from mcp_host.documents.paper import outline, paper_of
+from mcp_host.models.modes import Mode
+from mcp_host.models.question import Answer
 from support import needs
 from support.reader import open_answer, text_in
+from support.staging import answered, long_report
 from support.upstream import CREATE
 from support.window import action, buttons, field, fill, press, words_on
+from tray_desktop.reader.pdf import as_pdf
 from tray_desktop.reader.rich_text import PICTURE
 from tray_desktop.widgets import theme
 
@@ -117,12 +123,12 @@ def test_a_doubt_is_marked_reviewed_and_settled_by_the_full_pages(open_app, upst
     app.sees("Heat pump sales reached 2.6 million units.")
     assert "Sales <b>" not in words_on(app.page.reader.review)
     app.click("Check against the full pages (about $0.003)")
-    app.sees("Full pages read. 2 of 2 cited sentences found")
+    app.sees("Checked against the pages. 2 of 2 cited sentences found")
     assert (is_marked("3.4 million"), app.page.reader.review.isHidden()) == (False, True)
     bought = len(upstream.seen(CREATE))
     app.window.new_question()
     app.window.open_thread(run_id)
-    app.sees("Full pages read.")
+    app.sees("Checked against the pages.")
     assert len(upstream.seen(CREATE)) == bought
 
 
@@ -204,3 +210,15 @@ def test_a_pdf_holds_every_column_and_the_references(open_app, upstream, save_as
     text = subprocess.check_output(["pdftotext", path, "-"], text=True)
     assert text.count("1,234,581") == text.count("direct-to-installer") >= 14
     assert all(words in text for words in ("Tides?", "[1]", "References", "prices.example"))
+
+
+def test_a_pdf_of_many_pages_holds_all_of_its_text(qapp):
+    needs.programs("pdftotext")
+    text, sources = long_report()
+    run = answered(1, Mode.RESEARCH, "cursor", "Harbours?", "", 1)
+    paper = paper_of([replace(run, answer=Answer(run.mode, f"{text}\n\nThe end.", sources))])
+    pdf = as_pdf(paper, outline(paper), {})
+    read = subprocess.check_output(["pdftotext", "-", "-"], input=pdf).decode()
+    assert read.count("tonnes") >= text.count("tonnes")  # a line at a page's edge may be on both
+    assert "The end." in read and paper.references[-1].site in read
+    assert not [page for page in read.split("\f")[:-2] if len(page.split()) < 60]

@@ -231,3 +231,10 @@ def test_a_repeat_joins_a_call_that_waited_before_the_threshold_was_lifted(app, 
     configure(approve_above_usd=None)
     assert id_in(answer_of(app.call(RESEARCH, query="Tides?", fresh=True))) == run_id
     assert upstream.seen(CREATE) == []
+
+
+def test_a_short_reply_is_shown_with_the_question_that_it_continues(app):
+    turns = [{"role": "user", "content": "Tides?"}, {"role": "assistant", "content": "Dig in?"}]
+    run_id = id_in(answer_of(app.call(RESEARCH, messages=turns, query="yes")))
+    assert "Deep research: yes\n  This follows on from: Tides?" in run("approvals").stdout
+    assert "Nothing was sent or billed" in answer_of(app.call("perplexity_cancel", id=run_id))

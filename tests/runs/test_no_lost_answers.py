@@ -19,6 +19,7 @@ from support.app import (
     error_of,
     http_client,
     id_in,
+    on_core,
     standalone,
     until,
 )
@@ -282,3 +283,18 @@ def test_an_endless_reply_ends_at_the_limit_within_bounded_memory(upstream, proc
     error = error_of(call(http_client(server.url, None), RESEARCH, query="Tides?"))
     assert (error.startswith("[reply_too_large]"), "64 MB" in error) == (True, True)
     answer_of(call(http_client(server.url, None), query="Next?"))
+
+
+def test_a_stopped_run_keeps_its_text_and_is_not_reused(start_app, upstream):
+    app = start_app(wait_seconds=0.2)
+    upstream.fail(CREATE, faults.events(faults.created(), faults.delta("So far"), then="stall"))
+    run_id = id_in(answer_of(app.call(query="Tides?")))
+    wait_for(lambda: on_core(app.service, lambda core: _pieces(core, run_id)))
+    assert "is cancelled" in answer_of(app.call("perplexity_cancel", id=run_id))
+    kept = answer_of(app.call("perplexity_result", id=run_id))
+    assert "So far" in kept and "incomplete. It was stopped" in kept
+    assert "So far" not in answer_of(app.call(query="Tides?"))
+
+
+async def _pieces(core, run_id):
+    return core.registry.live[run_id].progress.pieces

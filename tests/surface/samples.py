@@ -6,7 +6,7 @@ import os
 import shutil
 from pathlib import Path
 
-from support.processes import COMMAND
+from support.processes import COMMAND, ENTRY_COMMAND
 from support.upstream import KEY
 
 RELEASES = Path(__file__).parent / "releases"
@@ -31,6 +31,7 @@ def local_parts(upstream):
     home = Path.home()
     return {
         "<program>": COMMAND[0],
+        "<python>": ENTRY_COMMAND[0],
         "<upstream>": upstream.url,
         "<account>": hashlib.sha256(f"{upstream.url} {KEY}".encode()).hexdigest()[:24],
         "<cursor's digest>": hashlib.sha256(os.fsencode(home / CURSOR_FILE)).hexdigest()[:8],

@@ -52,7 +52,7 @@ class CheckBar(QFrame):
         if self._relay.snapshot.configuration.settings.check_citations:
             self._load()
         else:
-            self._say("shield", "The automatic citation check is off.", self._start)
+            self._say("find", "The automatic citation check is off.", self._start)
 
     def _say(self, icon: str, words: str, *buttons: Button | None) -> None:
         self._icon.show_icon(symbol(icon, "doubt" if icon == "doubt" else "quiet"))
@@ -62,14 +62,18 @@ class CheckBar(QFrame):
 
     def _load(self) -> None:
         if self._run:
-            self._say("shield", "Checking the citations…")
+            self._say("find", "Checking the citations…")
             self._relay.when_done(self._service.findings(self._run), self._show, self._fail)
 
     def _show(self, findings: Findings) -> None:
         doubts = sum(map(findings.is_worth_a_look, findings.claims))
         self._deep.setText(f"Check against the full pages ({price(findings.deep_usd)})")
         self._say(
-            "doubt" if doubts else "shield",
+            "doubt"
+            if doubts
+            else "shield"
+            if _confirmed(findings) == len(findings.claims)
+            else "find",
             _summary(findings, doubts),
             self._review if doubts else None,
             self._deep if findings.deep_usd else None,
@@ -80,7 +84,7 @@ class CheckBar(QFrame):
         self._look_for_deep_check()
 
     def _fail(self, error: TrayError) -> None:
-        self._say("shield", "The citations were not checked.", self._start)
+        self._say("find", "The citations were not checked.", self._start)
         self._remark.show_text(str(error))
 
     def _check_pages(self) -> None:
@@ -90,7 +94,7 @@ class CheckBar(QFrame):
 
         if self._run:
             self._remark.hide()
-            self._say("shield", "Reading the cited pages…")
+            self._say("find", "Reading the cited pages…")
             self._relay.when_done(self._service.check_pages(self._run.id), self._end_check, failed)
             self._watch.start()
 
@@ -106,7 +110,7 @@ class CheckBar(QFrame):
     def _show_deep_check(self, under_way: tuple[str, str] | None) -> None:
         if under_way:
             self._check_id, activity = under_way
-            self._say("shield", f"{activity or 'Reading the cited pages'}…", self._stop)
+            self._say("find", f"{activity or 'Reading the cited pages'}…", self._stop)
             self._watch.start()
         elif self._check_id:
             self._end_check(None)
@@ -117,10 +121,13 @@ class CheckBar(QFrame):
 
 def _summary(findings: Findings, doubts: int) -> str:
     total = counted(len(findings.claims), "cited sentence")
-    confirmed = sum(c.verdict in (Verdict.FOUND, Verdict.SUPPORTED) for c in findings.claims)
-    start = "Full pages read. " if findings.is_deep else ""
+    start = "Checked against the pages. " if findings.against_pages else ""
     if doubts:
         return f"{start}{doubts} of {total} {'is' if doubts == 1 else 'are'} worth a look."
     if all(claim.verdict is Verdict.UNCHECKED for claim in findings.claims):
         return f"{start}The {total} could not be checked."
-    return f"{start}{confirmed} of {total} found in the sources."
+    return f"{start}{_confirmed(findings)} of {total} found in the sources."
+
+
+def _confirmed(findings: Findings) -> int:
+    return sum(claim.verdict in (Verdict.FOUND, Verdict.SUPPORTED) for claim in findings.claims)

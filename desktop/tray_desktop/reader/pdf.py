@@ -115,6 +115,8 @@ def _keep_headings_with_text(document: QTextDocument, page_height: float) -> Non
                 form = block.blockFormat()
                 form.setPageBreakPolicy(QTextFormat.PageBreakFlag.PageBreak_AlwaysBefore)
                 QTextCursor(block).setBlockFormat(form)
+                # By itself Qt lays out only the changed block again, and loses the later pages.
+                document.setPageSize(document.pageSize())
         block = block.next()
 
 

@@ -162,7 +162,9 @@ class TurnView(QWidget):
         if turn.is_cut:
             notes.append("This is only the start of a very long text. Save it to read the rest.")
         self._notice.hide()
-        if run.outcome is Outcome.CANCELLED:
+        if run.outcome is Outcome.CANCELLED and run.answer:
+            self._notice.say(Tone.INFO, "It was stopped here.")
+        elif run.outcome is Outcome.CANCELLED:
             self._notice.say(Tone.INFO, "This question was stopped before its answer was ready.")
         elif run.failure and run.failure.code in _NOT_APPROVED:
             self._notice.say(Tone.INFO, f"{_NOT_APPROVED[run.failure.code]} It cost nothing.")

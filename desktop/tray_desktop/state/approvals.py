@@ -5,6 +5,7 @@ from concurrent.futures import Future
 from functools import partial
 from typing import NamedTuple
 
+from mcp_host.config.settings import NEVER
 from mcp_host.formatting.text import price
 from mcp_host.models.approval import Decision, WaitingCall
 from mcp_host.models.caller import client_of
@@ -29,11 +30,14 @@ def choices_for(call: WaitingCall, service: Service) -> Choices:
         return label, partial(service.decide, [call.id], decision)
 
     always = f"Run, and always allow {client_title(client_of(call.client))}"
+    # What was waiting before the client was allowed still needs a decision.
+    settings = service.snapshot.configuration.settings
+    can_allow = call.can_always_allow and settings.rules_for(call.client).approve_above_usd != NEVER
     return Choices(
         deciding("Run", Decision.RUN),
         deciding("Run as a quick answer", Decision.QUICK) if call.can_be_quick else None,
         deciding("Refuse", Decision.REFUSE),
-        (always, partial(service.allow_always, call.id)) if call.can_always_allow else None,
+        (always, partial(service.allow_always, call.id)) if can_allow else None,
     )
 
 

@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QCursor, QGuiApplication, QResizeEvent
 from PySide6.QtWidgets import QFrame, QLayout, QWidget
 
-from mcp_host.formatting.text import counted, duration, price, title_of
+from mcp_host.formatting.text import counted, duration, one_line, price, title_of
 from mcp_host.models.approval import Decision, WaitingCall
 from mcp_host.models.run import Run
 from tray_desktop.state.approvals import by_client, kind_of, request_of
@@ -116,6 +116,8 @@ class ApprovalCard(QFrame):
         lines = [title_of(run, 90 if call.runs[1:] else 280) for run in shown]
         if more := len(call.runs) - len(shown):
             lines.append(f"and {more} more")
+        if call.topic:
+            lines.append(f"This follows on from: {one_line(call.topic, 140)}")
         basis = "The estimate is the usual price, or your highest recent cost if that is more."
         request = Text(request_of(call), "headline", verbatim=True)
         request.setToolTip(basis)

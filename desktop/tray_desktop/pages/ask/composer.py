@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from PySide6.QtCore import QMimeData, Qt, Signal
+from PySide6.QtCore import QMimeData, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QTextCursor
-from PySide6.QtWidgets import QFrame, QLineEdit, QPlainTextEdit
+from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QPlainTextEdit
 
 from mcp_host.formatting.text import one_line, price, request_details
 from mcp_host.models.modes import MODES, QUESTION_MODES, WRITTEN_MODES, Mode
@@ -128,6 +128,11 @@ class Composer(QFrame):
     def show_running(self, is_running: bool) -> None:
         if self._stop.hasFocus() and not is_running:
             self.setFocus()
+        if is_running and not self._is_running:
+            # Stop takes the place of Ask, where the second half of a double click would land.
+            self._stop.setEnabled(False)
+            delay = QApplication.doubleClickInterval()
+            QTimer.singleShot(delay, self, lambda: self._stop.setEnabled(True))
         self._is_running = is_running
         self._refresh_buttons()
 

@@ -119,6 +119,11 @@ class AskPage(Page):
         return self._marks.title or (title_of(runs[0], 200) if runs else "")
 
     @property
+    def _running(self) -> list[Run]:
+        """The turns under way. One that waits for approval must not hold the person up."""
+        return [r for r in self.reader.runs if r.outcome is Outcome.RUNNING and not r.is_waiting]
+
+    @property
     def _parent(self) -> Run | None:
         """The run that the next question continues."""
         answered = [run for run in self.reader.runs if run.answer and not run.private]
@@ -142,7 +147,7 @@ class AskPage(Page):
 
     def _refresh(self) -> None:
         runs = self.reader.runs
-        is_running = any(run.outcome is Outcome.RUNNING for run in runs)
+        is_running = bool(self._running)
         self.bar.show_thread(self._name, self._marks)
         self.composer.show_running(is_running)
         if self._parent or (is_running and not runs[-1].private):
@@ -154,7 +159,12 @@ class AskPage(Page):
             self.composer.show_purpose("Ask anything", is_follow_up=False)
 
     def _on_change(self, snapshot: Snapshot) -> None:
-        seen = (snapshot.last_finished, snapshot.calls_under_way, snapshot.configuration)
+        seen = (
+            snapshot.last_finished,
+            snapshot.calls_under_way,
+            snapshot.waiting,
+            snapshot.configuration,
+        )
         if seen != self._seen and self.isVisible() and not self._debounce.isActive():
             self._seen = seen
             self._debounce.start()
@@ -220,9 +230,8 @@ class AskPage(Page):
         self._relay.when_done(starting, started, failed)
 
     def _stop(self) -> None:
-        for run in self.reader.runs:
-            if run.outcome is Outcome.RUNNING:
-                self._relay.cancel_run(run.id, self._notice.show_error)
+        for run in self._running:
+            self._relay.cancel_run(run.id, self._notice.show_error)
 
     def _switch_focus(self) -> None:
         is_reading = self.reader.isAncestorOf(self.focusWidget())

@@ -28,7 +28,7 @@ def state(entry: Entry) -> str:
 
 
 def preview(entry: Entry) -> str:
-    if entry.outcome is Outcome.REFUSED and entry.turns == 1:
+    if entry.outcome is Outcome.REFUSED:
         return "It was not sent, and cost nothing."
     if entry.snippet:
         return one_line(entry.snippet, 300)
