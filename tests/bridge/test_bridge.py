@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from mcp_host.bridge.app_link import AppLink
+from mcp_host.bridge.saved_replies import saved_file
 from mcp_host.errors import ServerStopped
 from mcp_host.limits import MAX_MESSAGE_BYTES
 from mcp_host.system.endpoint import endpoint_file, launch_claim_file, read_endpoint
@@ -99,11 +100,14 @@ def test_an_app_that_cannot_start_is_told_at_the_first_call(start_app, processes
     assert "could not be started" in bridge.search()
 
 
-def test_what_the_demo_says_is_not_kept_for_the_real_app(start_app, processes):
-    start_app(demo=True).close()
+def test_a_first_launch_lists_the_tools_without_the_app(processes):
     bridge = Bridge(processes, launching("exit 1"))
-    bridge.request("tools/list")
-    assert "could not be started" in bridge.read()["error"]["message"]
+    assert "perplexity_research" in [tool["name"] for tool in opening(bridge)[1]["result"]["tools"]]
+
+
+def test_what_the_demo_says_is_not_kept_for_the_real_app(start_app):
+    start_app(demo=True).close()
+    assert not saved_file().exists()
 
 
 def test_a_bridge_that_never_reached_the_app_also_respects_a_quit(start_app, processes, home):

@@ -34,7 +34,7 @@ def test_from_first_launch_to_a_cited_answer_in_three_clicks(memory_keyring, ope
     press(app.window, "Start Perplexity Tray when I log in")
     app.until(login_entry.exists)
     app.click("Finish")
-    assert app.window.page("ask").isVisible()
+    app.until(app.window.page("ask").isVisible)
     app.desktop.open_window("status")
     app.sees("1 client")
 

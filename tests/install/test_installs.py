@@ -72,7 +72,7 @@ def test_it_does_the_main_job(kind, source, environment, upstream, processes, tm
     wait_for(lambda: desktop.find_icon("working"))
     desktop.run(command, "connect", "cursor")
     entry = json.loads((home / ".cursor/mcp.json").read_bytes())["mcpServers"]["perplexity"]
-    assert [entry["command"], entry["args"][0]] == ["/usr/bin/env", str(command)]  # it has a space
+    assert [entry["command"], entry["args"][0]] == ["/usr/bin/env", str(environment / "python")]
     asyncio.run(ask_each_tool(entry))
 
 

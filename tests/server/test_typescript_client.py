@@ -14,7 +14,7 @@ SCENARIOS = ["server-initialize", "ping", "tools-list", "dns-rebinding-protectio
 @pytest.mark.parametrize("transport", ["http", "stdio"])
 @pytest.mark.parametrize("major", ["1", "2"])
 def test_it_lists_calls_and_cancels(app, upstream, processes, major, transport):
-    upstream.simulator.run_seconds = {"fast": 0.1, "medium": 3600}
+    upstream.simulator.run_seconds = {"fast": 1.2, "medium": 3600}
     target = [app.url] if transport == "http" else [*COMMAND, "bridge"]
     client = processes.start(
         [needs.node(), needs.NODE_FOLDER / "client.mjs", major, transport, *target],
