@@ -27,9 +27,6 @@ _STAY_BEHIND = "QT_MAC_DISABLE_FOREGROUND_APPLICATION_TRANSFORM"
 
 def start_qt(*, quietly: bool = False) -> QApplication:
     qInstallMessageHandler(_on_qt_message)
-    # After each Qt call this thread must get the interpreter lock again, and by default it
-    # waits 5 ms for it.
-    sys.setswitchinterval(0.0002)
     is_mac = sys.platform == "darwin"
     with bundled_qt():
         application = (MacApplication if is_mac else QApplication)(["perplexity-tray"])

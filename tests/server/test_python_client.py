@@ -24,7 +24,7 @@ def connect(request, app):
 
 
 async def test_every_tool_answers_with_citations_and_progress(connect, upstream):
-    upstream.hold_runs(0.1)
+    upstream.simulator.run_seconds = {"fast": 1.2}  # the first half second has no progress
     async with connect() as client:
         assert client.protocol_version == connect.revision
         assert "perplexity_research" in client.instructions

@@ -1,10 +1,11 @@
 """The main window."""
 
+import sys
 from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QCloseEvent, QHideEvent, QKeySequence, QResizeEvent, QShortcut
+from PySide6.QtGui import QCloseEvent, QHideEvent, QKeySequence, QResizeEvent, QShortcut, QShowEvent
 from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
 
 from tray_desktop.pages.ask.page import AskPage
@@ -23,6 +24,11 @@ from tray_desktop.widgets.basics import Button, Text, column, group, row
 from tray_desktop.widgets.page import Page
 from tray_desktop.window.placement import SMALLEST_SIZE, USUAL_SIZE, fit_to_screen
 from tray_desktop.window.sidebar import ENTRIES, Sidebar
+
+# After each Qt call this thread must get the interpreter lock again. A short wait for it keeps the
+# window smooth, but slows a burst of calls, so it applies only while the window is shown.
+_SWITCH_SECONDS_WHILE_SHOWN = 0.0002
+_USUAL_SWITCH_SECONDS = sys.getswitchinterval()
 
 
 class Window(QWidget):
@@ -109,8 +115,13 @@ class Window(QWidget):
         super().resizeEvent(event)
         self._sidebar.show_titles(self.width() >= SMALLEST_SIZE.width())
 
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        sys.setswitchinterval(_SWITCH_SECONDS_WHILE_SHOWN)
+
     def hideEvent(self, event: QHideEvent) -> None:
         super().hideEvent(event)
+        sys.setswitchinterval(_USUAL_SWITCH_SECONDS)
         self._window_state.geometry = self.saveGeometry()
         self._fault_seen = self._fault
 
