@@ -22,7 +22,12 @@ keyring = {"darwin": "macOS", "win32": "Windows"}.get(sys.platform, "SecretServi
 found = Analysis(
     [str(PACKAGING / "frozen_main.py")],
     pathex=[str(ROOT), str(ROOT / "desktop"), str(resources)],
-    hiddenimports=["tray_resources", f"keyring.backends.{keyring}", *pruning.own_modules()],
+    hiddenimports=[
+        "tray_resources",
+        "ziamath.fonts",
+        f"keyring.backends.{keyring}",
+        *pruning.own_modules(),
+    ],
     datas=[
         (str(resources / "tray_resources/*.qss"), "tray_resources"),
         (str(resources / "tray_resources/icons"), "tray_resources/icons"),
@@ -34,6 +39,8 @@ found = Analysis(
             for name in ("ziamath", "latex2mathml", "docx")
             for item in collect_data_files(name)
         ),
+        # python-docx reaches its templates through parts/.., so that folder must exist.
+        *collect_data_files("docx", include_py_files=True, includes=["parts/__init__.py"]),
         # Diagnostics report these versions.
         *(item for name in ("mcp", "httpx", "uvicorn") for item in copy_metadata(name)),
     ],

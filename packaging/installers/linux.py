@@ -74,7 +74,8 @@ def _deb(frozen: Path) -> Path:
     for script in ("prerm", "postinst"):
         _write(root / "DEBIAN" / script, (_FILES / "stop-programs").read_bytes(), 0o755)
     package = product.DIST / f"{product.COMMAND}_{product.VERSION}_{architecture}.deb"
-    tools.run("dpkg-deb", "--root-owner-group", "-Zxz", "--build", root, package)
+    # Only a high level looks far enough back to see that the two programs are nearly the same.
+    tools.run("dpkg-deb", "--root-owner-group", "-Zxz", "-z9", "--build", root, package)
     return package
 
 

@@ -11,6 +11,7 @@ Entry = tuple[str, str, str]  # as PyInstaller lists a file: destination, source
 EXCLUDED_MODULES = [
     *("tkinter", "unittest", "pydoc", "doctest", "pdb", "curses", "readline", "xmlrpc"),
     *("setuptools", "pkg_resources", "PIL", "pygments", "rich", "typer", "mypy"),
+    *("lxml.html", "lxml.objectify", "lxml.isoschematron", "lxml.sax"),
     *("PySide6.QtNetwork", "PySide6.QtDBus"),
 ]
 # These would load Qt, inspect and multiprocessing in every bridge. The app runs Qt's by itself.
@@ -53,7 +54,7 @@ def _is_shipped(entry: Entry, system: str) -> bool:
     path = PurePath(destination.replace("\\", "/"))
     if kind == "SYMLINK" and not _is_shipped((str(path.parent / source), "", "DATA"), system):
         return False
-    if _PART_OF_WINDOWS.fullmatch(path.name):
+    if _PART_OF_WINDOWS.fullmatch(path.name) or "default-docx-template" in path.parts:
         return False
     if path.parts[0] == "PySide6":
         if "plugins" in path.parts:
