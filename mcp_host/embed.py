@@ -53,7 +53,7 @@ def _server(
     if service and not (service.isascii() and service.isprintable()):
         raise SettingsError("`service` cannot be sent as a header.", "Use printable ASCII.")
     chosen = SettingsSources(settings, embedded=True).load().settings
-    if any(chosen.approval_threshold(client) is not None for client in ("", *chosen.clients)):
+    if chosen.has_approval_threshold:
         raise SettingsError(
             "`approve_above_usd` is set, but an embedded server has no way to ask a person.",
             "Remove it, and set a budget instead.",

@@ -79,10 +79,8 @@ class WaitingCalls:
         self._is_watched = True
         while True:
             self._wake.clear()
-            settings, before = self._settings.current, {call.id for call in self.current}
-            is_in_use = any(
-                settings.approval_threshold(each) is not None for each in ("", *settings.clients)
-            )
+            is_in_use = self._settings.current.has_approval_threshold
+            before = {call.id for call in self.current}
             with suppress(HistoryUnavailable):  # the health tells of that
                 if {call.id for call in await self.read()} - before:
                     log.warning("A call waits for approval: see `perplexity-tray approvals`.")
@@ -130,7 +128,7 @@ class WaitingCalls:
         return await self.decide([approval_id], Decision.RUN)
 
     async def _topic(self, run: Run) -> str:
-        """A last turn such as "yes" does not say what is being bought."""
+        """Return the first question of the thread, since a follow-up may be just "yes"."""
         if run.thread and (first := await self._journal.get(run.thread)):
             return first.question or ""
         earlier = run.request.messages[:-1] if run.request else ()

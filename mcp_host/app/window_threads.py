@@ -65,8 +65,7 @@ class WindowThreads:
         with suppress(HistoryUnavailable):
             return await self._core.journal.read(
                 lambda stored: {
-                    mode: max(usd, stored.highest_recent_cost(level))
-                    for mode, (level, usd) in levels.items()
+                    mode: stored.expected_cost(level, usd) for mode, (level, usd) in levels.items()
                 }
             )
         return {mode: usd for mode, (_, usd) in levels.items()}

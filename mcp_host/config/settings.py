@@ -228,6 +228,11 @@ class Settings(BaseModel):
     def rules_for(self, caller_id: str) -> ClientRules:
         return self.clients.get(client_of(caller_id), _NO_RULES)
 
+    @property
+    def has_approval_threshold(self) -> bool:
+        """Whether any caller's calls may have to wait for the person."""
+        return any(self.approval_threshold(each) is not None for each in ("", *self.clients))
+
     def approval_threshold(self, caller_id: str) -> float | None:
         """Return the cost above which this caller's calls wait for the person, if there is one."""
         own = self.rules_for(caller_id).approve_above_usd

@@ -13,7 +13,7 @@ class Caller:
 
     @property
     def has_rules(self) -> bool:
-        """Whether it may be a program, and not the person in the window."""
+        """Whether client rules apply to it, as to any caller that may be a program."""
         return self.is_mcp_client or self == TERMINAL
 
 

@@ -25,3 +25,8 @@ class Claim:
     passage: str  # the part of a cited source that a person should read, verbatim
     is_sure: bool = False  # a figure, date, quotation or source is missing, and not just wording
     has_rival: bool = False  # it is sure, and the source gives another figure or date instead
+
+    @property
+    def is_confirmed(self) -> bool:
+        """Whether the check found the sentence in its sources, or found that they support it."""
+        return self.verdict in (Verdict.FOUND, Verdict.SUPPORTED)

@@ -54,7 +54,7 @@ class Findings:
     deep_usd: float = 0  # 0 if that check has been made or cannot be
 
     def is_worth_a_look(self, claim: Claim) -> bool:
-        """An excerpt is short and an answer paraphrases, so missing wording alone is not."""
+        """Whether to mark the sentence. Wording that an excerpt lacks is not enough for that."""
         is_sure = claim.is_sure or claim in self.against_pages
         is_missing = claim.verdict is Verdict.NOT_FOUND and is_sure
         return is_missing or claim.verdict is Verdict.CONTRADICTED

@@ -80,10 +80,9 @@ class Admission:
         if len(self._registry.live) + self._starting >= MAX_RUNS:
             raise too_busy(f"{MAX_RUNS} questions")
         draft, waiter = self._draft(call), self._registry.waiter(call.caller)
-        fingerprints = [
-            call.fingerprint,
-            *([] if call.threshold is None else [call.own_fingerprint]),
-        ]
+        fingerprints = [call.fingerprint]
+        if call.threshold is not None:
+            fingerprints.append(call.own_fingerprint)
 
         # This is one transaction, so no other process can act between the checks and the insert.
         def admit(stored: Transaction) -> Run | None:
@@ -144,7 +143,7 @@ class Admission:
 
 
 def _price(stored: Transaction, draft: Run) -> float:
-    return max(draft.expected_usd, stored.highest_recent_cost(draft.level))
+    return stored.expected_cost(draft.level, draft.expected_usd)
 
 
 def _needs_approval(call: Call, run: Run) -> bool:

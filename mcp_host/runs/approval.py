@@ -46,7 +46,7 @@ def require_room(waiting: list[Run], run: Run) -> None:
 
 
 class Approval:
-    """The wait of one call's run."""
+    """Holds one call's run back until the person decides on it, or it lapses."""
 
     def __init__(self, call: Call, journal: Journal, registry: Registry) -> None:
         self._call, self._journal, self._registry = call, journal, registry
@@ -76,7 +76,7 @@ class Approval:
         return Decision.LAPSE
 
     async def _as_quick_answer(self, run: Run) -> Clearance:
-        """It keeps its own fingerprint, so that a repeat of the call gets this answer."""
+        """Make the run a quick answer. It keeps its fingerprint, so a repeat gets this answer."""
         asked = self._call.question
         question = asked.edited(Mode.ASK, asked.text)
         level, usd = level_and_list_price(question, self._call.grant.configuration.settings)

@@ -170,7 +170,7 @@ class Budgets:
         """
 
         def confirm(stored: Transaction) -> Run:
-            price = max(usd_each, stored.highest_recent_cost(run.level))
+            price = stored.expected_cost(run.level, usd_each)
             sent = replace(run, sent=True, expected_usd=price * requests)
             if self._apply_to(run):
                 others = [r for r in stored.reservations() if r.sent and r.run_id != run.id]

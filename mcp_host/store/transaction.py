@@ -90,8 +90,9 @@ class Transaction:
                 "Move or delete that file to count the spend from the damage on.",
             )
 
-    def highest_recent_cost(self, level: str) -> float:
-        return spend.highest_recent_cost(self._db, level)
+    def expected_cost(self, level: str, list_price: float) -> float:
+        """Return the list price, or the highest recent cost at that level if that is more."""
+        return max(list_price, spend.highest_recent_cost(self._db, level))
 
     def reservations(self) -> list[Reservation]:
         """List the runs under way. One that waits for approval must not hold up the others."""
@@ -110,10 +111,10 @@ class Transaction:
         undecided = "outcome = 'running' AND approval_id != '' AND decision = ''"
         return sorted(self.select(undecided), key=lambda run: run.started_at)
 
-    def decide(self, run: Run, decision: str) -> bool:
-        """Store the decision, and return True, unless there is one already."""
+    def decide(self, run: Run, decision: str) -> None:
+        """Store the decision, unless there is one already."""
         undecided = "id = ? AND outcome = 'running' AND decision = ''"
-        return self.execute(f"UPDATE runs SET decision = ? WHERE {undecided}", decision, run.id)
+        self.execute(f"UPDATE runs SET decision = ? WHERE {undecided}", decision, run.id)
 
     def decision_on(self, run: Run) -> str:
         row = self._db.execute("SELECT decision FROM runs WHERE id = ?", (run.id,)).fetchone()

@@ -11,7 +11,7 @@ _CONNECT_SECONDS = 2  # a request that takes longer to connect no longer holds u
 
 
 @dataclass(eq=False)
-class Turn:
+class RequestTurn:
     """One request's place within the limit."""
 
     sent_at: float  # in the future while it is still connecting
@@ -25,13 +25,13 @@ class Limiter:
 
     def __init__(self) -> None:
         self._per_second = 1  # what a new account gets
-        self._turns: list[Turn] = []
+        self._turns: list[RequestTurn] = []
         self._paused_until = 0.0
         self._queue = asyncio.Lock()
         self._new_runs = asyncio.Lock()
         self._changed = asyncio.Event()
 
-    async def wait_for_turn(self, *, is_new_run: bool) -> Turn:
+    async def wait_for_turn(self, *, is_new_run: bool) -> RequestTurn:
         """Wait until a request may be sent. A cancel or poll waits behind one new run at most."""
         async with self._new_runs if is_new_run else nullcontext(), self._queue:
             while (delay := self._delay()) > 0:
@@ -39,16 +39,16 @@ class Limiter:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(delay):
                         await self._changed.wait()
-            self._turns.append(turn := Turn(time.monotonic() + _CONNECT_SECONDS))
+            self._turns.append(turn := RequestTurn(time.monotonic() + _CONNECT_SECONDS))
             return turn
 
-    def mark_sent(self, turn: Turn) -> None:
+    def mark_sent(self, turn: RequestTurn) -> None:
         turn.sent_at = time.monotonic()
         if turn not in self._turns:  # it took so long to connect that it had lost its place
             self._turns.append(turn)
         self._changed.set()
 
-    def release(self, turn: Turn) -> None:
+    def release(self, turn: RequestTurn) -> None:
         """Free the place of a request that was never sent."""
         if turn.sent_at > time.monotonic():
             self._turns.remove(turn)

@@ -80,7 +80,7 @@ class Part(QFrame):
 
 
 class AnswerBody(QWidget):
-    """Builds its parts a few at a time, and redraws only those that have changed."""
+    """An answer's text. It builds a few parts at a time, and redraws only changed ones."""
 
     part_added = Signal(Part)
     built = Signal()

@@ -19,7 +19,7 @@ _MEANING = (
 
 
 class CheckBar(QFrame):
-    """Checks one answer, and tells of the findings each time that they change."""
+    """The line that sums up one answer's citation check. It emits each change of findings."""
 
     found = Signal(Findings)
     review_requested = Signal()
@@ -68,12 +68,9 @@ class CheckBar(QFrame):
     def _show(self, findings: Findings) -> None:
         doubts = sum(map(findings.is_worth_a_look, findings.claims))
         self._deep.setText(f"Check against the full pages ({price(findings.deep_usd)})")
+        all_confirmed = all(claim.is_confirmed for claim in findings.claims)
         self._say(
-            "doubt"
-            if doubts
-            else "shield"
-            if _confirmed(findings) == len(findings.claims)
-            else "find",
+            "doubt" if doubts else "shield" if all_confirmed else "find",
             _summary(findings, doubts),
             self._review if doubts else None,
             self._deep if findings.deep_usd else None,
@@ -130,4 +127,4 @@ def _summary(findings: Findings, doubts: int) -> str:
 
 
 def _confirmed(findings: Findings) -> int:
-    return sum(claim.verdict in (Verdict.FOUND, Verdict.SUPPORTED) for claim in findings.claims)
+    return sum(claim.is_confirmed for claim in findings.claims)

@@ -16,7 +16,7 @@ Match = tuple[TextView, QTextCursor]
 
 
 class FindBar(QFrame):
-    """Marks every match, and steps through them with Enter and Shift+Enter."""
+    """The search bar. It marks every match, and Enter and Shift+Enter step through them."""
 
     match_chosen = Signal(TextView, QTextCursor)
     closed = Signal()

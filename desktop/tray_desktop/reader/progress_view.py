@@ -15,7 +15,7 @@ _SOURCES_SHOWN = 6
 
 
 class ProgressView(QFrame):
-    """Shrinks to one line once the text begins, which the check's line then replaces."""
+    """A running question's progress. It shrinks to one line once the text begins."""
 
     def __init__(self) -> None:
         super().__init__()

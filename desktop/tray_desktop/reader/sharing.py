@@ -20,7 +20,7 @@ FORMATS = {".docx": "Word", ".pdf": "PDF", ".html": "HTML", ".md": "Markdown"}
 
 
 class Sharing:
-    """Tells in `notice` how each action went."""
+    """Copies or saves a thread, and tells in `notice` how that went."""
 
     def __init__(self, relay: Relay, notice: Notice) -> None:
         self._relay, self._service, self._notice = relay, relay.service, notice

@@ -85,7 +85,7 @@ class SourceList(QWidget):
 
 
 class SourceCard(QFrame):
-    """Floats by a chip with its source and passage. It takes neither the focus nor the pointer."""
+    """The card with a chip's source and passage. It takes neither the focus nor the pointer."""
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)

@@ -17,7 +17,7 @@ _ACTIONS = {
 
 
 class SteadyScroll(QScrollArea):
-    """Remembers the widget at the top of the view, and scrolls along when that moves."""
+    """A scroll area that follows the widget at the top of its view when that moves."""
 
     def __init__(self, content: QWidget) -> None:
         super().__init__(widgetResizable=True)

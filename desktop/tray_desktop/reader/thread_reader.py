@@ -8,7 +8,6 @@ from PySide6.QtGui import QFontInfo, QKeyEvent, QTextCursor
 from PySide6.QtWidgets import QWidget
 
 from mcp_host.formatting.text import counted, title_of
-from mcp_host.models.check import Verdict
 from mcp_host.models.document import Span
 from mcp_host.models.run import Run
 from tray_desktop.reader.answer_body import Part
@@ -222,8 +221,7 @@ class ThreadReader(QWidget):
     def _show_card(self, turn: TurnView, view: TextView, span: Span, area: QRect) -> None:
         self._pointed, source = span, turn.source(span.cites)
         claim = turn.claims.get(-1 if span.claim is None else span.claim)
-        is_confirmed = claim is None or claim.verdict in (Verdict.FOUND, Verdict.SUPPORTED)
-        remark = "" if is_confirmed or not claim else claim.reason
+        remark = claim.reason if claim and not claim.is_confirmed else ""
         place = area.translated(view.mapTo(self, QPoint()))
 
         def show(passage: str) -> None:

@@ -37,7 +37,7 @@ _NOT_APPROVED = {
 
 
 class TurnView(QWidget):
-    """Reads its run from the service, and again and again while that is running."""
+    """One question and its answer. It reads the run again and again while that is running."""
 
     ended = Signal()
     loaded = Signal()

@@ -23,7 +23,8 @@ def local_files(content: QMimeData) -> list[str]:
 
 
 def is_attachable(content: QMimeData) -> bool:
-    """A spreadsheet copies its cells as text and as a picture, and then the text is meant."""
+    """Whether pasted or dropped content is files or a picture, and not text."""
+    # A spreadsheet copies its cells as text and as a picture, and then the text is meant.
     is_picture = content.hasImage() and (not content.text().strip() or content.hasUrls())
     return is_picture or bool(local_files(content))
 

@@ -22,7 +22,7 @@ _BLANK = Question.from_text(Mode.ASK, "")
 
 
 class QuestionBox(QPlainTextEdit):
-    """Grows with its text. Enter sends, and Shift+Enter breaks the line."""
+    """The text box for a question. It grows, Enter sends, and Shift+Enter breaks the line."""
 
     entered = Signal()
     files_given = Signal(QMimeData)
@@ -62,7 +62,7 @@ class QuestionBox(QPlainTextEdit):
 
 
 class Composer(QFrame):
-    """Holds a draft until it is told that the question has been started."""
+    """The question box and its controls. It keeps a draft until the question has started."""
 
     submitted = Signal()
     stop_requested = Signal()

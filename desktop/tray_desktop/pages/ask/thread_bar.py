@@ -18,7 +18,7 @@ _LONGEST_CONTENTS = 80
 
 
 class ThreadBar(QFrame):
-    """Emits what the person asks for. Its shortcuts work anywhere on `page`."""
+    """The bar of actions above a thread. Its shortcuts work anywhere on `page`."""
 
     new_requested = Signal()
     star_requested = Signal(bool)
